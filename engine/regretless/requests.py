@@ -1,0 +1,83 @@
+"""The JSON shape of an example, shared by the library, files and HTTP.
+
+Features stay raw bytes here: compiled code reads them, with no Python object for each. Which
+fields a task needs or refuses is the task's business (`regretless.tasks`).
+"""
+
+import re
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+
+from regretless.errors import ExampleError, MalformedError, pointer_to
+from regretless.limits import LARGEST_NUMBER, LARGEST_WEIGHT
+
+Id = Annotated[str, Meta(min_length=1)] | int
+EventId = Annotated[str, Meta(min_length=1)]
+Number = Annotated[float, Meta(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
+Probability = Annotated[float, Meta(gt=0, le=1)]
+Weight = Annotated[float, Meta(ge=0, le=LARGEST_WEIGHT)]
+
+NO_FEATURES = Raw(b"{}")
+
+
+class Action(Struct, forbid_unknown_fields=True, gc=False):
+    """An action with features of its own."""
+
+    id: Id
+    features: Raw = NO_FEATURES
+
+
+class Request(Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
+    """What predicting and learning have in common. A field that is null is absent."""
+
+    features: Raw = NO_FEATURES
+    actions: Annotated[list[Id | Action], Meta(min_length=1)] | None = None
+    exclude: list[Id] | None = None
+    candidates: list[Id] | None = None
+    k: Annotated[int, Meta(ge=1, le=2**31)] | None = None
+    threshold: Number | None = None
+    event_id: EventId | None = None
+
+
+class PredictRequest(Request, kw_only=True):
+    """A question to a model."""
+
+
+class LearnRequest(Request, kw_only=True):
+    """An example with its label."""
+
+    label: bool | int | float | str | None = None
+    labels: list[Id] | None = None
+    costs: dict[str, Number] | None = None
+    action: Id | None = None
+    probability: Probability | None = None
+    reward: Number | None = None
+    weight: Weight | None = None
+
+
+def id_of(action: Id | Action) -> str:
+    """The string that an action or label stands for."""
+    return str(action.id if isinstance(action, Action) else action)
+
+
+T = TypeVar("T")
+
+
+def decode(decoder: msgspec.json.Decoder[T], body: bytes | Raw) -> T:
+    """Decode `body`, or raise an `ExampleError` that points at the culprit."""
+    try:
+        return decoder.decode(body)
+    except msgspec.ValidationError as error:
+        raise _located(str(error)) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise MalformedError(str(error)) from None
+
+
+def _located(message: str) -> ExampleError:
+    detail, _, place = message.partition(" - at `$")
+    path = re.findall(r"\w+", place)
+    if field := re.fullmatch(r"Object (?:contains unknown|missing required) field `(.*)`", detail):
+        path.append(field[1])
+    return ExampleError(detail, pointer_to(*path))

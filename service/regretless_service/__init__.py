@@ -1,0 +1,1 @@
+"""The Regretless service: HTTP API, reward join, stores and command line."""

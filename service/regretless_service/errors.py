@@ -1,0 +1,90 @@
+"""The errors that the service adds to the library's, each with a stable code and an HTTP status."""
+
+from regretless.errors import RegretlessError
+
+
+class ServiceError(RegretlessError):
+    """A call was refused, or could not be served."""
+
+    status = 422
+
+
+class UnknownModelError(ServiceError):
+    """No model has that name."""
+
+    status, code = 404, "unknown_model"
+
+
+class UnknownEventError(ServiceError):
+    """No decision has that id, or it is no longer remembered."""
+
+    status, code = 404, "unknown_event"
+
+
+class EventConflictError(ServiceError):
+    """An event id was used before, for a different request."""
+
+    status, code = 409, "event_conflict"
+
+
+class SpecConflictError(ServiceError):
+    """A change would discard what the model has learned."""
+
+    status, code = 409, "spec_conflict"
+
+
+class WindowClosedError(ServiceError):
+    """A reward came after its decision's window."""
+
+    status, code = 410, "window_closed"
+
+
+class TooLargeError(ServiceError):
+    """A request's body is past its limit."""
+
+    status, code = 413, "body_too_large"
+
+
+class UnavailableError(ServiceError):
+    """The call may succeed later, and is safe to repeat under the same event id."""
+
+    status, code = 503, "unavailable"
+
+
+class StoreUnavailableError(UnavailableError):
+    """The store did not answer, or could not write."""
+
+    code = "store_unavailable"
+
+
+class OverloadedError(UnavailableError):
+    """Too many requests are in flight."""
+
+    code = "overloaded"
+
+
+class PendingLimitError(UnavailableError):
+    """Too many decisions are waiting for their rewards."""
+
+    code = "pending_limit"
+
+
+class ModelBehindError(UnavailableError):
+    """The model did not reach `min_model_version` in time."""
+
+    code = "model_behind"
+
+
+class DamagedError(UnavailableError):
+    """What the store holds does not match its checksum, or has a part missing."""
+
+    code = "damaged_state"
+
+
+class NewerStateError(UnavailableError):
+    """What the store holds was written by a later release. It is left untouched."""
+
+    code = "newer_format"
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} was written by a later release; upgrade this server")

@@ -1,0 +1,14 @@
+"""Where models, their logs and their pending decisions live: SQLite or Redis."""
+
+from regretless_service.store.interface import Store
+
+
+def open_store(url: str) -> Store:
+    """The store at `url`. Raises `ValueError` if it cannot be used as given."""
+    if url.startswith("sqlite:///"):
+        from regretless_service.store.sqlite import SqliteStore
+
+        return SqliteStore(url)
+    from regretless_service.store.redis import RedisStore
+
+    return RedisStore.from_url(url)

@@ -1,0 +1,53 @@
+"""The envelope of a log entry, and the hashes that let a follower tell that it is wrong.
+
+An entry's `chain` covers the entry before it and everything in this one but the payload, for which
+it covers a salted digest. A payload can therefore be erased, salt and all, and the chain holds.
+"""
+
+import hashlib
+import os
+
+from msgspec import Struct
+
+SALT_BYTES = 16
+
+
+class Entry(Struct, gc=False):
+    """One step in a model's history. `loop/records.py` says what the JSON in it means."""
+
+    sequence: int
+    """Dense, from 1."""
+    time: int
+    """Milliseconds since 1970, on the store's clock."""
+    kind: bytes
+    head: bytes
+    """JSON, with its format version, as the worker wrote it."""
+    outcome: bytes
+    """JSON that the join added to a decision; otherwise empty."""
+    digest: bytes
+    """Of the payload; empty if the entry never had one."""
+    chain: bytes = b""
+    payload: bytes = b""
+    """A salt, then the request's body as it was sent. Empty if there is none, or it is erased."""
+
+
+def salted(body: bytes) -> bytes:
+    """The payload that stores `body`."""
+    return os.urandom(SALT_BYTES) + body
+
+
+def body_of(payload: bytes) -> bytes:
+    """The request's body in a payload."""
+    return payload[SALT_BYTES:]
+
+
+def digest_of(payload: bytes) -> bytes:
+    """128 bits of SHA-256, in hexadecimal."""
+    return hashlib.sha256(payload).hexdigest()[:32].encode()
+
+
+def chain_of(previous: bytes, entry: Entry) -> bytes:
+    """The chained hash of `entry`. It is SHA-1 because that is the hash of Redis's Lua."""
+    fields = (entry.sequence, entry.time, entry.kind, entry.digest, entry.head, entry.outcome)
+    text = b"%b\n%d\n%d\n%b\n%b\n%b\n%b" % (previous, *fields)
+    return hashlib.sha1(text, usedforsecurity=False).hexdigest().encode()

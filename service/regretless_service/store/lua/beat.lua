@@ -1,0 +1,10 @@
+-- The heartbeat. Uptime advances with Redis's clock, but by no more than LONGEST_BEAT at a step.
+local clock = redis.call('TIME')
+local time = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local last = redis.call('HMGET', KEYS[1], 'time', 'uptime')
+local uptime = time
+if last[1] then
+  uptime = last[2] + math.max(0, math.min(time - last[1], LONGEST_BEAT))
+end
+redis.call('HSET', KEYS[1], 'time', time, 'uptime', uptime)
+return {time, uptime}

@@ -1,0 +1,63 @@
+-- Stands before every script about a model. All keys share the model's hash tag.
+local MODEL = KEYS[1]     -- hash: format, generation, record, manifest, the log's end, counters
+local LOG = KEYS[2]       -- stream: entry n has the id n-0
+local PAYLOADS = KEYS[3]  -- hash: digest -> payload; apart, since a stream cannot be edited
+local JOINS = KEYS[4]     -- hash: 'd' or 'e' (decision, example) .. id -> the join's state, as JSON
+local HEADS = KEYS[5]     -- hash: 'd' .. id -> the decision's head
+local DUE = KEYS[6]       -- sorted set: field of JOINS -> uptime at which to close or forget it
+local BLOBS = KEYS[7]     -- hash: blob -> its number of chunks
+local CHUNKS = KEYS[8]    -- hash: blob .. ':' .. index -> chunk
+local LEASE = KEYS[9]     -- string, expiring: who is writing a checkpoint
+
+local cursor = 0
+local function take()
+  cursor = cursor + 1
+  return ARGV[cursor]
+end
+local function take_number()
+  return tonumber(take())
+end
+
+local generation = take()
+local model = redis.call('HMGET', MODEL, 'format', 'generation', 'sequence', 'chain', 'bytes')
+if model[1] and tonumber(model[1]) > FORMAT then
+  return redis.error_reply('NEWER format')
+end
+local gone = model[2] ~= generation
+local sequence, chain, bytes = tonumber(model[3] or 0), model[4] or '', tonumber(model[5] or 0)
+
+-- Adds an entry, hashed as in store/log.py. `save_log` must follow the last of these.
+local function append(time, kind, head, outcome, digest, payload_size)
+  sequence = sequence + 1
+  chain = redis.sha1hex(table.concat({chain, sequence, time, kind, digest, head, outcome}, '\n'))
+  local size = #head + #outcome + payload_size
+  bytes = bytes + size
+  redis.call('XADD', LOG, sequence .. '-0', 'time', time, 'kind', kind, 'head', head,
+    'outcome', outcome, 'digest', digest, 'chain', chain, 'size', size)
+  return sequence
+end
+
+local function save_log()
+  redis.call('HSET', MODEL, 'sequence', sequence, 'chain', chain, 'bytes', bytes)
+end
+
+-- Where `append` put each value among a stream entry's fields.
+local TIME, KIND, HEAD, OUTCOME, DIGEST, CHAIN, SIZE = 2, 4, 6, 8, 10, 12, 14
+
+local function tail(after)
+  local entries, size = {}, 0
+  if after < sequence then
+    local page = redis.call('XRANGE', LOG, (after + 1) .. '-0', '+', 'COUNT', PAGE_ENTRIES)
+    for i, entry in ipairs(page) do
+      local fields = entry[2]
+      entries[i] = {
+        tonumber(string.sub(entry[1], 1, -3)), tonumber(fields[TIME]), fields[KIND], fields[HEAD],
+        fields[OUTCOME], fields[DIGEST], fields[CHAIN],
+        redis.call('HGET', PAYLOADS, fields[DIGEST]) or '',
+      }
+      size = size + tonumber(fields[SIZE])
+      if size >= PAGE_BYTES then break end
+    end
+  end
+  return {sequence, chain, entries}
+end

@@ -1,0 +1,211 @@
+"""The store for production: Redis 6.2 or later. The scripts and the key layout are in `lua/`.
+
+A model's keys share a hash tag, and no script touches a key outside it, as Redis Cluster requires.
+Every call is harmless when sent twice, so the client may retry on a broken connection.
+"""
+
+import asyncio
+import contextlib
+import functools
+import os
+from collections.abc import Awaitable, Callable, Sequence
+from importlib import resources
+from typing import Any, Self
+
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisError
+
+from regretless_service.errors import NewerStateError, StoreUnavailableError
+from regretless_service.store import interface
+from regretless_service.store.interface import (
+    COUNTERS,
+    Commit,
+    GoneError,
+    ModelKey,
+    Moment,
+    Retention,
+    StoredModel,
+    Tail,
+)
+from regretless_service.store.log import Entry
+from regretless_service.store.operations import (
+    MOST_REWARDS,
+    Amend,
+    Decide,
+    Event,
+    Operation,
+    Outcome,
+    Reward,
+    Teach,
+)
+
+CLOCK = "regretless:clock"
+CATALOG = "regretless:models"
+"""A set of "name generation". It lies outside the models' slots, so a member may be stale."""
+
+CONNECTIONS = 32
+TIMEOUT_SECONDS = 3
+
+_PARTS = ("model", "log", "payloads", "joins", "heads", "due", "blobs", "chunks", "lease")
+_CONSTANTS = {
+    "FORMAT": interface.FORMAT,
+    "LONGEST_BEAT": interface.LONGEST_BEAT,
+    "PAGE_ENTRIES": interface.PAGE_ENTRIES,
+    "PAGE_BYTES": interface.PAGE_BYTES,
+    "MOST_REWARDS": MOST_REWARDS,
+}
+
+Argument = bytes | str | int
+
+
+@functools.lru_cache(maxsize=4096)
+def keys_of(name: str) -> tuple[bytes, ...]:
+    """A model's keys, in the order of `lua/prelude.lua`."""
+    return tuple(f"regretless:{{{name}}}:{part}".encode() for part in _PARTS)
+
+
+def _source(*names: str) -> str:
+    folder = resources.files("regretless_service.store") / "lua"
+    constants = [f"local {name} = {value}" for name, value in _CONSTANTS.items()]
+    return "\n".join(constants + [(folder / f"{name}.lua").read_text("utf-8") for name in names])
+
+
+class RedisStore:
+    """A `Store` on a Redis client."""
+
+    def __init__(self, client: Redis) -> None:
+        self._client = client
+        self._connections = asyncio.Semaphore(CONNECTIONS)
+        self._beat = client.register_script(_source("beat"))
+        self._commit = client.register_script(_source("prelude", "commit"))
+        self._model = client.register_script(_source("prelude", "model"))
+
+    @classmethod
+    def from_url(cls, url: str) -> Self:
+        """Connects at the first call. Options in the URL's query win over those given here."""
+        client = Redis.from_url(
+            url,
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), retries=1),
+            protocol=2,
+        )
+        return cls(client)
+
+    async def _send(self, command: Callable[..., Awaitable[Any] | Any], *arguments: Any) -> Any:
+        try:
+            async with self._connections:
+                return await command(*arguments)
+        except (RedisError, OSError) as error:
+            if str(error).startswith("GONE"):
+                raise GoneError from None
+            if str(error).startswith("NEWER"):
+                raise NewerStateError("this model") from None
+            raise StoreUnavailableError(f"Redis: {error}") from error
+
+    async def _call(self, key: ModelKey, *arguments: Argument) -> Any:
+        return await self._send(self._model, keys_of(key.name), (key.generation, *arguments))
+
+    async def beat(self) -> Moment:
+        return Moment(*await self._send(self._beat, [CLOCK]))
+
+    async def names(self) -> list[str]:
+        members = await self._send(self._client.smembers, CATALOG)
+        listed = sorted({member.decode().split()[0] for member in members})
+        found = [self._send(self._client.exists, keys_of(name)[0]) for name in listed]
+        return [name for name, exists in zip(listed, await asyncio.gather(*found)) if exists]
+
+    async def find(self, name: str) -> StoredModel | None:
+        fields = ["format", "generation", "record", "manifest", *COUNTERS]
+        version, generation, record, manifest, *counts = await self._send(
+            self._client.hmget, keys_of(name)[0], fields
+        )
+        if version is None:
+            return None
+        if int(version) > interface.FORMAT:
+            raise NewerStateError("this model")
+        counters = {counter: int(count or 0) for counter, count in zip(COUNTERS, counts)}
+        return StoredModel(ModelKey(name, generation.decode()), record, manifest or b"", counters)
+
+    async def create(self, key: ModelKey, record: bytes, head: bytes, now: Moment) -> bool:
+        await self._send(self._client.sadd, CATALOG, " ".join(key))
+        created = bool(await self._call(key, "create", record, now.time, head))
+        if not created:
+            await self._send(self._client.srem, CATALOG, " ".join(key))
+        return created
+
+    async def delete(self, key: ModelKey) -> None:
+        with contextlib.suppress(GoneError):
+            await self._call(key, "delete")
+        await self._send(self._client.srem, CATALOG, " ".join(key))
+
+    async def commit(
+        self, key: ModelKey, operations: Sequence[Operation], now: Moment, *, after: int, sweep: int
+    ) -> Commit:
+        arguments: list[Argument] = [key.generation, now.time, now.uptime, after, sweep]
+        for operation in operations:
+            arguments += _flatten(operation)
+        receipt = f"regretless:{{{key.name}}}:receipt:{os.urandom(12).hex()}"
+        outcomes, tail, swept = await self._send(
+            self._commit, (*keys_of(key.name), receipt), arguments
+        )
+        return Commit(
+            [Outcome(status.decode(), items) for status, items in outcomes], _tail(*tail), swept
+        )
+
+    async def read(self, key: ModelKey, after: int) -> Tail:
+        return _tail(*await self._call(key, "read", after))
+
+    async def trim(self, key: ModelKey, retention: Retention) -> int:
+        return int(await self._call(key, "trim", *retention))
+
+    async def lease(self, key: ModelKey, owner: str, milliseconds: int) -> bool:
+        return bool(await self._call(key, "lease", owner, milliseconds))
+
+    async def publish(
+        self, key: ModelKey, expected: bytes, manifest: bytes, sequence: int, chain: bytes
+    ) -> bool:
+        return bool(await self._call(key, "publish", expected, manifest, sequence, chain))
+
+    async def put_chunk(self, key: ModelKey, blob: str, index: int, chunk: bytes) -> None:
+        await self._call(key, "put_chunk", blob, index, chunk)
+
+    async def get_chunk(self, key: ModelKey, blob: str, index: int) -> bytes:
+        return bytes(await self._call(key, "get_chunk", blob, index))
+
+    async def blobs(self, key: ModelKey) -> list[str]:
+        return [blob.decode() for blob in await self._call(key, "blobs")]
+
+    async def delete_blob(self, key: ModelKey, blob: str) -> None:
+        await self._call(key, "delete_blob", blob)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+
+def _tail(sequence: int, chain: bytes, entries: list[list[Any]]) -> Tail:
+    return Tail(sequence, chain, [Entry(*fields) for fields in entries])
+
+
+def _flatten(operation: Operation) -> list[Argument]:
+    """An operation as the arguments that `lua/commit.lua` takes, in its order."""
+    match operation:
+        case Decide(events, terms, cap):
+            rules = (terms.window, terms.remember, int(terms.once), int(terms.eager), cap)
+            return [b"decide", *rules, *_flatten_events(events)]
+        case Teach(events, remember):
+            return [b"teach", remember, *_flatten_events(events)]
+        case Reward(signals):
+            fields = (field for one in signals for field in (one.event_id, one.id, one.json))
+            return [b"reward", len(signals), *fields]
+        case Amend(kind, head, expected, record):
+            return [b"amend", kind, head, expected, record]
+
+
+def _flatten_events(events: list[Event]) -> list[Argument]:
+    arguments: list[Argument] = [len(events)]
+    for event in events:
+        arguments += (event.id, event.fingerprint, event.head, event.payload, event.digest)
+    return arguments

@@ -1,0 +1,287 @@
+"""What both stores must do alike. Time is an argument, so nothing here waits for a window."""
+
+import asyncio
+import json
+
+import pytest
+
+from regretless_service.store import open_store
+from regretless_service.store.interface import (
+    LONGEST_BEAT,
+    PAGE_ENTRIES,
+    GoneError,
+    ModelKey,
+    Moment,
+    Retention,
+)
+from regretless_service.store.log import body_of, chain_of, digest_of, salted
+from regretless_service.store.operations import (
+    MOST_REWARDS,
+    Amend,
+    Decide,
+    Event,
+    Reward,
+    Signal,
+    Teach,
+    Terms,
+)
+
+pytestmark = pytest.mark.anyio
+
+KEY = ModelKey("news", "first")
+START = 1_800_000_000_000
+AT_REWARD = Terms(window=100, remember=1000, once=True, eager=True)
+AT_END = Terms(window=100, remember=1000, once=True, eager=False)
+SUMMED = Terms(window=100, remember=1000, once=False, eager=False)
+
+
+def at(milliseconds):
+    return Moment(START + 5000 + milliseconds, START + milliseconds)
+
+
+def event(id_, body="body"):
+    payload = salted(body.encode())
+    head = json.dumps({"of": id_, "body": body}).encode()
+    return Event(id_.encode(), body.encode(), head, payload, digest_of(payload))
+
+
+def decide(*ids, terms=AT_REWARD, cap=10):
+    return Decide([event(id_) for id_ in ids], terms, cap)
+
+
+def teach(*ids):
+    return Teach([event(id_) for id_ in ids], remember=1000)
+
+
+def reward(id_, value=1, reward_id=""):
+    return Reward([Signal(id_.encode(), reward_id.encode(), b'{"reward":%r}' % value)])
+
+
+@pytest.fixture
+async def store(store_url):
+    store = open_store(store_url)
+    assert await store.create(KEY, b"record", b"{}", at(0))
+    yield store
+    await store.close()
+
+
+async def run(store, operation, when=0, sweep=100, key=KEY):
+    return (await store.commit(key, [operation], at(when), after=0, sweep=sweep)).outcomes[0]
+
+
+async def status(store, operation, when=0, sweep=100):
+    return (await run(store, operation, when, sweep)).items[0].decode()
+
+
+async def swept(store, when, limit=100):
+    return (await store.commit(KEY, [], at(when), after=0, sweep=limit)).swept
+
+
+async def outcomes(store):
+    entries = (await store.read(KEY, 0)).entries
+    return [json.loads(entry.outcome) for entry in entries if entry.kind == b"decision"]
+
+
+async def counted(store):
+    return {name: count for name, count in (await store.find("news")).counters.items() if count}
+
+
+async def test_a_name_is_taken_once(store):
+    assert not await store.create(ModelKey("news", "second"), b"other", b"{}", at(0))
+    assert await store.create(ModelKey("ads", "third"), b"other", b"{}", at(0))
+    assert await store.names() == ["ads", "news"]
+    assert (await store.find("news"))[:3] == (KEY, b"record", b"")
+    assert await store.find("News") is None
+
+
+async def test_nothing_of_a_deleted_model_reaches_its_namesake(store):
+    await run(store, decide("a"))
+    await store.put_chunk(KEY, "blob", 0, b"x")
+    await store.delete(KEY)
+    assert await store.names() == []
+    namesake = ModelKey("news", "second")
+    assert await store.create(namesake, b"record", b"{}", at(0))
+    await store.delete(KEY)
+    for call in (run(store, teach("")), store.read(KEY, 0), store.put_chunk(KEY, "blob", 1, b"")):
+        with pytest.raises(GoneError):
+            await call
+    assert (await run(store, reward("a"), key=namesake)).items == [b"unknown"]
+    assert await store.blobs(namesake) == []
+    assert (await store.read(namesake, 0)).sequence == 1
+
+
+async def test_the_log_is_dense_chained_and_paged(store):
+    await run(store, decide("é\0"))
+    await run(store, reward("é\0", 0.1234567890123456789, "ü\0/"))
+    await run(store, Amend(b"spec", b"{}", b"record", b"new"))
+    await run(store, teach(*[""] * PAGE_ENTRIES), when=7)
+    first = await store.read(KEY, 0)
+    second = await store.read(KEY, PAGE_ENTRIES)
+    assert len(first.entries) == PAGE_ENTRIES
+    entries, chain = first.entries + second.entries, b""
+    assert [entry.kind for entry in entries[:4]] == [b"create", b"decision", b"spec", b"example"]
+    for sequence, entry in enumerate(entries, 1):
+        chain = chain_of(chain, entry)
+        assert (entry.sequence, entry.chain) == (sequence, chain)
+        assert entry.digest == (digest_of(entry.payload) if entry.payload else b"")
+    assert first[:2] == (PAGE_ENTRIES + 3, chain)
+    assert (body_of(entries[-1].payload), entries[-1].time) == (b"body", at(7).time)
+    assert (await outcomes(store))[0]["signals"] == [{"reward": 0.1234567890123456789}]
+
+
+async def test_a_commit_brings_back_what_the_caller_has_not_seen(store):
+    await run(store, teach(""))
+    commit = await store.commit(KEY, [teach(""), teach("", "")], at(0), after=2, sweep=1)
+    assert [outcome.items for outcome in commit.outcomes] == [[3], [4, 5]]
+    assert [entry.sequence for entry in commit.tail.entries] == [3, 4, 5]
+
+
+async def test_an_example_is_logged_once_while_its_id_is_remembered(store):
+    assert (await run(store, teach("a", "b", "a"))).items == [2, 3, 0]
+    assert (await run(store, teach("a"), when=999)).items == [0]
+    assert (await run(store, decide("a"))).items == [b""], "the two routes have separate ids"
+    assert (await run(store, teach("a"), when=1000)).items[0] > 0
+
+
+async def test_a_repeated_decision_gives_the_first_head_even_after_closing(store):
+    first = decide("a")
+    await run(store, first)
+    again = decide("a")
+    again.events[0].head = b"another"
+    assert (await run(store, again)).items == [first.events[0].head]
+    await run(store, reward("a"))
+    assert (await run(store, again, when=500)).items == [first.events[0].head]
+    assert await counted(store) == {"decisions": 1, "rewarded": 1}
+
+
+@pytest.mark.parametrize("make", [decide, teach])
+async def test_a_mismatch_refuses_the_whole_operation(store, make):
+    first = make("a")
+    await run(store, first)
+    before = await store.find("news"), await store.read(KEY, 0)
+    second = make("b", "a")
+    second.events[1] = event("a", "different")
+    assert await run(store, second) == ("mismatch", [[1, b"body", first.events[0].payload]])
+    assert (await store.find("news"), await store.read(KEY, 0)) == before
+
+
+async def test_the_first_reward_closes_a_decision(store):
+    await run(store, decide("a"))
+    assert await outcomes(store) == []
+    assert await status(store, reward("a", 2), when=99) == "accepted"
+    assert await status(store, reward("a", 3), when=99) == "duplicate"
+    assert await status(store, reward("a", 3), when=1099) == "duplicate"
+    assert await status(store, reward("a", 3), when=1100) == "unknown"
+    assert await outcomes(store) == [{"closed_by": "reward", "signals": [{"reward": 2}]}]
+
+
+@pytest.mark.parametrize("sweep", [0, 100])
+async def test_a_reward_after_the_window_is_late_whether_or_not_it_was_swept(store, sweep):
+    await run(store, decide("a"))
+    assert await status(store, reward("a"), when=100, sweep=sweep) == "late"
+    assert await outcomes(store) == [{"closed_by": "window", "signals": []}]
+    assert await counted(store) == {"decisions": 1, "expired": 1, "late_rewards": 1}
+
+
+async def test_a_rewarded_decision_can_wait_for_the_end_of_its_window(store):
+    await run(store, decide("a", terms=AT_END))
+    assert [await status(store, reward("a", n)) for n in (1, 2)] == ["accepted", "duplicate"]
+    assert await swept(store, 99) == 0
+    assert await counted(store) == {"decisions": 1, "rewarded": 1, "pending": 1}
+    assert await swept(store, 100) == 1
+    assert await outcomes(store) == [{"closed_by": "window", "signals": [{"reward": 1}]}]
+
+
+async def test_rewards_gather_and_an_id_makes_a_repeat_harmless(store):
+    await run(store, decide("a", terms=SUMMED))
+    rewards = [reward("a", 1, "7"), reward("a", 2), reward("a", 9, "7"), reward("a", 2)]
+    statuses = [await status(store, one) for one in rewards]
+    assert statuses == ["accepted", "accepted", "duplicate", "accepted"]
+    assert await status(store, reward("a", 1, "7"), when=100) == "duplicate"
+    assert await status(store, reward("a", 1, "8"), when=100) == "late"
+    assert [signal["reward"] for signal in (await outcomes(store))[0]["signals"]] == [1, 2, 2]
+
+
+async def test_too_many_rewards_close_a_decision(store):
+    await run(store, decide("a", terms=SUMMED))
+    outcome = await run(store, Reward(reward("a").signals * (MOST_REWARDS + 1)))
+    assert outcome.items == [b"accepted"] * MOST_REWARDS + [b"late"]
+    assert (await outcomes(store))[0]["closed_by"] == "limit"
+
+
+async def test_at_the_cap_new_decisions_are_refused_and_none_is_evicted(store):
+    await run(store, decide("a", "b", cap=3))
+    assert (await run(store, decide("c", "d", cap=3))).status == "full"
+    assert (await run(store, decide("a", "c", "c", cap=3))).status == "done"
+    assert (await run(store, decide("a", cap=1))).status == "done"
+    assert await status(store, reward("a")) == "accepted"
+    assert (await run(store, decide("d", cap=3))).status == "done"
+
+
+async def test_a_sweep_is_bounded(store):
+    await run(store, decide("a", "b", "c"))
+    assert [await swept(store, 100, limit=2) for _ in range(3)] == [2, 1, 0]
+    assert await counted(store) == {"decisions": 3, "expired": 3}
+
+
+async def test_racing_rewards_are_joined_once(store, store_url):
+    other = open_store(store_url)
+    await run(store, decide("a"))
+    statuses = await asyncio.gather(*(status(one, reward("a")) for one in [store, other] * 4))
+    await other.close()
+    assert sorted(statuses) == ["accepted"] + ["duplicate"] * 7
+    assert len(await outcomes(store)) == 1
+
+
+async def test_an_amendment_is_a_compare_and_set(store):
+    assert (await run(store, Amend(b"spec", b"{}", b"record", b"new"))).status == "done"
+    assert (await run(store, Amend(b"spec", b"{}", b"record", b"newer"))).status == "stale"
+    assert (await store.find("news")).record == b"new"
+    assert (await store.read(KEY, 0)).sequence == 2
+
+
+async def test_trimming_needs_both_a_checkpoint_and_a_retention_passed(store):
+    for when in range(1, 7):
+        await run(store, teach(""), when)
+    last = (await store.read(KEY, 6)).entries[0]
+    size = len(last.head) + len(last.payload)
+    assert await store.trim(KEY, Retention(6, time=0, size=10**6)) == 0
+    assert await store.trim(KEY, Retention(6, time=at(2).time, size=10**6)) == 2
+    assert await store.trim(KEY, Retention(6, time=0, size=4 * size)) == 1
+    assert await store.trim(KEY, Retention(6, time=0, size=0)) == 2
+    assert [entry.sequence for entry in (await store.read(KEY, 0)).entries] == [6, 7]
+
+
+async def test_a_lease_has_one_holder_until_it_ends(store):
+    assert await store.lease(KEY, "one", 60_000)
+    assert not await store.lease(KEY, "two", 60_000)
+    assert not await store.lease(KEY, "two", 0)
+    assert await store.lease(KEY, "one", 0)
+    assert await store.lease(KEY, "two", 1)
+    await asyncio.sleep(0.01)
+    assert await store.lease(KEY, "one", 60_000)
+
+
+async def test_a_manifest_needs_the_old_one_and_the_logs_own_history(store):
+    sequence, chain, _ = await store.read(KEY, 0)
+    assert not await store.publish(KEY, b"", b"one", sequence, b"another history")
+    assert not await store.publish(KEY, b"", b"one", sequence + 1, chain)
+    assert await store.publish(KEY, b"", b"one", sequence, chain)
+    assert not await store.publish(KEY, b"", b"two", sequence, chain)
+    assert (await store.find("news")).manifest == b"one"
+
+
+async def test_blobs(store):
+    for blob, index in [("a", 0), ("a", 1), ("b", 0)]:
+        await store.put_chunk(KEY, blob, index, bytes([index, 255]))
+    assert await store.get_chunk(KEY, "a", 1) == b"\x01\xff"
+    await store.delete_blob(KEY, "a")
+    assert await store.blobs(KEY) == ["b"]
+    assert await store.get_chunk(KEY, "a", 1) == b""
+
+
+async def test_uptime_stands_still_through_a_silence(store):
+    before = await store.beat()
+    await asyncio.sleep(LONGEST_BEAT / 1000 + 0.1)
+    after = await store.beat()
+    assert after.uptime - before.uptime == LONGEST_BEAT < after.time - before.time

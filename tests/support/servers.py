@@ -1,0 +1,159 @@
+"""Real `redis-server` and `regretless serve` processes on free loopback ports."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import redis
+
+PATIENCE = 240
+"""Seconds. A first start compiles, perhaps on a busy machine."""
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=30):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+class Process:
+    """A process with a group of its own, which can be killed and started again on the same port."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.command = []
+        self.environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("REGRETLESS_")
+        }
+        self.process = None
+
+    def is_ready(self):
+        raise NotImplementedError
+
+    def start(self, *, wait=True):
+        with open(self.folder / f"{self.port}.log", "ab") as log:
+            self.process = subprocess.Popen(
+                self.command, env=self.environment, stdout=log, stderr=log, start_new_session=True
+            )
+        try:
+            if wait:
+                self.wait_until_ready()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def wait_until_ready(self):
+        eventually(lambda: self.process.poll() is not None or self.is_ready(), PATIENCE)
+        assert self.process.poll() is None, self.output()
+
+    def output(self):
+        return (self.folder / f"{self.port}.log").read_text()
+
+    def kill(self):
+        """kill -9, of its workers too."""
+        if self.process is not None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+            self.process = None
+
+    def stop(self):
+        """SIGTERM, and wait for a clean shutdown."""
+        self.process.terminate()
+        try:
+            self.process.wait(60)
+        finally:
+            self.kill()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *exception):
+        self.kill()
+
+
+class RedisServer(Process):
+    """Keeps an append-only file in `folder`, so it comes back with its data."""
+
+    def __init__(self, folder, *options):
+        super().__init__(folder)
+        assert shutil.which("redis-server"), "these tests need redis-server on the PATH"
+        self.command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port)]
+        self.command += ["--dir", str(self.folder), "--save", "", "--appendonly", "yes"]
+        self.command += ["--appendfsync", "no", "--databases", "1024", *options]
+        self._databases = itertools.count()
+
+    def new_url(self):
+        """The URL of a database that nobody has used."""
+        return f"redis://127.0.0.1:{self.port}/{next(self._databases)}"
+
+    def is_ready(self):
+        try:
+            socket.create_connection(("127.0.0.1", self.port)).close()
+            with redis.Redis("127.0.0.1", self.port) as client:
+                return client.ping()
+        except (OSError, redis.RedisError):
+            return False
+
+
+class Server(Process):
+    """`regretless serve` on `store`, with further `flags`. `http` is a client for it."""
+
+    _names = itertools.count()
+
+    def __init__(self, folder, store, *flags, environment=None):
+        super().__init__(folder)
+        self.store = store
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        self.environment |= environment or {}
+        self.command = [str(Path(sys.executable).with_name("regretless")), "serve"]
+        self.command += ["--port", str(self.port), "--store", store, *map(str, flags)]
+
+    def is_ready(self):
+        try:
+            return self.http.get("/readyz").status_code == 200
+        except httpx.TransportError:
+            return False
+
+    def __exit__(self, *exception):
+        self.http.close()
+        self.kill()
+
+    def post(self, path, **body):
+        """The answer to a call that must succeed."""
+        response = self.http.post(path, json=body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def create(self, task="bandit", **spec):
+        """The name of a new model."""
+        name = f"{task}-{next(self._names)}"
+        response = self.http.put(f"/models/{name}", json={"task": task, **spec})
+        assert response.status_code == 201, response.text
+        return name
+
+    def stats(self, name="default"):
+        response = self.http.get(f"/models/{name}")
+        assert response.status_code == 200, response.text
+        return response.json()["stats"]

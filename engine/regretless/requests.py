@@ -70,12 +70,13 @@ def decode(decoder: msgspec.json.Decoder[T], body: bytes | Raw) -> T:
     try:
         return decoder.decode(body)
     except msgspec.ValidationError as error:
-        raise _located(str(error)) from None
+        raise locate(str(error)) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise MalformedError(str(error)) from None
 
 
-def _located(message: str) -> ExampleError:
+def locate(message: str) -> ExampleError:
+    """One of msgspec's messages, with its path as a pointer."""
     detail, _, place = message.partition(" - at `$")
     path = re.findall(r"\w+", place)
     if field := re.fullmatch(r"Object (?:contains unknown|missing required) field `(.*)`", detail):

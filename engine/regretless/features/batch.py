@@ -1,0 +1,77 @@
+"""Parsed requests, in arrays that cross into native code once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regretless.features.example import Example
+from regretless.native import Bytes, DoubleMatrix, Doubles, IntegerMatrix, Integers, Struct, grown
+from regretless.requests import Request
+
+# The columns of `Batch.numbers`. An absent weight is 1; any other absent number is NaN.
+TARGET, PROBABILITY, WEIGHT, K, THRESHOLD = range(5)
+
+# The columns of `Batch.places`. Those from `ROWS` on say where an item's part of a list starts,
+# and the next item's where it ends.
+CHOSEN, ELIGIBLE, HAS_CANDIDATES, DRAW, ROWS, LABELS, CANDIDATES, PLACES = range(8)
+
+
+class Names(Struct):
+    """Labels as requests gave them: each a key, a span of the batch's text, and perhaps a cost."""
+
+    size: int
+    keys: Integers
+    starts: Integers
+    ends: Integers
+    costs: Doubles
+
+    def add(self, key: int, start: int, end: int, cost: float) -> None:
+        at = self.size
+        if at == len(self.keys):
+            self.keys = grown(self.keys, at + 1)
+            self.starts = grown(self.starts, at + 1)
+            self.ends = grown(self.ends, at + 1)
+            self.costs = grown(self.costs, at + 1)
+        self.keys[at], self.starts[at], self.ends[at], self.costs[at] = key, start, end, cost
+        self.size = at + 1
+
+
+class Batch(Struct):
+    """Requests for one model. What is in a batch depends on the spec, and not on what was learned.
+
+    An item's rows are its context, then its eligible actions, then those excluded, each by id.
+    """
+
+    count: int
+    text: Bytes
+    rows: Example
+    positions: Integers
+    """For each action's row, its place in the request's list."""
+    names: Names
+    """For each item its labels, then its candidates, each sorted by key with no repeats."""
+    numbers: DoubleMatrix
+    places: IntegerMatrix
+    _requests: Sequence[Request] = ()
+
+    def __len__(self) -> int:
+        return self.count
+
+    def allocate(self, count: int) -> None:
+        self.count = count
+        self.numbers = np.empty((count, THRESHOLD + 1), np.float64)
+        self.places = np.empty((count + 1, PLACES), np.int64)
+
+    def select(self, item: int, example: Example) -> None:
+        """Make `example` the context and the eligible actions of an item."""
+        first = self.places[item, ROWS]
+        example.share(self.rows)
+        for row in range(first, first + 1 + self.places[item, ELIGIBLE]):
+            example.share_row(self.rows, row)
+
+    def labels(self, item: int) -> tuple[int, int]:
+        """The range of an item's labels in `names`."""
+        return self.places[item, LABELS], self.places[item, CANDIDATES]
+
+    def candidates(self, item: int) -> tuple[int, int]:
+        """The range of an item's candidates in `names`."""
+        return self.places[item, CANDIDATES], self.places[item + 1, LABELS]

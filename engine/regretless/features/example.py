@@ -1,0 +1,105 @@
+"""What a layer sees of an example: rows of hashed features."""
+
+from regretless.native import Bytes, Doubles, Integers, Struct, grown
+from regretless.structures.hashing import key_of
+
+NUMBER = 0
+"""A magnitude. Zeros are kept, since they differ from an absent value."""
+CATEGORY = 1
+"""The value of a string or boolean field."""
+WORD = 2
+"""A word, an n-gram or a member of a bag. The value counts its occurrences."""
+
+CONTEXT = 0
+"""The row of the example's own features. Action `a` has row `a + 1`."""
+
+ACTION_ID = key_of("action id")
+"""The group of the feature that each action has for its id."""
+
+
+class Features(Struct):
+    """A list of features that grows."""
+
+    size: int
+    keys: Integers
+    values: Doubles
+    groups: Integers
+    """The key of the field that a feature came from."""
+    kinds: Bytes
+
+    def reserve(self, extra: int) -> None:
+        """Make room for `extra` more features."""
+        size = self.size + extra
+        if size > len(self.keys):
+            self.keys = grown(self.keys, size)
+            self.values = grown(self.values, size)
+            self.groups = grown(self.groups, size)
+            self.kinds = grown(self.kinds, size)
+
+    def add(self, key: int, value: float, group: int, kind: int) -> None:
+        if self.size == len(self.keys):
+            self.reserve(1)
+        at = self.size
+        self.keys[at] = key
+        self.values[at] = value
+        self.groups[at] = group
+        self.kinds[at] = kind
+        self.size = at + 1
+
+
+class Example(Features):
+    """A context and any number of actions. Row `r` is the features `starts[r]` to `ends[r]`.
+
+    In an example from a request, the keys of a row are distinct and sorted, and the actions are
+    sorted by id, so nothing depends on the order in which they were written. A layer never changes
+    the example that it is given: it builds another in a `scratch` field, with `clear`, then `add`
+    and `end_row` for the context and each action.
+    """
+
+    row_count: int
+    starts: Integers
+    ends: Integers
+    ids: Integers
+    """For each row but the context, the key of the action's id."""
+
+    def action_count(self) -> int:
+        return self.row_count - 1
+
+    def action_id(self, action: int) -> int:
+        return self.ids[action + 1]
+
+    def clear(self) -> None:
+        self.size = 0
+        self.row_count = 0
+
+    def add_row(self, start: int, end: int, identity: int) -> None:
+        """Make a range of the features the next row."""
+        row = self.row_count
+        if row == len(self.ids):
+            self.starts = grown(self.starts, row + 1)
+            self.ends = grown(self.ends, row + 1)
+            self.ids = grown(self.ids, row + 1)
+        self.starts[row] = start
+        self.ends[row] = end
+        self.ids[row] = identity
+        self.row_count = row + 1
+
+    def end_row(self, identity: int) -> None:
+        """Make the features added since the last row the next row."""
+        start = self.ends[self.row_count - 1] if self.row_count else 0
+        self.add_row(start, self.size, identity)
+
+    def add_from(self, source: "Example", row: int) -> None:
+        """Add the features of a row of another example."""
+        for i in range(source.starts[row], source.ends[row]):
+            self.add(source.keys[i], source.values[i], source.groups[i], source.kinds[i])
+
+    def share(self, source: "Example") -> None:
+        """Start with no rows on the features of `source`, for `share_row`. Never `add` after it."""
+        self.row_count = 0
+        self.keys, self.values = source.keys, source.values
+        self.groups, self.kinds = source.groups, source.kinds
+
+    def share_row(self, source: "Example", row: int) -> None:
+        """Make a row of the shared example the next row, copying no feature."""
+        self.add_row(source.starts[row], source.ends[row], source.ids[row])

@@ -1,0 +1,189 @@
+"""What each kind of JSON value means as features.
+
+A number is a magnitude, a string or boolean a category, an object a namespace, null absent. A list
+of strings or objects is a bag, and in any other list the position is part of the name. A feature's
+key is a hash of the names on its path, so no character is special.
+"""
+
+import numpy as np
+
+from regretless.features.draft import Draft
+from regretless.features.example import CATEGORY, NUMBER, WORD, Example
+from regretless.features.recipe import CATEGORICAL, EVERY_FIELD, IN_BAG, LONGEST_CROSS, TEXT, Recipe
+from regretless.features.tape import (
+    LIST,
+    MIXED_LIST,
+    NOT_AN_OBJECT,
+    NULL,
+    NUMERAL,
+    OBJECT,
+    STRING,
+    TOO_LARGE,
+    TOO_MANY,
+    TOO_MANY_CROSSED,
+    Tape,
+)
+from regretless.features.text import add_words, has_space, is_ascii
+from regretless.limits import LARGEST_NUMBER
+from regretless.native import Bytes, IntegerMatrix, Integers, Struct, grown
+from regretless.structures.hashing import EMPTY_TEXT, combine, extend, hash_text, key_of, mix
+
+_NAMESPACE, _POSITION = key_of("namespace"), key_of("position")
+_DOT = ord(".")
+
+
+class Foreign(Struct):
+    """Texts that need Unicode's tables, which only Python has.
+
+    A first reading notes where they are. If there are any, Python normalises them, and a second
+    reading takes them from here in the same order.
+    """
+
+    count: int
+    spans: Integers
+    is_ready: bool
+    text: Bytes
+    offsets: Integers
+
+
+class FieldReader(Struct):
+    """Turns objects on a tape into rows of an example."""
+
+    tape: Tape
+    draft: Draft
+    foreign: Foreign
+    pending: IntegerMatrix
+    """A stack of values to visit: node, key, group, dotted path and marks."""
+    seen: Integers
+    features_left: int
+    crosses_left: int
+
+    def read_row(
+        self, node: int, root: int, recipe: Recipe, first: int, out: Example, identity: int
+    ) -> None:
+        """Read the object at `node` (0: none). Its row is the draft's features from `first` on."""
+        tape, draft = self.tape, self.draft
+        if node and tape.kinds[node] != OBJECT:
+            tape.fail(NOT_AN_OBJECT, node)
+        elif node:
+            self._walk(node, root, recipe)
+        end = draft.features.size
+        self.features_left -= end - first
+        if self.features_left < 0:
+            tape.fail(TOO_MANY, node)
+        for at in range(0, len(recipe.crosses), LONGEST_CROSS):
+            if not tape.fault:
+                fields = recipe.crosses[at : at + LONGEST_CROSS]
+                self.crosses_left -= draft.cross(fields, first, end, self.crosses_left)
+                if self.crosses_left < 0:
+                    tape.fail(TOO_MANY_CROSSED, node)
+        if not tape.fault:
+            draft.finish(first, out, identity)
+        draft.features.size = end
+
+    def _walk(self, top: int, root: int, recipe: Recipe) -> None:
+        tape, features = self.tape, self.draft.features
+        if tape.nexts[top] - top > len(self.pending):
+            self.pending = np.empty((2 * (tape.nexts[top] - top), 5), np.int64)
+        pending, kinds, numbers = self.pending, tape.kinds, tape.numbers
+        has_crosses = len(recipe.crosses) > 0
+        depth = self._push(0, top, root, root, EMPTY_TEXT, EVERY_FIELD)
+        while depth and not tape.fault:
+            depth -= 1
+            node, key, group = pending[depth, 0], pending[depth, 1], pending[depth, 2]
+            path, marks, kind, before = (
+                pending[depth, 3],
+                pending[depth, 4],
+                kinds[node],
+                features.size,
+            )
+            if kind == OBJECT:
+                depth = self._open_object(depth, node, key, group, path, marks, recipe)
+            elif kind == LIST:
+                depth = self._open_list(depth, node, key, group, path, marks)
+            elif kind == NUMERAL and not marks & (CATEGORICAL | TEXT):
+                if not abs(numbers[node]) <= LARGEST_NUMBER:
+                    tape.fail(TOO_LARGE, node)
+                features.add(key, numbers[node], group, NUMBER)
+            elif kind != NULL:
+                self._add_name(node, key, group, marks)
+            if has_crosses:
+                self.draft.mark(before, marks)
+
+    def _push(self, depth: int, node: int, key: int, group: int, path: int, marks: int) -> int:
+        pending = self.pending
+        pending[depth, 0], pending[depth, 1], pending[depth, 2] = node, key, group
+        pending[depth, 3], pending[depth, 4] = path, marks
+        return depth + 1
+
+    def _open_object(
+        self, depth: int, node: int, key: int, group: int, path: int, marks: int, recipe: Recipe
+    ) -> int:
+        """Push an object's members. Of those with the same name, the last one counts."""
+        tape, size = self.tape, 4
+        while size < tape.sizes[node]:
+            size *= 2
+        if size > len(self.seen):
+            self.seen = grown(self.seen, size)
+        seen, hashes, nexts, pending = self.seen, tape.hashes, tape.nexts, self.pending
+        for slot in range(size):
+            seen[slot] = -1
+        child = node + 1
+        while child < nexts[node]:
+            member = combine(key ^ _NAMESPACE, hashes[child])
+            slot = member & (size - 1)
+            while seen[slot] >= 0 and pending[seen[slot], 1] != member:
+                slot = (slot + 1) & (size - 1)
+            if seen[slot] >= 0:
+                pending[seen[slot], 0] = child + 1
+            else:
+                field = member if group == key else combine(group ^ _NAMESPACE, hashes[child])
+                inner, own = path, 0
+                if len(recipe.paths):
+                    start, end = tape.starts[child], tape.ends[child]
+                    inner = hash_text(extend(path, _DOT), tape.text, start, end)
+                    own = recipe.marks_of(inner)
+                # A field's own handling wins over that of the object around it.
+                kept = marks & ~(TEXT | CATEGORICAL) if own & (TEXT | CATEGORICAL) else marks
+                seen[slot] = depth
+                depth = self._push(depth, child + 1, member, field, inner, kept | own)
+            child = nexts[child + 1]
+        return depth
+
+    def _open_list(self, depth: int, node: int, key: int, group: int, path: int, marks: int) -> int:
+        tape = self.tape
+        kinds, nexts = tape.kinds, tape.nexts
+        child, common = node + 1, NULL
+        for position in range(tape.sizes[node]):
+            kind = kinds[child]
+            if kind != NULL:
+                if common != NULL and common != kind:
+                    tape.fail(MIXED_LIST, node)
+                common = kind
+                is_bag = (kind == STRING or kind == OBJECT) or marks & (TEXT | CATEGORICAL) != 0
+                element = key if is_bag else combine(key ^ _POSITION, position)
+                bagged = marks | (IN_BAG if is_bag and kind != OBJECT else 0)
+                depth = self._push(depth, child, element, group, path, bagged)
+            child = nexts[child]
+        return depth
+
+    def _add_name(self, node: int, key: int, group: int, marks: int) -> None:
+        """Add a scalar as a category, and its words if it has any."""
+        tape, features, foreign = self.tape, self.draft.features, self.foreign
+        name = tape.name(node)
+        text, start, end = tape.text, tape.starts[node], tape.ends[node]
+        if not marks & TEXT:
+            features.add(combine(key, name), 1.0, group, WORD if marks & IN_BAG else CATEGORY)
+            if not marks & CATEGORICAL and has_space(text, start, end):
+                add_words(features, key, mix(group), text, start, end, False)
+        elif is_ascii(text, start, end):
+            add_words(features, key, group, text, start, end, True)
+        else:
+            at = foreign.count
+            foreign.count += 1
+            if foreign.is_ready:
+                start, end = foreign.offsets[at], foreign.offsets[at + 1]
+                add_words(features, key, group, foreign.text, start, end, True)
+            else:
+                foreign.spans = grown(foreign.spans, 2 * at + 2)
+                foreign.spans[2 * at], foreign.spans[2 * at + 1] = start, end

@@ -1,0 +1,166 @@
+"""Reads request bodies into a batch: the features, actions and labels of each."""
+
+import numpy as np
+
+from regretless.features import batch as columns
+from regretless.features.batch import Batch
+from regretless.features.example import ACTION_ID, CATEGORY
+from regretless.features.fields import FieldReader
+from regretless.features.recipe import Recipe
+from regretless.features.tape import (
+    BOOLEAN,
+    LIST,
+    MALFORMED,
+    NUMERAL,
+    OBJECT,
+    STRING,
+    TOO_MANY_CROSSED,
+)
+from regretless.native import Bytes, Integers, compiled, grown
+from regretless.structures.hashing import combine, key_of
+from regretless.structures.sorting import argsort
+
+CONTEXT_ROOT, ACTION_ROOT = key_of("context"), key_of("action")
+
+_FEATURES, _ACTIONS, _EXCLUDE, _ID = map(key_of, ["features", "actions", "exclude", "id"])
+_LABEL, _LABELS, _COSTS, _CANDIDATES = map(key_of, ["label", "labels", "costs", "candidates"])
+_ACTION, _REWARD, _PROBABILITY = map(key_of, ["action", "reward", "probability"])
+_WEIGHT, _K, _THRESHOLD = map(key_of, ["weight", "k", "threshold"])
+
+
+class Reader(FieldReader):
+    """Working memory for reading. One thread uses one, for all models."""
+
+    keys: Integers
+    nodes: Integers
+    order: Integers
+    excluded: Integers
+
+    @compiled
+    def read(
+        self,
+        text: Bytes,
+        offsets: Integers,
+        recipe: Recipe,
+        limits: tuple[int, int, int],
+        batch: Batch,
+    ) -> int:
+        """Read the bodies between `offsets`. Returns the first bad item, or -1."""
+        tape, count = self.tape, len(offsets) - 1
+        tape.text = batch.text = text
+        self.foreign.count = 0
+        batch.allocate(count)
+        # Most features take at least a dozen bytes to write.
+        batch.rows.reserve(len(text) // 12)
+        for item in range(count + 1):
+            batch.places[item, columns.ROWS] = batch.rows.row_count
+            batch.places[item, columns.LABELS] = batch.names.size
+            if item < count:
+                tape.read(offsets[item], offsets[item + 1], limits[0])
+                self.features_left, self.crosses_left = limits[1], limits[2]
+                if not tape.fault:
+                    self._read_item(item, recipe, batch)
+                if tape.fault:
+                    return item
+        return -1
+
+    def _read_item(self, item: int, recipe: Recipe, batch: Batch) -> None:
+        tape, numbers, places = self.tape, batch.numbers, batch.places
+        self.draft.features.size = 0
+        self.read_row(tape.member(0, _FEATURES), CONTEXT_ROOT, recipe, 0, batch.rows, 0)
+        places[item, columns.CHOSEN], places[item, columns.ELIGIBLE] = -1, 0
+        places[item, columns.DRAW] = 0
+        actions = tape.member(0, _ACTIONS)
+        if actions:
+            self._read_actions(actions, item, recipe, batch)
+
+        label = tape.member(0, _LABEL)
+        numbers[item, columns.TARGET] = self._number(label or tape.member(0, _REWARD), np.nan)
+        numbers[item, columns.PROBABILITY] = self._number(tape.member(0, _PROBABILITY), np.nan)
+        numbers[item, columns.WEIGHT] = self._number(tape.member(0, _WEIGHT), 1.0)
+        numbers[item, columns.K] = self._number(tape.member(0, _K), np.nan)
+        numbers[item, columns.THRESHOLD] = self._number(tape.member(0, _THRESHOLD), np.nan)
+        self._read_names(label or tape.member(0, _LABELS) or tape.member(0, _COSTS), batch)
+        candidates = tape.member(0, _CANDIDATES)
+        places[item, columns.HAS_CANDIDATES] = candidates > 0
+        places[item, columns.CANDIDATES] = batch.names.size
+        self._read_names(candidates, batch)
+
+    def _number(self, node: int, otherwise: float) -> float:
+        return (
+            self.tape.numbers[node]
+            if (self.tape.kinds[node] == NUMERAL or self.tape.kinds[node] == BOOLEAN)
+            else otherwise
+        )
+
+    def _sort_ids(self, node: int) -> int:
+        """Fill `nodes`, `keys` and `order` with the ids in a list, a map or a scalar (0: none)."""
+        tape = self.tape
+        kind = tape.kinds[node]
+        step = 2 if kind == OBJECT else 1
+        count = (
+            0 if node == 0 else tape.sizes[node] // step if (kind == LIST or kind == OBJECT) else 1
+        )
+        if count > len(self.keys):
+            self.keys = grown(self.keys, count)
+            self.nodes = grown(self.nodes, count)
+            self.order = grown(self.order, count)
+        child = node + 1 if (kind == LIST or kind == OBJECT) else node
+        for i in range(count):
+            name = tape.member(child, _ID) if tape.kinds[child] == OBJECT else child
+            if not BOOLEAN <= tape.kinds[name] <= STRING:
+                tape.fail(MALFORMED, child)
+                return 0
+            self.nodes[i], self.keys[i] = child, tape.name(name)
+            child = tape.nexts[child + step - 1]
+        argsort(self.keys, self.order[:count])
+        return count
+
+    def _read_names(self, node: int, batch: Batch) -> None:
+        tape, count = self.tape, self._sort_ids(node)
+        for place in range(count):
+            i = self.order[place]
+            if place + 1 == count or self.keys[self.order[place + 1]] != self.keys[i]:
+                name = self.nodes[i]
+                if tape.kinds[name] == OBJECT:
+                    tape.fail(MALFORMED, name)
+                cost = self._number(name + 1, 0.0) if tape.kinds[node] == OBJECT else 0.0
+                batch.names.add(self.keys[i], tape.starts[name], tape.ends[name], cost)
+
+    def _read_actions(self, node: int, item: int, recipe: Recipe, batch: Batch) -> None:
+        tape, draft, rows = self.tape, self.draft, batch.rows
+        excluded = self._sort_ids(tape.member(0, _EXCLUDE))
+        self.excluded = grown(self.excluded, excluded)
+        for place in range(excluded):
+            self.excluded[place] = self.keys[self.order[place]]
+        has_chosen = self._sort_ids(tape.member(0, _ACTION)) == 1
+        chosen = self.keys[0] if has_chosen else 0
+        count = self._sort_ids(node)
+        batch.positions = grown(batch.positions, rows.row_count + count)
+        context, first_row = draft.features.size, rows.row_count
+        for wants_excluded in range(2 if excluded else 1):
+            passed = 0
+            for place in range(count):
+                position = self.order[place]
+                identity, action = self.keys[position], self.nodes[position]
+                while passed < excluded and self.excluded[passed] < identity:
+                    passed += 1
+                if (passed < excluded and self.excluded[passed] == identity) != wants_excluded:
+                    continue
+                if not wants_excluded:
+                    if has_chosen and identity == chosen:
+                        batch.places[item, columns.CHOSEN] = rows.row_count - first_row
+                    batch.places[item, columns.ELIGIBLE] += 1
+                batch.positions[rows.row_count] = position
+                draft.features.add(combine(ACTION_ID, identity), 1.0, ACTION_ID, CATEGORY)
+                if len(recipe.crosses):
+                    draft.mark(context, 0)
+                features = tape.member(action, _FEATURES) if tape.kinds[action] == OBJECT else 0
+                self.read_row(features, ACTION_ROOT, recipe, context, rows, identity)
+                # A learner crosses the context with each action by itself.
+                self.crosses_left -= context * (draft.features.size - context)
+                if self.crosses_left < 0:
+                    tape.fail(TOO_MANY_CROSSED, node)
+                if tape.fault:
+                    return
+                draft.features.size = context

@@ -1,0 +1,108 @@
+"""Strings to words and n-grams.
+
+A word is a run of letters and digits, with ASCII letters in lower case. Full text handling adds
+pairs of neighbouring words. In scripts written without spaces each character counts as a word, so
+there the pairs are of characters.
+"""
+
+import unicodedata
+
+import numpy as np
+
+from regretless.features.example import WORD, Features
+from regretless.native import Bytes, compiled
+from regretless.structures.hashing import EMPTY_TEXT, combine, extend
+
+LETTER, SPACE, PUNCTUATION, UNSPACED = range(4)
+
+_RANGES = [
+    (0x00, 0x2F, PUNCTUATION),
+    (0x3A, 0x40, PUNCTUATION),
+    (0x5B, 0x5E, PUNCTUATION),
+    (0x60, 0x60, PUNCTUATION),
+    (0x7B, 0xBF, PUNCTUATION),
+    (0x0E00, 0x109F, UNSPACED),  # Thai, Lao, Tibetan, Myanmar
+    (0x1780, 0x17FF, UNSPACED),  # Khmer
+    (0x2010, 0x206F, PUNCTUATION),
+    (0x2600, 0x27BF, UNSPACED),  # symbols
+    (0x3001, 0x303F, PUNCTUATION),
+    (0x3040, 0x9FFF, UNSPACED),  # kana and ideographs
+    (0xF900, 0xFAFF, UNSPACED),
+]
+_SPACES = [*range(9, 14), 32, 0x85, 0xA0, 0x1680, *range(0x2000, 0x200B)]
+_SPACES += [0x2028, 0x2029, 0x202F, 0x205F, 0x3000]
+_FIRST_EMOJI = 0x1F000
+"""From here on there are emoji and more ideographs."""
+
+_CLASSES = np.zeros(0x10000, np.uint8)
+for _first, _last, _class in _RANGES:
+    _CLASSES[_first : _last + 1] = _class
+_CLASSES[_SPACES] = SPACE
+
+
+def normalize(text: bytes) -> bytes:
+    """NFKC and case folding, which compiled code asks for when a text is not plain ASCII."""
+    folded = unicodedata.normalize("NFKC", text.decode(errors="replace")).casefold()
+    return unicodedata.normalize("NFKC", folded).encode()
+
+
+@compiled
+def read_character(text: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The class of the UTF-8 character at `at`, and where it ends."""
+    code: int = text[at] | 0
+    at += 1
+    if code >= 0xC0:
+        stop = min(at + 1 + (code >= 0xE0) + (code >= 0xF0), end)
+        code &= 0x3F >> (stop - at)
+        while at < stop:
+            code = (code << 6) | (text[at] & 0x3F)
+            at += 1
+    if code < 0x10000:
+        return _CLASSES[code] | 0, at
+    return UNSPACED if code >= _FIRST_EMOJI else LETTER, at
+
+
+@compiled
+def is_ascii(text: Bytes, start: int, end: int) -> bool:
+    bits = 0
+    for at in range(start, end):
+        bits |= text[at]
+    return bits < 0x80
+
+
+@compiled
+def has_space(text: Bytes, at: int, end: int) -> bool:
+    while at < end:
+        if 0x20 < text[at] < 0x80:
+            at += 1
+            continue
+        kind, at = read_character(text, at, end)
+        if kind == SPACE:
+            return True
+    return False
+
+
+@compiled
+def add_words(
+    out: Features, field: int, group: int, text: Bytes, at: int, end: int, full: bool
+) -> None:
+    """Add the words of a string; if `full`, with its n-grams."""
+    previous = 0
+    while at < end:
+        start = at
+        kind, at = read_character(text, at, end)
+        if kind == SPACE or kind == PUNCTUATION:
+            continue
+        while at < end and (kind == LETTER or not full):
+            following, after = read_character(text, at, end)
+            if following != LETTER and (full or following != UNSPACED):
+                break
+            at = after
+        word = EMPTY_TEXT
+        for i in range(start, at):
+            word = extend(word, text[i] | 0x20 if 0x41 <= text[i] <= 0x5A else text[i] | 0)
+        key = combine(field, word)
+        out.add(key, 1.0, group, WORD)
+        if full and previous:
+            out.add(combine(previous, key), 1.0, group, WORD)
+        previous = key

@@ -1,0 +1,1 @@
+"""Base learners: the bottom of every stack."""

@@ -1,0 +1,195 @@
+"""The weights of a linear model: a row for each feature, with its sub-models side by side.
+
+A row is the feature's scale, a counter, a stripe of weights and a stripe of summed squared
+gradients. Only features that were seen have rows, and stripes widen as sub-models arrive. When
+each example uses few of many sub-models, as in a tree, a stripe is one wide and the instance is
+part of the row's key instead.
+"""
+
+import numpy as np
+
+from regretless.learners.joint import Joint
+from regretless.native import Floats, Integers, Struct, grown, scratch, vectorized
+from regretless.structures.hashing import combine
+from regretless.structures.index import BYTES_PER_ROW, MOST_ROWS, Index, find
+
+SCALE, QUIET, HEAD = range(3)
+
+_LARGEST_VALUE = 1e30
+_LARGEST_RATIO = 1e6
+_QUIET_RATIO, _QUIET_RUN = 1e-4, 50
+
+
+@vectorized
+def _add_scores(table: Floats, places: Integers, inputs: Floats, out: Floats) -> None:
+    for j in range(len(out)):
+        out[j] = 0.0
+    for i in range(len(places)):
+        if places[i] >= 0:
+            at, value = np.uint64(places[i]), inputs[i]
+            for j in range(np.uint64(len(out))):
+                out[j] += value * table[at + j]
+
+
+@vectorized
+def _add_squares(
+    table: Floats, places: Integers, inputs: Floats, squares: Floats, floor: float, out: Floats
+) -> None:
+    least, most, one = np.float32(floor), np.float32(1e36), np.float32(1.0)
+    for j in range(len(out)):
+        out[j] = 0.0
+    for i in range(len(places)):
+        at, square = np.uint64(places[i]), inputs[i] * inputs[i]
+        for j in range(np.uint64(len(out))):
+            total = min(table[at + j] + squares[j] * square, most)
+            table[at + j] = total
+            out[j] += square * (one / np.sqrt(total + least))
+
+
+@vectorized
+def _add_steps(
+    table: Floats, places: Integers, width: int, inputs: Floats, steps: Floats, floor: float
+) -> None:
+    least, one = np.float32(floor), np.float32(1.0)
+    for i in range(len(places)):
+        weights, squares, value = np.uint64(places[i] - width), np.uint64(places[i]), inputs[i]
+        for j in range(np.uint64(len(steps))):
+            table[weights + j] += steps[j] * value * (one / np.sqrt(table[squares + j] + least))
+
+
+class Stripes(Struct):
+    """Call `locate`, then `score`; to update, go on with `adapt`, `accumulate` and `move`."""
+
+    budget: int
+    is_striped: bool
+    width: int
+    index: Index
+    table: Floats
+    column: int = scratch()
+    salt: int = scratch()
+    places: Integers = scratch()
+    """For each feature of the example, where its first sub-model's weight is; -1 if nowhere."""
+    inputs: Floats = scratch()
+    """Each feature's value divided by its scale."""
+
+    def setup(self, budget: int, is_striped: bool) -> None:
+        self.budget, self.is_striped, self.width = budget, is_striped, 1
+        self.index.capacity = min(budget // (4 * (HEAD + 2) + BYTES_PER_ROW), MOST_ROWS)
+
+    def locate(self, joint: Joint, start: int, instance: int) -> None:
+        """Find the features from `start` on, for the sub-models from `instance` on."""
+        if joint.size > len(self.places):
+            self.places = grown(self.places, joint.size)
+            self.inputs = grown(self.inputs, joint.size)
+        self.column = instance if self.is_striped else 0
+        self.salt = 0 if self.is_striped or instance == 0 else combine(instance, 0)
+        slots, table, keys, values = self.index.slots, self.table, joint.keys, joint.values
+        places, inputs, salt = self.places, self.inputs, self.salt
+        stride, offset = HEAD + 2 * self.width, HEAD + self.column
+        # Two loops, so that the cache misses of each overlap.
+        for i in range(np.uint64(start), np.uint64(joint.size)):
+            places[i] = find(slots, keys[i] ^ salt)
+        for i in range(np.uint64(start), np.uint64(joint.size)):
+            if places[i] >= 0:
+                ratio = values[i] / table[np.uint64(places[i] * stride + SCALE)]
+                inputs[i] = min(max(ratio, -_LARGEST_RATIO), _LARGEST_RATIO)
+                places[i] = places[i] * stride + offset
+
+    def score(self, start: int, end: int, out: Floats) -> None:
+        """Σ wᵢxᵢ over some of the located features. A sub-model that never learned scores 0."""
+        known = max(min(len(out), self.width - self.column), 0)
+        _add_scores(self.table, self.places[start:end], self.inputs[start:end], out[:known])
+        for j in range(known, len(out)):
+            out[j] = 0.0
+
+    def total(self, start: int, end: int) -> float:
+        """`score` for one sub-model."""
+        table, places, inputs, total = self.table, self.places, self.inputs, 0.0
+        if self.column < self.width:
+            for i in range(np.uint64(start), np.uint64(end)):
+                if places[i] >= 0:
+                    total += inputs[i] * table[np.uint64(places[i])]
+        return total
+
+    def reach(self, start: int, end: int, square: float) -> tuple[float, float]:
+        """Σ zᵢ²/√Gᵢ and Σ zᵢ², as one sub-model would have them after a squared gradient."""
+        reach, norm = 0.0, 0.0
+        for i in range(start, end):
+            is_known = self.places[i] >= 0
+            value = min(self.inputs[i] ** 2, 1.0) if is_known else 1.0
+            has_sum = is_known and self.column < self.width
+            total = self.table[self.places[i] + self.width] if has_sum else 0.0
+            reach, norm = reach + value / np.sqrt(total + square * value + 1e-30), norm + value
+        return reach, norm
+
+    def widen(self, count: int) -> None:
+        """Make stripes hold `count` sub-models. At the memory cap, the newest features go."""
+        if count <= self.width:
+            return
+        old, width = self.width, (max(count, self.width * 5 // 4) + 7) // 8 * 8
+        stride = HEAD + 2 * width
+        self.index.restrict(max(self.budget // (4 * stride + BYTES_PER_ROW), 1))
+        narrow, table = self.table, grown(self.table[:0], self.index.count * stride)
+        for row in range(self.index.count):
+            source, target = row * (HEAD + 2 * old), row * stride
+            for j in range(HEAD + old):
+                table[target + j] = narrow[source + j]
+            for j in range(old):
+                table[target + HEAD + width + j] = narrow[source + HEAD + old + j]
+        self.table, self.width = table, width
+
+    def adapt(self, joint: Joint) -> float:
+        """Give every feature a row and a scale that covers its value. Returns Σ zᵢ².
+
+        A weight is stored times its scale, so a growing scale shrinks the weight by itself. One
+        freak value would so silence a feature for good; therefore a feature starts afresh after a
+        long run of values far below its scale.
+        """
+        index, width, stride = self.index, self.width, HEAD + 2 * self.width
+        places, inputs, values = self.places, self.inputs, joint.values
+        offset, norm = HEAD + self.column, 0.0
+        for i in range(joint.size):
+            if places[i] < 0:
+                places[i] = self._claim(joint.keys[i] ^ self.salt) * stride + offset
+        table, credits = self.table, index.credits
+        for i in range(joint.size):
+            row, size = places[i] - offset, min(abs(values[i]), _LARGEST_VALUE)
+            # Rows are ranked for eviction only once it is near.
+            if 2 * index.count > index.capacity:
+                credits[row // stride] |= 3
+            scale = table[row + SCALE]
+            table[row + QUIET] = table[row + QUIET] + 1 if size < scale * _QUIET_RATIO else 0
+            if table[row + QUIET] >= _QUIET_RUN:
+                for j in range(stride):
+                    table[row + j] = 0.0
+                scale = table[row + SCALE]
+            if size > scale:
+                shrink = np.float32((scale / size) ** 2)
+                for j in range(width):
+                    table[row + HEAD + width + j] *= shrink
+                table[row + SCALE] = size
+            inputs[i] = min(max(values[i] / table[row + SCALE], -1.0), 1.0)
+            norm += inputs[i] * inputs[i]
+            places[i] += width
+        return norm
+
+    def _claim(self, key: int) -> int:
+        row, is_new = self.index.claim(key)
+        stride = HEAD + 2 * self.width
+        if (row + 1) * stride > len(self.table):
+            table = np.empty(min(row * 3 // 2 + 16, self.index.capacity) * stride, np.float32)
+            for j in range(len(table)):
+                table[j] = self.table[j] if j < row * stride else 0.0
+            self.table = table
+        if is_new:
+            for j in range(row * stride, (row + 1) * stride):
+                self.table[j] = 0.0
+        return row
+
+    def accumulate(self, size: int, squares: Floats, floor: float, out: Floats) -> None:
+        """Gᵢ += squares·zᵢ², and `out` = Σ zᵢ²/√Gᵢ, for each sub-model."""
+        _add_squares(self.table, self.places[:size], self.inputs, squares, floor, out)
+
+    def move(self, size: int, steps: Floats, floor: float) -> None:
+        """wᵢ += steps·zᵢ/√Gᵢ, for each sub-model."""
+        _add_steps(self.table, self.places[:size], self.width, self.inputs, steps, floor)

@@ -1,0 +1,127 @@
+"""The library's face: a model that takes and gives plain Python values."""
+
+import copy
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+import msgspec
+
+from regretless.encoding import encode
+from regretless.pipeline import Batch, Pipeline
+from regretless.requests import LearnRequest, PredictRequest, decode
+from regretless.storage import write_atomically
+
+_PREDICT = msgspec.json.Decoder(PredictRequest)
+_LEARN = msgspec.json.Decoder(LearnRequest)
+
+
+class PredictFields(TypedDict, total=False):
+    """The fields of `/predict`, beside `features`."""
+
+    actions: Sequence[str | int | Mapping[str, Any]]
+    exclude: Sequence[str | int]
+    candidates: Sequence[str | int]
+    k: int
+    threshold: float
+    event_id: str
+
+
+class LearnFields(PredictFields, total=False):
+    """The fields of `/learn`, beside `features`."""
+
+    label: str | int | float | bool
+    labels: Sequence[str | int]
+    costs: Mapping[str, float]
+    action: str | int
+    probability: float
+    reward: float
+    weight: float
+
+
+class Model:
+    """An online model, made from a spec. Threads may share one.
+
+    >>> model = Model({"task": "multiclass"})
+    >>> _ = model.learn({"subject": "refund please"}, label="billing")
+    >>> model.predict({"subject": "a refund"})["label"]
+    'billing'
+
+    Examples and answers have the fields of the HTTP API. Bad input raises a `RegretlessError`, and
+    changes nothing.
+    """
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        self._adopt(Pipeline(spec))
+
+    def _adopt(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._lock = threading.Lock()
+        self._unnamed = 0
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a file from `save`, from `regretless train`, or from a server."""
+        model = cls.__new__(cls)
+        model._adopt(Pipeline.from_bytes(Path(path).read_bytes(), max_bytes=2**62))
+        return model
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole model. A crash leaves the old file or the new one."""
+        with self._lock:
+            snapshot = self._pipeline.snapshot()
+        write_atomically(Path(path), snapshot.to_bytes())
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """The spec, with its defaults filled in."""
+        return copy.deepcopy(self._pipeline.spec)
+
+    @property
+    def stack(self) -> list[str]:
+        """The names of the layers, from the top."""
+        return self._pipeline.stack
+
+    @property
+    def version(self) -> int:
+        """How many examples it has learned."""
+        return self._pipeline.version
+
+    def stats(self) -> dict[str, Any]:
+        """How many examples it has learned, and how well it predicted each before it did."""
+        with self._lock:
+            return self._pipeline.stats()
+
+    def predict(
+        self, features: Mapping[str, Any] | None = None, **fields: Unpack[PredictFields]
+    ) -> dict[str, Any]:
+        """Answer, and change nothing.
+
+        A bandit's draw follows from the seed and `event_id`. With no id, each call draws anew, and
+        the same program draws the same way each time that it runs.
+        """
+        with self._lock:
+            return self._pipeline.predict(self._parse(_PREDICT, features, fields))[0]
+
+    def learn(
+        self, features: Mapping[str, Any] | None = None, **fields: Unpack[LearnFields]
+    ) -> dict[str, Any]:
+        """Learn one example, and return what `predict` would have answered just before."""
+        with self._lock:
+            return self._pipeline.learn(self._parse(_LEARN, features, fields))[0]
+
+    def end_pass(self) -> None:
+        """Mark the end of a pass over the data. Only batch learners need it."""
+        with self._lock:
+            self._pipeline.end_pass()
+
+    def _parse(self, decoder: Any, features: Any, fields: Mapping[str, Any]) -> Batch:
+        body = encode({"features": {} if features is None else features, **fields})
+        request = decode(decoder, body)
+        self._pipeline.check(request)
+        if request.event_id is None:
+            self._unnamed += 1
+            request.event_id = f"{self.version} {self._unnamed}"
+        return self._pipeline.parse([body], [request])

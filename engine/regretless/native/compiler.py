@@ -1,0 +1,37 @@
+"""Decorators that compile a function once for each machine, and run it without the GIL."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import types
+from numba.core.registry import CPUDispatcher
+
+from regretless.native.cache import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    """Numba's dispatcher, with our cache, and one specialisation for all constant arguments."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        common = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        super().__init__(function, targetoptions=common | options)
+        self._cache = FunctionCache(function, options)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        return super().get_call_template([types.unliteral(each) for each in args], kws)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function, or make a struct's method native when Python calls it too.
+
+    Division by zero follows IEEE 754, as in numpy. Indices are not checked, unless the
+    environment has `NUMBA_BOUNDSCHECK=1`.
+    """
+    return cast(Function, Dispatcher(function))
+
+
+def vectorized(function: Function) -> Function:
+    """`compiled`, for a kernel whose sums may be reordered and whose values are all finite."""
+    return cast(Function, Dispatcher(function, fastmath=True))

@@ -1,0 +1,165 @@
+"""A model for those who hold JSON bytes: the service, the file readers and `Model` itself."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from regretless.errors import (
+    ExampleError,
+    LimitError,
+    ModelFileError,
+    NewerFormatError,
+    SpecError,
+)
+from regretless.features import parser
+from regretless.features.batch import Batch
+from regretless.features.recipe import FeatureSpec, Recipe
+from regretless.limits import Limits
+from regretless.model_file import Snapshot
+from regretless.native import cache
+from regretless.native.state import read_state, size_of, write_state
+from regretless.requests import LearnRequest, Request
+from regretless.spec import complete, keeps_learning
+from regretless.stack import Stack, set_parameters
+from regretless.tasks.task import Answer
+
+__all__ = ["Batch", "Pipeline"]
+
+_DEFAULT_LIMITS = Limits()
+
+
+class Pipeline:
+    """Check each request, `parse` them together, then `predict`, `learn` or `train` the batch.
+
+    `check` and `parse` depend on the spec alone, and any thread may call them at any time. Once
+    both have passed, learning cannot fail. All else is for one thread at a time.
+    """
+
+    def __init__(self, spec: Mapping[str, Any], limits: Limits = _DEFAULT_LIMITS) -> None:
+        """Compile what the disk cache lacks, which takes seconds and holds the GIL."""
+        self.spec, self.limits = complete(spec), limits
+        self._stack = Stack(self.spec)
+        self._task = task = self._stack.task
+        self._recipe = Recipe(FeatureSpec(**self.spec["features"]))
+        self._refused = task.refused()
+        self._needed = tuple(name for name, is_required in task.asks.items() if is_required)
+        self._stack.link()
+        self.train(self.parse([]))
+        self.nbytes  # noqa: B018 (it compiles the access to arrays)
+        with contextlib.suppress(OSError):
+            _marker(self._stack).touch()
+
+    @staticmethod
+    def is_compiled(spec: Mapping[str, Any]) -> bool:
+        """Whether the disk cache has all that this spec needs."""
+        return _marker(Stack(complete(spec))).exists()
+
+    @classmethod
+    def from_bytes(
+        cls, data: bytes, limits: Limits = _DEFAULT_LIMITS, max_bytes: int = 2**32
+    ) -> "Pipeline":
+        snapshot = Snapshot.from_bytes(data, max_bytes)
+        try:
+            pipeline = cls(snapshot.spec, limits)
+            write_state(pipeline._task, snapshot.state)
+        except (SpecError, KeyError) as error:
+            detail = f"the model uses something that this release lacks ({error}): upgrade"
+            raise NewerFormatError(detail) from None
+        except (TypeError, ValueError) as error:
+            raise ModelFileError(f"the model's state does not fit its spec ({error})") from None
+        return pipeline
+
+    @property
+    def task_name(self) -> str:
+        return self._task.name
+
+    @property
+    def stack(self) -> list[str]:
+        """The names of the layers, from the top."""
+        return [level.name for level in self._stack.levels[1:]]
+
+    @property
+    def version(self) -> int:
+        """How many examples it has learned."""
+        return self._task.learned
+
+    @property
+    def nbytes(self) -> int:
+        return size_of(self._task)
+
+    def stats(self) -> dict[str, Any]:
+        return self._task.stats()
+
+    def check(self, request: Request) -> None:
+        """Raise an `ExampleError` unless the request's fields suit this task."""
+        task, limits = self._task, self.limits
+        for name in self._refused:
+            if getattr(request, name, None) is not None:
+                detail = f"a {task.name} model takes no `{name}`"
+                hint = ", ".join(f"`{each}`" for each in task.teaches)
+                raise ExampleError(f"{detail}; it learns from {hint}", f"/{name}")
+        for name in self._needed + (task.teaches if isinstance(request, LearnRequest) else ()):
+            if getattr(request, name) is None:
+                raise ExampleError(f"a {task.name} model needs `{name}`", f"/{name}")
+        if request.event_id is not None and len(request.event_id) > limits.id_length:
+            detail = f"an event id may have at most {limits.id_length} characters"
+            raise LimitError(detail, "/event_id")
+        task.check(request, limits)
+
+    def parse(
+        self,
+        bodies: Sequence[bytes],
+        requests: Sequence[Request] | None = None,
+        *,
+        limits: Limits | None = None,
+    ) -> Batch:
+        """Hash the features of checked bodies. Answers need their decoded `requests` too.
+
+        Unknown fields of a body are ignored, and of a repeated one the last counts.
+        """
+        batch = parser.parse(bodies, self._recipe, limits or self.limits)
+        if requests:
+            batch._requests = requests
+            self._task.prepare(batch, requests)
+        return batch
+
+    def predict(self, batch: Batch) -> list[Answer]:
+        """An answer for each item. It changes nothing."""
+        return self._answer(batch, False)
+
+    def learn(self, batch: Batch) -> list[Answer]:
+        """Learn the items in order. Each answer is from just before its own update."""
+        return self._answer(batch, True)
+
+    def train(self, batch: Batch) -> None:
+        """`learn`, with no answers and no Python for each example."""
+        self._task.run(batch, True, False)
+
+    def _answer(self, batch: Batch, learning: bool) -> list[Answer]:
+        if len(batch._requests) != batch.count:
+            raise ValueError("answers need a batch that was parsed with its requests")
+        self._task.run(batch, learning, True)
+        return self._task.answers(batch, batch._requests) if batch._requests else []
+
+    def end_pass(self) -> None:
+        """Tell batch learners that a pass over the data is complete."""
+        for level in self._stack.levels:
+            if end_pass := getattr(level.layer, "end_pass", None):
+                end_pass()
+
+    def retune(self, spec: Mapping[str, Any]) -> None:
+        """Change the explorer's parameters, and keep all that was learned."""
+        spec = complete(spec)
+        if not keeps_learning(self.spec, spec):
+            raise SpecError("only the explorer's parameters can change without losing learning")
+        if "explore" in spec:
+            set_parameters(self._stack.levels[1].layer, spec["explore"])
+        self.spec = spec
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.spec, read_state(self._task))
+
+
+def _marker(stack: Stack) -> Path:
+    return cache.entry_path(stack.code(), cache.source_stamp(parser.__name__))

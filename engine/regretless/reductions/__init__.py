@@ -1,0 +1,1 @@
+"""Reductions, a folder for each problem."""

@@ -1,0 +1,1 @@
+"""Contextual bandits: explore → cost estimate → cost-sensitive oracle → regression."""

@@ -1,0 +1,24 @@
+"""Inverse propensity scoring: after action a of probability p cost c, every action b learns
+
+    ĉ(b) = 1[b = a]·c/p.
+
+Guarantee: unbiased for every action whose probability is at least `least_probability`.
+Cost: one update for each action.
+Source: Dudík, Langford and Li, Doubly Robust Policy Evaluation and Learning (2011).
+"""
+
+from regretless.features.example import Example
+from regretless.native import Doubles
+from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability
+from regretless.reductions.bandit.interface import Feedback
+
+
+class InversePropensity(Estimator):
+    least_probability: float = least_probability()
+
+    def encode(
+        self, example: Example, instance: int, feedback: Feedback, costs: Doubles, weights: Doubles
+    ) -> None:
+        for action in range(len(weights)):
+            weights[action] = feedback.weight
+        costs[feedback.action] = feedback.cost / max(feedback.probability, self.least_probability)

@@ -1,0 +1,45 @@
+"""The interfaces of a bandit's layers. They speak of costs: a cost is a negated reward."""
+
+from regretless.features.example import Example
+from regretless.native import Doubles, Interface, Struct
+
+
+class Feedback(Struct):
+    """What happened: the action taken, the chance that it had, and its cost."""
+
+    action: int
+    probability: float
+    cost: float
+    weight: float
+
+
+class CostEstimator(Interface):
+    """Learns the cost of every action from feedback on one."""
+
+    def predict(self, example: Example, instance: int, out: Doubles) -> None: ...
+
+    def learn(self, example: Example, instance: int, feedback: Feedback, out: Doubles) -> None:
+        """An empty `out` declines the prediction."""
+
+    def estimate(
+        self, example: Example, instance: int, means: Doubles, deviations: Doubles
+    ) -> None:
+        """`predict`, with the uncertainty of each cost."""
+
+
+class Explorer(Interface):
+    """Gives the exact distribution that a decision is drawn from, and each action's cost."""
+
+    def predict(
+        self, example: Example, instance: int, probabilities: Doubles, costs: Doubles
+    ) -> None: ...
+
+    def learn(
+        self,
+        example: Example,
+        instance: int,
+        feedback: Feedback,
+        probabilities: Doubles,
+        costs: Doubles,
+    ) -> None:
+        """Empty `probabilities` and `costs` decline the prediction."""

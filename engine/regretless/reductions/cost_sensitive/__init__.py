@@ -1,0 +1,1 @@
+"""Cost-sensitive classification: each action has its own cost."""

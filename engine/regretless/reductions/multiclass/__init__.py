@@ -1,0 +1,1 @@
+"""Multiclass classification: one label is right."""

@@ -1,0 +1,1 @@
+"""Multilabel ranking: any number of labels are relevant."""

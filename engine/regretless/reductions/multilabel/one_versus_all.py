@@ -1,0 +1,15 @@
+"""One-versus-all: an independent binary problem for each label, with the loss Σᵢ ℓ(yᵢ, fᵢ).
+
+Guarantee: scores converge to the marginals P(yᵢ = 1 | x), so it is consistent for precision@k.
+Cost: O(labels), in one pass over the features.
+Source: Menon, Rawat, Reddi and Kumar, Multilabel reductions: what is my loss optimising?, §4.1.
+"""
+
+from typing import ClassVar
+
+from regretless.reductions.per_label import PerLabel
+
+
+class OneVersusAll(PerLabel):
+    defaults: ClassVar = {"learner": {"name": "linear", "loss": "logistic"}}
+    score_meaning: ClassVar = "marginal_probability"

@@ -1,0 +1,1 @@
+"""Binary classification and regression: the answer is one number."""

@@ -1,0 +1,51 @@
+"""Every task and layer that a spec can name. A module is imported when a spec first needs it."""
+
+import importlib
+from typing import Any
+
+REGISTRY: dict[str, dict[str, str]] = {
+    "task": {
+        "bandit": "tasks.bandit.Bandit",
+        "binary": "tasks.scalar.Binary",
+        "cost_sensitive": "tasks.cost_sensitive.CostSensitive",
+        "multiclass": "tasks.multiclass.Multiclass",
+        "multilabel": "tasks.multilabel.Multilabel",
+        "regression": "tasks.scalar.Regression",
+    },
+    "explore": {
+        "epsilon_greedy": "reductions.bandit.explore.epsilon_greedy.EpsilonGreedy",
+        "squarecb": "reductions.bandit.explore.squarecb.SquareCB",
+    },
+    "bandit": {
+        "dm": "reductions.bandit.estimate.direct_method.DirectMethod",
+        "dr": "reductions.bandit.estimate.doubly_robust.DoublyRobust",
+        "ips": "reductions.bandit.estimate.inverse_propensity.InversePropensity",
+        "mtr": "reductions.bandit.estimate.multitask_regression.MultitaskRegression",
+    },
+    "cost_sensitive": {
+        "regression": "reductions.cost_sensitive.regression.CostRegression",
+    },
+    "multiclass": {
+        "oaa": "reductions.multiclass.one_against_all.OneAgainstAll",
+    },
+    "multilabel": {
+        "ova": "reductions.multilabel.one_versus_all.OneVersusAll",
+    },
+    "binary": {
+        "direct": "reductions.scalar.direct.Direct",
+    },
+    "regression": {
+        "direct": "reductions.scalar.direct.Direct",
+        "standardized": "reductions.scalar.standardized.Standardized",
+    },
+    "learner": {
+        "linear": "learners.linear.Linear",
+    },
+}
+"""By family, then by name. The reductions of a task are the family of its name."""
+
+
+def load(family: str, name: str) -> Any:
+    """The class behind a name."""
+    module, _, attribute = REGISTRY[family][name].rpartition(".")
+    return getattr(importlib.import_module(f"regretless.{module}"), attribute)

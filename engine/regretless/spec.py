@@ -1,0 +1,140 @@
+"""Specs: what a user writes to describe a model, checked and with every default filled in."""
+
+import difflib
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any
+
+import msgspec
+
+from regretless import registry
+from regretless.errors import SpecError, pointer_to
+from regretless.features.recipe import FeatureSpec
+from regretless.layer import Layer, Parameter
+from regretless.requests import locate
+from regretless.stack import Stack, family_of
+from regretless.tasks.task import Task
+
+Spec = dict[str, Any]
+
+_Seed = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+_DEEPEST_NESTING = 4
+
+
+def complete(given: Mapping[str, Any]) -> Spec:
+    """The spec with its defaults filled in, or a `SpecError`. It compiles no layer."""
+    if not isinstance(given, Mapping):
+        raise SpecError('a spec is an object, such as {"task": "bandit"}')
+    given = {key: value for key, value in given.items() if value is not None}
+    task: type[Task] = _load("task", given.get("task"), "/task")
+    _refuse_unknown(given, ["task", *task.slots, *task.options, "features", "seed"], "")
+
+    spec: Spec = {"task": task.name}
+    wishes = _Wishes(task)
+    wishes.add(task.prefer(given))
+    for slot in task.slots:
+        family = family_of(task, slot)
+        spec[slot] = _layer(family, given.get(slot, wishes.names.get(family)), wishes, f"/{slot}")
+    spec.update(task.settle(given, spec))
+    features = _convert(given.get("features", {}), FeatureSpec, "/features")
+    spec["features"] = msgspec.to_builtins(features.canonical())
+    spec["seed"] = _convert(given.get("seed", 0), _Seed, "/seed")
+    Stack(spec)
+    return spec
+
+
+def keeps_learning(old: Spec, new: Spec) -> bool:
+    """Whether a model can go from one completed spec to another and keep what it has learned."""
+
+    def essence(spec: Spec) -> Spec:
+        if "explore" not in spec:
+            return spec
+        parameters = registry.load("explore", spec["explore"]["name"]).parameters()
+        free = {name for name, each in parameters.items() if not each.shapes_state}
+        return spec | {"explore": {k: v for k, v in spec["explore"].items() if k not in free}}
+
+    return essence(old) == essence(new)
+
+
+class _Wishes:
+    """What the layers so far prefer below them. The nearest has the last word."""
+
+    def __init__(self, task: type[Task]) -> None:
+        self.task = task
+        self.names: dict[str, str] = {}
+        self.parameters: dict[tuple[str, str], Spec] = {}
+
+    def add(self, defaults: Mapping[str, Any]) -> None:
+        """Take a layer's `defaults`. Of a list for one slot, the first is the one preferred."""
+        for slot, wish in defaults.items():
+            for each in reversed(wish if isinstance(wish, list) else [wish]):
+                self.note(family_of(self.task, slot), each)
+
+    def note(self, family: str, wish: str | Mapping[str, Any]) -> None:
+        wish = {"name": wish} if isinstance(wish, str) else wish
+        self.names[family] = wish["name"]
+        self.parameters.setdefault((family, wish["name"]), {}).update(wish)
+
+
+def _layer(family: str, given: Any, wishes: _Wishes, pointer: str) -> Spec:
+    if pointer.count("/") > _DEEPEST_NESTING:
+        raise SpecError(f"layers may be nested at most {_DEEPEST_NESTING} deep", pointer)
+    given = given if isinstance(given, Mapping) else {"name": given}
+    name = given.get("name", wishes.names.get(family))
+    layer: type[Layer] = _load(family, name, pointer)
+    parameters, nested = layer.parameters(), layer.nested
+    _refuse_unknown(given, ["name", *parameters, *([nested.key] if nested else [])], pointer)
+    values = {**wishes.parameters.get((family, name), {}), **given}
+
+    spec: Spec = {"name": name}
+    for key, parameter in parameters.items():
+        value = values.get(key, parameter.default)
+        spec[key] = _value(value, layer._fields[key].annotation, parameter, f"{pointer}/{key}")
+    wishes.add(layer.defaults)
+    if nested:
+        wishes.note(nested.family, nested.default)
+        below = values.get(nested.key, wishes.names[nested.family])
+        spec[nested.key] = _layer(nested.family, below, wishes, f"{pointer}/{nested.key}")
+    return spec
+
+
+def _value(value: Any, kind: type, parameter: Parameter, pointer: str) -> Any:
+    if parameter.options:
+        if value not in parameter.options:
+            raise SpecError(_choose_from(value, parameter.options), pointer)
+        return value
+    if kind is bool:
+        return _convert(value, bool, pointer)
+    largest = 1e300 if kind is float else 2**62
+    bounds: dict[str, Any] = dict(parameter.bounds)
+    bounds |= {} if {"lt", "le"} & bounds.keys() else {"le": largest}
+    bounds |= {} if {"gt", "ge"} & bounds.keys() else {"ge": -largest}
+    return _convert(value, Annotated[kind, msgspec.Meta(**bounds)], pointer)
+
+
+def _convert(value: Any, kind: Any, pointer: str) -> Any:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        located = locate(str(error))
+        raise SpecError(located.detail, pointer + located.pointer) from None
+
+
+def _load(family: str, name: Any, pointer: str) -> Any:
+    if not isinstance(name, str) or name not in registry.REGISTRY[family]:
+        raise SpecError(_choose_from(name, registry.REGISTRY[family]), pointer)
+    return registry.load(family, name)
+
+
+def _refuse_unknown(given: Mapping[str, Any], known: list[str], pointer: str) -> None:
+    for key in given:
+        if key not in known:
+            raise SpecError(_choose_from(key, known), pointer + pointer_to(key))
+
+
+def _choose_from(given: Any, known: Collection[str]) -> str:
+    listed = ", ".join(f"`{name}`" for name in sorted(known))
+    if given is None:
+        return f"choose one of {listed}"
+    close = difflib.get_close_matches(str(given)[:80], known, n=1)
+    hint = f" (did you mean `{close[0]}`?)" if close else ""
+    return f"`{str(given)[:80]}` is not known here{hint}; choose from {listed}"

@@ -1,0 +1,1 @@
+"""Small native data structures that layers are built from."""

@@ -1,0 +1,1 @@
+"""The top of a stack: a task checks requests, runs batches, keeps score and words answers."""

@@ -1,0 +1,123 @@
+"""The `cost_sensitive` task: each label has a cost, and the cheapest is wanted.
+
+The choices are the labels seen so far, or a request's `actions`, which may have features. A label
+is an action with no features but its id, so the two forms teach one model.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import ClassVar
+
+from regretless.errors import ExampleError, pointer_to
+from regretless.features.batch import ROWS, THRESHOLD, WEIGHT, Batch
+from regretless.features.example import ACTION_ID, CATEGORY, CONTEXT, Example
+from regretless.limits import Limits
+from regretless.native import Doubles, grown, scratch
+from regretless.reductions.cost_sensitive.interface import CostOracle
+from regretless.requests import LearnRequest, Request, id_of
+from regretless.structures.hashing import combine
+from regretless.tasks.label_task import LabelTask
+from regretless.tasks.task import Answer, check_actions, check_ids
+
+
+class CostSensitive(LabelTask):
+    """Its progressive loss is the cost of the label that it would choose among those with one."""
+
+    name: ClassVar = "cost_sensitive"
+    defaults: ClassVar = {"reduction": "regression", "learner": "linear"}
+    asks: ClassVar = {**LabelTask.asks, "actions": False}
+    teaches: ClassVar = ("costs",)
+
+    base: CostOracle
+    choices: Example = scratch()
+    predicted: Doubles = scratch()
+    costs: Doubles = scratch()
+    weights: Doubles = scratch()
+
+    def check(self, request: Request, limits: Limits) -> None:
+        super().check(request, limits)
+        if request.actions and request.candidates is not None:
+            raise ExampleError("give `actions` or `candidates`, not both", "/candidates")
+        actions = check_actions(request.actions or (), limits)
+        if isinstance(request, LearnRequest):
+            labels = check_ids("costs", list(request.costs or ()), limits.actions, limits)
+            if not labels or "" in labels:
+                raise ExampleError("give at least one cost, each under a non-empty label", "/costs")
+            if actions and (strays := set(labels) - actions):
+                detail = "this cost is for none of the `actions`"
+                raise ExampleError(detail, pointer_to("costs", min(strays)))
+
+    def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
+        if answering:
+            self._predict(batch, item)
+        if learning:
+            self._learn(batch, item)
+
+    def _start_choices(self) -> None:
+        self.choices.clear()
+        self.choices.add_from(self.example, CONTEXT)
+        self.choices.end_row(0)
+
+    def _add_choice(self, identity: int) -> None:
+        self.choices.add(combine(ACTION_ID, identity), 1.0, ACTION_ID, CATEGORY)
+        self.choices.end_row(identity)
+
+    def _predict(self, batch: Batch, item: int) -> None:
+        """Rank labels by their number, or actions by their place in the example."""
+        example, ranking = self.example, self.ranking
+        if example.action_count():
+            ranking.start(example.action_count(), self.asked(batch, item))
+        else:
+            self.start_ranking(batch, item, self.asked(batch, item))
+            self._start_choices()
+            example = self.choices
+            for i in range(len(ranking.candidates) if ranking.is_restricted else self.labels.count):
+                self._add_choice(
+                    self.labels.key(ranking.candidates[i] if ranking.is_restricted else i)
+                )
+        count = example.action_count()
+        self.predicted = grown(self.predicted, count)
+        if count:
+            self.base.predict(example, 0, self.predicted[:count])
+        for i in range(count):
+            ranking.offer(ranking.candidates[i] if ranking.is_restricted else i, -self.predicted[i])
+        ranking.finish()
+        self.keep_answer(batch, item, -batch.numbers[item, THRESHOLD], -math.inf, math.inf)
+
+    def _learn(self, batch: Batch, item: int) -> None:
+        example, names, (name, end) = self.example, batch.names, batch.labels(item)
+        for each in range(name, end):
+            self.labels.claim(batch, each)
+        if not example.action_count():
+            self._start_choices()
+            example = self.choices
+            for each in range(name, end):
+                self._add_choice(names.keys[each])
+        count, weight = example.action_count(), batch.numbers[item, WEIGHT]
+        self.predicted = grown(self.predicted, count)
+        self.costs, self.weights = grown(self.costs, count), grown(self.weights, count)
+        predicted, costs, weights = self.predicted[:count], self.costs[:count], self.weights[:count]
+        for action in range(count):  # Actions and names are both sorted by key.
+            has_cost = name < end and names.keys[name] == example.action_id(action)
+            costs[action], weights[action] = (names.costs[name], weight) if has_cost else (0.0, 0.0)
+            name += has_cost
+        self.base.learn(example, 0, costs, weights, predicted)
+        best = 0
+        for action in range(count):
+            if weights[action] > 0.0 and (
+                weights[best] == 0.0 or predicted[action] < predicted[best]
+            ):
+                best = action
+        self.progress.add(costs[best], weight)
+
+    def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
+        answers, positions = [], batch.positions
+        rows = batch.places[:, ROWS].tolist()
+        for request, row, kept in zip(requests, rows, self.kept(len(requests))):
+            if actions := request.actions:
+                names = [id_of(actions[at]) for at in positions[row + 1 : row + 1 + len(actions)]]
+            else:
+                names = self.labels.names()
+            labels = [{"id": names[label], "score": 0.0 - score} for label, score in kept]
+            answers.append({"label": labels[0]["id"] if labels else None, "labels": labels})
+        return answers

@@ -1,0 +1,125 @@
+"""What the tasks that answer with a list of labels share."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+from regretless.features.batch import HAS_CANDIDATES, THRESHOLD, WEIGHT, Batch, K
+from regretless.limits import Limits
+from regretless.native import Doubles, Integers, grown, scratch
+from regretless.reductions.ranking import Ranker, Ranking, Truth
+from regretless.requests import Request
+from regretless.tasks.labels import Labels
+from regretless.tasks.task import Answer, Task, check_ids
+
+DEFAULT_K = 5
+
+
+class LabelTask(Task):
+    """Keeps the labels, and the part of each item's ranking that its request asked for."""
+
+    asks: ClassVar = {"k": False, "threshold": False, "candidates": False}
+
+    labels: Labels
+    ranking: Ranking = scratch()
+    candidates: Integers = scratch()
+    answer_ends: Integers = scratch()
+    answer_labels: Integers = scratch()
+    answer_scores: Doubles = scratch()
+
+    def check(self, request: Request, limits: Limits) -> None:
+        check_ids("candidates", request.candidates or (), limits.actions, limits)
+
+    def stats(self) -> dict[str, Any]:
+        counts = {"labels": self.labels.count, "labels_skipped": self.labels.skipped}
+        return super().stats() | counts
+
+    def asked(self, batch: Batch, item: int) -> int:
+        """How many labels an item wants."""
+        return DEFAULT_K if math.isnan(batch.numbers[item, K]) else int(batch.numbers[item, K])
+
+    def start_ranking(self, batch: Batch, item: int, k: int) -> None:
+        """Begin to rank the known labels, or those among the item's candidates."""
+        self.ranking.start(self.labels.count, k)
+        if batch.places[item, HAS_CANDIDATES]:
+            first, end = batch.candidates(item)
+            self.candidates = grown(self.candidates, end - first)
+            size = 0
+            for name in range(first, end):
+                self.candidates[size] = self.labels.find(batch.names.keys[name])
+                size += self.candidates[size] >= 0
+            self.ranking.restrict(self.candidates[:size])
+
+    def keep_answer(
+        self, batch: Batch, item: int, threshold: float, low: float, high: float
+    ) -> None:
+        """Keep the best of the finished ranking, clipped, down to `threshold` (NaN: none)."""
+        ranking, end = self.ranking, self.answer_ends[item - 1] if item else 0
+        self.answer_ends = grown(self.answer_ends, batch.count)
+        self.answer_labels = grown(self.answer_labels, end + ranking.size)
+        self.answer_scores = grown(self.answer_scores, end + ranking.size)
+        for place in range(min(ranking.size, self.asked(batch, item))):
+            score = min(max(ranking.scores[place], low), high)
+            if not score < threshold:
+                self.answer_labels[end], self.answer_scores[end] = ranking.labels[place], score
+                end += 1
+        self.answer_ends[item] = end
+
+    def kept(self, count: int) -> Iterator[list[tuple[int, float]]]:
+        """For each item, the labels that were kept, with their scores."""
+        ends = self.answer_ends[:count].tolist()
+        labels, scores = self.answer_labels[: ends[-1]], self.answer_scores[: ends[-1]]
+        pairs = list(zip(labels.tolist(), scores.tolist()))
+        return (pairs[start:end] for start, end in zip([0, *ends], ends))
+
+
+class RankingTask(LabelTask):
+    """A label task over a `Ranker`. A subclass defines `score`."""
+
+    base: Ranker
+    scored_depth: int = scratch()
+    """How many of the best labels `score` looks at."""
+    truth: Truth = scratch()
+    given: Integers = scratch()
+
+    def score(self) -> None:
+        """Add to the progressive measures, from the finished `ranking` and the `truth`."""
+
+    def is_learnable(self) -> bool:
+        return self.truth.label_count > 0
+
+    def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
+        k = self.asked(batch, item) if answering else 1
+        self.start_ranking(batch, item, max(k, self.scored_depth))
+        if learning:
+            self._read_truth(batch, item)
+        if learning and self.is_learnable():
+            self.base.learn(self.example, 0, self.truth, self.ranking)
+        elif self.ranking.label_count:
+            self.base.predict(self.example, 0, self.ranking)
+        self.ranking.finish()
+        if learning:
+            self.score()
+        if answering:
+            self.keep_answer(batch, item, batch.numbers[item, THRESHOLD], 0.0, 1.0)
+
+    def _read_truth(self, batch: Batch, item: int) -> None:
+        (first, middle), (_, end) = batch.labels(item), batch.candidates(item)
+        self.given = grown(self.given, end - first)
+        given, size, relevant = self.given, 0, 0
+        for name in range(first, end):
+            given[size] = self.labels.claim(batch, name)
+            size += given[size] >= 0
+            relevant = size if name < middle else relevant
+        truth = self.truth
+        truth.labels, truth.reviewed = given[:relevant], given[relevant:size]
+        truth.is_reviewed = batch.places[item, HAS_CANDIDATES] != 0
+        truth.label_count, truth.weight = self.labels.count, batch.numbers[item, WEIGHT]
+
+    def listed(self, requests: Sequence[Request]) -> list[list[Answer]]:
+        """For each request, its `labels`."""
+        names = self.labels.names()
+        return [
+            [{"id": names[label], "score": score} for label, score in kept]
+            for kept in self.kept(len(requests))
+        ]

@@ -1,0 +1,42 @@
+"""The `multiclass` task: one label is right."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from regretless.errors import ExampleError, LimitError
+from regretless.features.batch import Batch
+from regretless.limits import Limits
+from regretless.requests import LearnRequest, Request
+from regretless.tasks.label_task import RankingTask
+from regretless.tasks.task import Answer
+
+
+class Multiclass(RankingTask):
+    """Its progressive loss is the share of wrong labels."""
+
+    name: ClassVar = "multiclass"
+    defaults: ClassVar = {"reduction": "oaa", "learner": "linear"}
+    teaches: ClassVar = ("label",)
+
+    def check(self, request: Request, limits: Limits) -> None:
+        super().check(request, limits)
+        if isinstance(request, LearnRequest):
+            if type(request.label) not in (str, int) or request.label == "":
+                raise ExampleError("the label must be a non-empty string or an integer", "/label")
+            if len(str(request.label)) > limits.id_length:
+                detail = f"a label may have at most {limits.id_length} characters"
+                raise LimitError(detail, "/label")
+
+    def is_learnable(self) -> bool:
+        return len(self.truth.labels) == 1
+
+    def score(self) -> None:
+        ranking, truth = self.ranking, self.truth
+        is_right = ranking.size > 0 and self.is_learnable() and ranking.labels[0] == truth.labels[0]
+        self.progress.add(0.0 if is_right else 1.0, truth.weight)
+
+    def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
+        return [
+            {"label": labels[0]["id"] if labels else None, "labels": labels}
+            for labels in self.listed(requests)
+        ]

@@ -1,0 +1,71 @@
+"""The tasks whose answer is one number: `binary` and `regression`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from regretless.errors import ExampleError
+from regretless.features.batch import TARGET, WEIGHT, Batch
+from regretless.layer import Demand
+from regretless.learners.interface import Regressor
+from regretless.limits import LARGEST_NUMBER, Limits
+from regretless.native import Doubles, grown, scratch
+from regretless.requests import LearnRequest, Request
+from regretless.tasks.task import Answer, Task
+
+
+class Scalar(Task):
+    teaches: ClassVar = ("label",)
+
+    base: Regressor
+    values: Doubles = scratch()
+
+    def loss(self, value: float, label: float) -> float:
+        return (value - label) ** 2
+
+    def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
+        if learning:
+            label, weight = batch.numbers[item, TARGET], batch.numbers[item, WEIGHT]
+            value = self.base.learn(self.example, 0, label, weight)
+            self.progress.add(self.loss(value, label), weight)
+        else:
+            value = self.base.predict(self.example, 0)
+        if answering:
+            self.values = grown(self.values, batch.count)
+            self.values[item] = value
+
+
+class Regression(Scalar):
+    """Its progressive loss is the squared error."""
+
+    name: ClassVar = "regression"
+    defaults: ClassVar = {"reduction": "standardized", "learner": "linear"}
+
+    def check(self, request: Request, limits: Limits) -> None:
+        label = request.label if isinstance(request, LearnRequest) else 0
+        if type(label) not in (int, float) or not abs(label) <= LARGEST_NUMBER:  # type: ignore[arg-type]
+            raise ExampleError(f"the label must be a number within ±{LARGEST_NUMBER:g}", "/label")
+
+    def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
+        return [{"value": value} for value in self.values[: len(requests)].tolist()]
+
+
+class Binary(Scalar):
+    """Its progressive loss is the share of wrong labels."""
+
+    name: ClassVar = "binary"
+    defaults: ClassVar = {"reduction": "direct", "learner": {"name": "linear", "loss": "logistic"}}
+
+    def setup(self, demand: Demand) -> Demand:
+        return replace(demand, probabilities=True)
+
+    def loss(self, value: float, label: float) -> float:
+        return 0.0 if (value > 0.5) == (label > 0.5) else 1.0
+
+    def check(self, request: Request, limits: Limits) -> None:
+        if isinstance(request, LearnRequest) and not isinstance(request.label, bool):
+            raise ExampleError("the label must be true or false", "/label")
+
+    def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
+        values = self.values[: len(requests)].clip(0.0, 1.0).tolist()
+        return [{"label": value > 0.5, "probability": value} for value in values]

@@ -1,0 +1,93 @@
+"""What goes into a reader and what comes out, whatever the format."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regretless.errors import RegretlessError
+
+
+class FileError(RegretlessError):
+    """A data file, or one row of it, cannot be read."""
+
+    code = "invalid_file"
+
+    def __init__(self, detail: str, file: str, line: int | None = None) -> None:
+        super().__init__(detail)
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}, line {self.line}"
+        return f"{place}: {self.detail}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read files. What is left as None is worked out from the file."""
+
+    format: str | None = None
+    encoding: str | None = None
+    skip_bad_rows: bool = False
+    """Count and report a row that cannot be read, and go on."""
+    actions: Sequence[str] = ()
+    """The actions of a bandit log whose rows do not list them."""
+    multiline: bool | None = None
+    """VW text: whether an example spans several lines."""
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The column that holds each field, such as `label`. In CoNLL, its number, from 1."""
+    label_may_be_last: bool = False
+    """Take a table's last column for the label if none is named so."""
+    ignore: Sequence[str] = ()
+    """Columns that are not features."""
+    exact_names: bool = False
+    """Keep the letter case and spaces of column names."""
+
+
+@dataclass(slots=True)
+class Rows:
+    """Consecutive rows of one file, each as the JSON body of a `/learn` call."""
+
+    file: str
+    bodies: list[bytes]
+    lines: Sequence[int]
+    """Where each row starts, from 1."""
+    outlines: list[bytes] | None = None
+    """The distinct bodies that remain when features are left out, if the reader knows them.
+
+    Checking these few checks the labels of every row.
+    """
+
+
+@dataclass(kw_only=True)
+class Report:
+    """All that reading assumed or left out, so that none of it passes in silence."""
+
+    on_note: Callable[[str], None] | None = None
+    notes: list[str] = field(default_factory=list)
+    bytes_read: int = 0
+    """As stored, so before decompression."""
+    bad_rows: int = 0
+    unlabelled_rows: int = 0
+
+    def note(self, text: str) -> None:
+        """Tell the user something, once."""
+        if text not in self.notes:
+            self.notes.append(text)
+            if self.on_note:
+                self.on_note(text)
+
+    def reject(self, error: FileError, options: ReadOptions) -> None:
+        """Raise a row's error, or count it if bad rows are to be skipped."""
+        if not options.skip_bad_rows:
+            raise error from None
+        self.bad_rows += 1
+        if self.bad_rows <= _BAD_ROWS_NAMED:
+            self.note(f"skipped {error}")
+        else:
+            self.note("further bad rows are only counted")
+
+
+_BAD_ROWS_NAMED = 20

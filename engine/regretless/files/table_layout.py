@@ -1,0 +1,116 @@
+"""Finding the table in a file as spreadsheets save it: delimiter, header and decimal mark."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from regretless.files.source import Source
+from regretless.files.values import NUMBER, shown
+
+_DELIMITERS = "\t;,|"  # a tie goes to the one that is least likely to be part of a value
+_TITLE_ROWS = 30
+
+
+def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}'’ \u00a0\u202f]\d{{3}})+"
+    mantissa = rf"(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return re.compile(rf"[-+−]?(?:{mantissa})(?:[eE][-+]?\d+)?", re.ASCII)
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_PLAIN = {
+    ".": str.maketrans("−", "-", ",'’ \u00a0\u202f"),
+    ",": str.maketrans("−,", "-.", ".'’ \u00a0\u202f"),
+}
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    header: list[str]
+    header_line: int
+    """The last line of the header."""
+    sample: list[tuple[int, list[str]]]
+    """The first rows after it, with their lines."""
+
+
+def plain_name(name: str) -> str:
+    """A column's name whatever its letter case and spacing."""
+    return "_".join(name.lower().split())
+
+
+def plain_number(cell: str, decimal: str) -> str | None:
+    """A cell with a decimal point and no grouping, or None if it is not a number."""
+    return cell.translate(_PLAIN[decimal]) if _SPELLINGS[decimal].fullmatch(cell) else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return any(spelling.fullmatch(cell) for spelling in _SPELLINGS.values())
+
+
+def find_layout(source: Source, known_names: Collection[str]) -> Layout:
+    """The header is the first row that has a known name, or else that fills the table's width."""
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', source.sample[0])  # Excel's hint
+    lines = ["", *source.sample[1:]] if declared else source.sample
+    delimiter = source.options.delimiter or (declared[1] if declared else None)
+    delimiter = delimiter or max(_DELIMITERS, key=lambda mark: _fit(lines[:100], mark, known_names))
+    rows = _rows(lines, delimiter)
+    if not rows:
+        raise source.error("there is no header row")
+    width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
+    top = [(at, sum(map(bool, cells)), cells) for at, (_, cells) in enumerate(rows[:_TITLE_ROWS])]
+    widest = min(width, max(filled for _, filled, _ in top))
+    wide = [(at, cells) for at, filled, cells in top if filled >= max(widest - 1, min(widest, 2))]
+    named = [
+        at
+        for at, filled, cells in top
+        if filled >= min(widest, 2) and any(plain_name(cell) in known_names for cell in cells)
+    ]
+    at = named[0] if named else wide[0][0]
+    line, header = rows[at]
+    if not named and all(is_number(cell) for cell in header if cell):
+        raise source.error("the first row holds numbers; it must name the columns", line)
+    if at:
+        source.note(f"the header is on line {line}; the text above it is not data")
+    return Layout(delimiter, header, line, rows[at + 1 :])
+
+
+def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    rows = []
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                rows.append((reader.line_num, stripped))
+    except csv.Error:
+        pass  # reading the file proper reports it
+    return rows
+
+
+def _fit(lines: list[str], delimiter: str, known_names: Collection[str]) -> tuple[bool, float]:
+    rows = [cells for _, cells in _rows(lines, delimiter) if len(cells) > 1]
+    if not rows:
+        return False, 0.1 * (delimiter == ",")
+    named = any(plain_name(cell) in known_names for row in rows[:_TITLE_ROWS] for cell in row)
+    return named, Counter(map(len, rows)).most_common(1)[0][1]
+
+
+def find_decimal(source: Source, delimiter: str, cells: Iterable[tuple[int, str]]) -> str:
+    """The decimal mark that the numeric `cells` prove. `1,234` alone proves nothing."""
+    if source.options.decimal:
+        return source.options.decimal
+    doubtful = None
+    for line, cell in cells:
+        if "," in cell or "." in cell:
+            fitting = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
+            if len(fitting) == 1:
+                return fitting[0]
+            if fitting and (delimiter == ";" or not NUMBER.fullmatch(cell)):
+                doubtful = doubtful or (line, cell)
+    if doubtful:
+        line, cell = doubtful
+        detail = f"{shown(cell)} may have decimals or thousands; give --decimal . or --decimal ,"
+        raise source.error(detail, line)
+    return "."

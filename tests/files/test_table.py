@@ -1,0 +1,133 @@
+import bz2
+import gzip
+import lzma
+
+import pytest
+
+from regretless.files import text
+from regretless.files.rows import FileError
+
+CLEAN = "city,unit_price,new,label\nZürich,1234.5,true,a\nSão Paulo,0.25,false,b\nOslo,,true,a\n"
+ROWS = [
+    {"label": "a", "features": {"city": "Zürich", "unit_price": 1234.5, "new": True}},
+    {"label": "b", "features": {"city": "São Paulo", "unit_price": 0.25, "new": False}},
+    {"label": "a", "features": {"city": "Oslo", "new": True}},
+]
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN,
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 unmarked": CLEAN.encode("utf-16-le"),
+    "Windows": CLEAN.encode("cp1252"),
+    "semicolons": SEMICOLONS,
+    "grouped": SEMICOLONS.replace("1234", "1.234"),
+    "grouped and quoted": CLEAN.replace("1234.5", '"1,234.5"'),
+    "hint": "sep=;\n" + SEMICOLONS,
+    "title": "Sales, 2020\n\n" + CLEAN,
+    "padded title": "Sales;;;\n;;;\n" + SEMICOLONS,
+    "empty rows": CLEAN.replace("\n", "\n,,,\n\n"),
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "missing spelled out": CLEAN.replace(",,", ",NaN,"),
+    "spaces": CLEAN.replace(",", " , "),
+    "header case": CLEAN.replace("city,unit_price,new,label", "CITY, Unit Price ,New,Label"),
+    "upper-case booleans": CLEAN.replace("true", "TRUE"),
+    "joined": CLEAN.replace("Oslo", "\ufeffcity,unit_price,new,label\nOslo"),
+    "index": "".join(f"{at or ''},{row}\n" for at, row in enumerate(CLEAN.splitlines())),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("block_bytes", [7, 1 << 20])
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_saved_reads_as_a_clean_one(read, monkeypatch, form, block_bytes):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    assert read(SAVED[form]) == ROWS
+
+
+def test_another_code_page_is_guessed_aloud_or_given(read):
+    phrase = "Съешь же ещё этих мягких французских булок да выпей чаю"
+    content = f"text,label\n{phrase},a\n".encode("cp1251")
+    assert read(content)[0]["features"]["text"] == phrase
+    assert "read as cp1251" in read.notes
+    assert read(content, encoding="cp1251")[0]["features"]["text"] == phrase
+    assert not read.notes
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x;label\n1,234;a\n", "line 2: '1,234' may have decimals or thousands"),
+        ("x;label\n1.234;a\n", "line 2: '1.234' may have decimals or thousands"),
+        ("x;label\n1,5;a\n2.25;b\n", "line 3: '2.25' in 'x' does not have the decimal mark"),
+        ('x,label\n"a\nb",c\n1,2,3\n', "line 4: 3 values, where the header has 2"),
+        ("x,y,label\n1,2,a\n1,2,a\n1\n", "line 4: 1 values"),
+        ('x,label\n1,a\n"open,b\n2,c\n', "line 3: a quoted value is not closed"),
+        ("x,X,label\n1,2,a\n", "two columns are named"),
+        ("1,2,3\n4,5,6\n", "must name the columns"),
+        ("x,label\n1e99,a\n", "line 2: '1e99' in 'x' is larger"),
+        ("x,label\né,é\n".encode() + b"\xff,b\n", "line 3: not valid utf-8"),
+        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (b"PK\x03\x04", "Excel"),
+    ],
+)
+def test_doubt_and_damage_are_named(read, content, message):
+    with pytest.raises(FileError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("row", "note"),
+    [("Total,3,", "holds totals"), ("c,$5,a", "sign or unit"), ("c,few,a", "text among")],
+)
+def test_what_looks_amiss_is_noted(read, row, note):
+    assert len(read(f"name,x,label\na,1,a\nb,2,b\n{row}\n")) == 3
+    assert note in read.notes
+
+
+def test_the_decimal_mark_can_be_given(read):
+    assert read("x;label\n1,234;a\n", decimal=",")[0]["features"] == {"x": 1.234}
+    assert read("x;label\n1,234;a\n", decimal=".")[0]["features"] == {"x": 1234}
+
+
+def test_codes_and_the_fields_that_the_spec_names_stay_strings(read):
+    (row,) = read("zip,store,label\n01234,12,7\n", features={"categorical": ["Store"]})
+    assert row == {"label": "7", "features": {"zip": "01234", "Store": "12"}}
+
+
+def test_columns_can_be_chosen(read):
+    options = {"columns": {"label": "price", "weight": "n"}, "ignore": ["ID"], "exact_names": True}
+    assert read("id,Size m2,Price,n\n1,30,2.5,2\n", "regression", **options) == [
+        {"label": 2.5, "weight": 2, "features": {"Size m2": 30}}
+    ]
+    with pytest.raises(FileError, match="no column 'y'; there are x, z"):
+        read("x,z\n1,2\n", columns={"label": "y"})
+
+
+@pytest.mark.parametrize("cell", ["a|b", "a; b", '"a,b"', '"[""a"", ""b""]"', "\"['a', 'b']\""])
+def test_several_labels_in_a_cell(read, cell):
+    rows = read(f"x,labels\n1,{cell}\n2,\n", "multilabel")
+    assert [row["labels"] for row in rows] == [["a", "b"], []]
+
+
+def test_costs_and_bandit_logs(read):
+    assert read("x,cost:a,cost_b,cost:c\n1,0.5,2,\n", "cost_sensitive") == [
+        {"costs": {"a": 0.5, "b": 2}, "features": {"x": 1}}
+    ]
+    (row,) = read("x,actions,action,probability,reward\n1,a|b,b,0.5,1\n", "bandit")
+    assert row == {
+        "features": {"x": 1},
+        "actions": ["a", "b"],
+        "action": "b",
+        "probability": 0.5,
+        "reward": 1,
+    }
+
+
+def test_a_quote_is_text_in_an_unquoted_tab_separated_file(read):
+    assert read('text\tlabel\n"So" he said\ta\n')[0]["features"] == {"text": '"So" he said'}

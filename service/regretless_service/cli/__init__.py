@@ -5,8 +5,17 @@ A subcommand imports numba, FastAPI and the like inside its function, so that `-
 
 import click
 
+from regretless_service.cli.predict import predict
+from regretless_service.cli.test import measure
+from regretless_service.cli.train import train
+
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="regretless")
 def main() -> None:
     """Regretless: an online prediction and learning service."""
+
+
+main.add_command(train)
+main.add_command(predict)
+main.add_command(measure)

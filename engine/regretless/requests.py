@@ -36,6 +36,7 @@ class Request(Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
     actions: Annotated[list[Id | Action], Meta(min_length=1)] | None = None
     exclude: list[Id] | None = None
     candidates: list[Id] | None = None
+    tokens: list[str | dict[str, Raw]] | None = None
     k: Annotated[int, Meta(ge=1, le=2**31)] | None = None
     threshold: Number | None = None
     event_id: EventId | None = None

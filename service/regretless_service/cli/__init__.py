@@ -6,6 +6,7 @@ A subcommand imports numba, FastAPI and the like inside its function, so that `-
 import click
 
 from regretless_service.cli.predict import predict
+from regretless_service.cli.serve import serve
 from regretless_service.cli.test import measure
 from regretless_service.cli.train import train
 
@@ -19,3 +20,4 @@ def main() -> None:
 main.add_command(train)
 main.add_command(predict)
 main.add_command(measure)
+main.add_command(serve)

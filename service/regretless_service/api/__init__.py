@@ -1,0 +1,1 @@
+"""The HTTP API over the loop. `app.create_app` makes it."""

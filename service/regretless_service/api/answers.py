@@ -1,0 +1,76 @@
+"""The shapes of the calls' answers, for OpenAPI. Clients must ignore fields they do not know."""
+
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+
+class RankedAction(Struct):
+    """An action, its chance of being chosen, and its estimated reward."""
+
+    id: str
+    probability: float
+    score: float
+
+
+class ScoredLabel(Struct):
+    """A label with its score, or its predicted cost."""
+
+    id: str
+    score: float
+
+
+class Prediction(Struct, kw_only=True):
+    """Has the fields of the model's task."""
+
+    action: str | UnsetType = UNSET
+    probability: float | UnsetType = UNSET
+    ranking: list[RankedAction] | UnsetType = UNSET
+    label: str | bool | UnsetType | None = UNSET
+    labels: list[ScoredLabel | str] | UnsetType = UNSET
+    score_meaning: str | UnsetType = UNSET
+    value: float | UnsetType = UNSET
+
+
+class PredictAnswer(Prediction, kw_only=True):
+    """Has the fields of the model's task; a bandit's has `event_id` and `logged` too."""
+
+    event_id: str | UnsetType = UNSET
+    logged: bool | UnsetType = UNSET
+    model_version: int
+
+
+class LearnAnswer(Struct, kw_only=True):
+    """An accepted example has the prediction from before it was learned."""
+
+    status: Literal["accepted", "duplicate"]
+    prediction: Prediction | UnsetType | None = UNSET
+    model_version: int
+
+
+class RewardAnswer(Struct):
+    """`unknown` and `late` are found only in a batch; alone they are 404 and 410."""
+
+    status: Literal["accepted", "duplicate", "unknown", "late"]
+    model_version: int
+
+
+class PredictAnswers(Struct):
+    """One answer for each item, in order."""
+
+    items: list[PredictAnswer]
+    model_version: int
+
+
+class LearnAnswers(Struct):
+    """One answer for each item, in order."""
+
+    items: list[LearnAnswer]
+    model_version: int
+
+
+class RewardAnswers(Struct):
+    """One answer for each item, in order."""
+
+    items: list[RewardAnswer]
+    model_version: int

@@ -1,0 +1,52 @@
+"""The ASGI application."""
+
+import asyncio
+import contextlib
+import gc
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from regretless_service.api import health, models, openapi, problems
+from regretless_service.api.calls import Calls
+from regretless_service.loop.models import Loop
+from regretless_service.settings import Settings
+from regretless_service.store import open_store
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    """One worker's application, by default with the settings in `REGRETLESS_*` variables."""
+    chosen = settings or Settings.from_environment()
+
+    @contextlib.asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Loop]]:
+        loop = Loop(open_store(chosen.store), chosen)
+        loop.start()
+        settling = asyncio.create_task(_settle(loop))
+        try:
+            yield {"loop": loop}
+        finally:
+            settling.cancel()
+            await loop.close()
+
+    app = FastAPI(
+        title="Regretless",
+        summary="An online prediction and learning service.",
+        version=version("regretless"),
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.add_middleware(Calls)
+    app.include_router(models.router)
+    app.include_router(health.router)
+    problems.install(app)
+    openapi.install(app)
+    return app
+
+
+async def _settle(loop: Loop) -> None:
+    """Spare the garbage collector the objects of start-up: a pass over numba's takes too long."""
+    await loop.started.wait()
+    gc.freeze()

@@ -1,0 +1,184 @@
+"""`/predict`, `/learn`, `/reward` and their batch forms.
+
+These are served as plain ASGI, ahead of FastAPI's router, whose handling of a request costs more
+than the decision does. The structs that decode them also give their OpenAPI schemas.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+from msgspec.json import Decoder
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from regretless.errors import ExampleError, LimitError, RegretlessError
+from regretless.requests import decode
+from regretless_service.api.bodies import read_body
+from regretless_service.api.problems import problem, problem_for
+from regretless_service.errors import OverloadedError, UnknownEventError, WindowClosedError
+from regretless_service.loop.items import Answer, LearnItem, PredictItem, RewardItem, Sent
+from regretless_service.loop.models import DEFAULT, Loop
+
+Name = Annotated[str, Meta(min_length=1)]
+Version = Annotated[int, Meta(ge=0)]
+
+
+class PredictCall(PredictItem, kw_only=True):
+    """A question to a model."""
+
+    model: Name | None = DEFAULT
+    min_model_version: Version | None = None
+
+
+class LearnCall(LearnItem, kw_only=True):
+    """An example with its label."""
+
+    model: Name | None = DEFAULT
+
+
+class RewardCall(RewardItem, kw_only=True):
+    """What came of a decision."""
+
+    model: Name | None = DEFAULT
+
+
+class Batch(Struct, forbid_unknown_fields=True, kw_only=True):
+    """Several items for one model. If one is invalid, none is taken."""
+
+    model: Name | None = DEFAULT
+    items: list[Raw]
+
+
+class PredictBatch(Batch, kw_only=True):
+    """Several questions to one model. If one is invalid, none is answered."""
+
+    min_model_version: Version | None = None
+
+
+class LearnBatch(Batch, kw_only=True):
+    """Several examples for one model. If one is invalid, none is learned."""
+
+
+class RewardBatch(Batch, kw_only=True):
+    """Several rewards for one model. If one is invalid, none is taken."""
+
+
+T = TypeVar("T")
+
+_predict_call, _predict_item = Decoder(PredictCall), Decoder(PredictItem)
+_learn_call, _learn_item = Decoder(LearnCall), Decoder(LearnItem)
+_reward_call, _reward_item = Decoder(RewardCall), Decoder(RewardItem)
+_predict_batch = Decoder(PredictBatch)
+_learn_batch = Decoder(LearnBatch)
+_reward_batch = Decoder(RewardBatch)
+
+
+async def predict(loop: Loop, body: bytes) -> Answer:
+    """Choose an action, or predict a label."""
+    call = decode(_predict_call, body)
+    answers = await loop.predict(call.model or DEFAULT, [Sent(body, call)], call.min_model_version)
+    return answers[0]
+
+
+async def learn(loop: Loop, body: bytes) -> Answer:
+    """Teach a model one example."""
+    call = decode(_learn_call, body)
+    return (await loop.learn(call.model or DEFAULT, [Sent(body, call)]))[0]
+
+
+async def reward(loop: Loop, body: bytes) -> Answer:
+    """Report what came of a decision."""
+    call = decode(_reward_call, body)
+    (answer,) = await loop.reward(call.model or DEFAULT, [call])
+    if answer["status"] == "unknown":
+        detail = "this model made no decision with that id, or no longer remembers it"
+        raise UnknownEventError(detail, "/event_id")
+    if answer["status"] == "late":
+        detail = "the decision's window has closed; reward sooner, or raise `window_seconds`"
+        raise WindowClosedError(detail, "/event_id")
+    return answer
+
+
+async def predict_batch(loop: Loop, body: bytes) -> Answer:
+    """Choose or predict for several items."""
+    call = decode(_predict_batch, body)
+    items = [Sent(*item) for item in _items(loop, call, _predict_item)]
+    answers = await loop.predict(call.model or DEFAULT, items, call.min_model_version)
+    return await _batch_answer(loop, call, answers)
+
+
+async def learn_batch(loop: Loop, body: bytes) -> Answer:
+    """Teach a model several examples, in order."""
+    call = decode(_learn_batch, body)
+    items = [Sent(*item) for item in _items(loop, call, _learn_item)]
+    return await _batch_answer(loop, call, await loop.learn(call.model or DEFAULT, items))
+
+
+async def reward_batch(loop: Loop, body: bytes) -> Answer:
+    """Report several rewards. Each has a `status` of its own."""
+    call = decode(_reward_batch, body)
+    items = [item for _, item in _items(loop, call, _reward_item)]
+    return await _batch_answer(loop, call, await loop.reward(call.model or DEFAULT, items))
+
+
+def _items(loop: Loop, batch: Batch, decoder: Decoder[T]) -> list[tuple[bytes, T]]:
+    if len(batch.items) > (most := loop.context.settings.max_batch_items):
+        raise LimitError(f"a batch may have at most {most} items; split it", "/items")
+    items = []
+    for position, body in enumerate(map(bytes, batch.items)):
+        try:
+            items.append((body, decode(decoder, body)))
+        except ExampleError as error:
+            error.item = position
+            raise
+    return items
+
+
+async def _batch_answer(loop: Loop, batch: Batch, answers: list[Answer]) -> Answer:
+    versions = [answer["model_version"] for answer in answers]
+    version = max(versions) if versions else await loop.version(batch.model or DEFAULT)
+    return {"items": answers, "model_version": version}
+
+
+ROUTES: dict[str, Callable[[Loop, bytes], Awaitable[Any]]] = {
+    "/predict": predict,
+    "/learn": learn,
+    "/reward": reward,
+    "/predict/batch": predict_batch,
+    "/learn/batch": learn_batch,
+    "/reward/batch": reward_batch,
+}
+
+_JSON = (b"content-type", b"application/json")
+
+
+class Calls:
+    """Middleware that answers `ROUTES` and passes on the rest. Middleware added later wraps it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._in_flight = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"].removeprefix(scope.get("root_path", "")) if "method" in scope else ""
+        if (route := ROUTES.get(path)) is None:
+            return await self._app(scope, receive, send)
+        if scope["method"] != "POST":
+            refusal = problem(405, "method_not_allowed", "use POST", headers={"Allow": "POST"})
+            return await refusal(scope, receive, send)
+        loop: Loop = scope["state"]["loop"]
+        settings = loop.context.settings
+        self._in_flight += 1
+        try:
+            if self._in_flight > settings.max_in_flight:
+                raise OverloadedError("too many calls are in flight")
+            answer = await route(loop, await read_body(scope, receive, settings.max_body_bytes))
+        except RegretlessError as error:
+            return await problem_for(error, batch=path.endswith("/batch"))(scope, receive, send)
+        finally:
+            self._in_flight -= 1
+        body = msgspec.json.encode(answer)
+        headers = [_JSON, (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})

@@ -1,0 +1,31 @@
+"""Probes for a process manager or a load balancer."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from regretless_service.api.dependencies import TheLoop
+from regretless_service.errors import UnavailableError
+
+router = APIRouter(tags=["health"])
+
+
+class Health(BaseModel):
+    """All is well."""
+
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/healthz")
+async def healthz() -> Health:
+    """The process lives."""
+    return Health()
+
+
+@router.get("/readyz")
+async def readyz(loop: TheLoop) -> Health:
+    """The `default` model can serve; until then, 503."""
+    if reason := loop.why_not_ready():
+        raise UnavailableError(reason)
+    return Health()

@@ -1,0 +1,144 @@
+"""`/models`: create, inspect, change, reset, download, upload and delete."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Request, Response
+from msgspec.json import Decoder
+from pydantic import BaseModel, ConfigDict, Field
+
+from regretless.requests import decode
+from regretless_service.api.bodies import read_body
+from regretless_service.api.dependencies import TheLoop
+from regretless_service.loop import admin
+from regretless_service.loop.models import NAME
+from regretless_service.loop.served import ServedModel
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+FILE_TYPE = "application/octet-stream"
+
+Name = Annotated[
+    str,
+    Path(
+        json_schema_extra={"pattern": f"^{NAME.pattern}$"},
+        openapi_examples={"tags": {"value": "tags"}},
+    ),
+]
+
+
+class Hint(BaseModel):
+    """A likely mistake in how the model is used."""
+
+    code: str
+    detail: str
+
+
+class Stats(BaseModel):
+    """Has the task's progressive loss or reward too, and a bandit's counts of decisions."""
+
+    model_config = ConfigDict(extra="allow")
+
+    learned: int = Field(description="Examples learned.")
+    hints: list[Hint]
+
+
+class ModelSummary(BaseModel):
+    """A model's name and spec."""
+
+    name: str
+    spec: dict[str, Any] = Field(description="With its defaults filled in.")
+
+
+class ModelDescription(ModelSummary):
+    """A model as it is now."""
+
+    stack: list[str] = Field(description="Its layers, from the outermost to the learner.")
+    stats: Stats
+    model_version: int
+
+
+class ModelList(BaseModel):
+    """Every model, by name."""
+
+    models: list[ModelSummary]
+
+
+_spec = Decoder(dict[str, Any])
+_CREATED: dict[int | str, dict[str, Any]] = {
+    201: {"model": ModelDescription, "description": "Created"}
+}
+_FILE = {"content": {FILE_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+_SPEC = {
+    "content": {
+        "application/json": {
+            "schema": {"$ref": "#/components/schemas/Spec"},
+            "examples": {"multilabel": {"value": {"task": "multilabel"}}},
+        }
+    }
+}
+
+
+async def _described(loop: TheLoop, name: str) -> ModelDescription:
+    return ModelDescription(**await admin.describe(loop, name))
+
+
+@router.get("")
+async def list_models(loop: TheLoop) -> ModelList:
+    """List the models."""
+    return ModelList.model_validate({"models": await admin.list_models(loop)})
+
+
+@router.put(
+    "/{name}", responses=_CREATED, openapi_extra={"requestBody": {"required": True, **_SPEC}}
+)
+async def put_model(
+    loop: TheLoop, name: Name, request: Request, response: Response
+) -> ModelDescription:
+    """Create a model, or change its `explore` parameters, `rewards` or `mode`.
+
+    The same spec again changes nothing. A change that would discard learning is 409.
+    """
+    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+    if await admin.put(loop, name, decode(_spec, body)):
+        response.status_code = 201
+    return await _described(loop, name)
+
+
+@router.get("/{name}")
+async def get_model(loop: TheLoop, name: Name) -> ModelDescription:
+    """A model's spec, stack and stats."""
+    return await _described(loop, name)
+
+
+@router.delete("/{name}", status_code=204)
+async def delete_model(loop: TheLoop, name: Name) -> None:
+    """Delete a model with its log and pending decisions. `default` comes back, as at first."""
+    await admin.delete(loop, name)
+
+
+@router.post("/{name}/reset")
+async def reset_model(loop: TheLoop, name: Name) -> ModelDescription:
+    """Forget all that was learned. The spec, the log and the pending decisions stay."""
+    await admin.reset(loop, name)
+    return await _described(loop, name)
+
+
+@router.get("/{name}/file", response_class=Response, responses={200: _FILE})
+async def download_model(loop: TheLoop, name: Name) -> Response:
+    """The model as a file that `regretless.Model.load` opens."""
+    file = await loop.using(name, ServedModel.to_file)
+    headers = {"Content-Disposition": f'attachment; filename="{name}.model"'}
+    return Response(file, headers=headers, media_type=FILE_TYPE)
+
+
+@router.put(
+    "/{name}/file", responses=_CREATED, openapi_extra={"requestBody": {"required": True, **_FILE}}
+)
+async def upload_model(
+    loop: TheLoop, name: Name, request: Request, response: Response
+) -> ModelDescription:
+    """Create a model from a file, or put the file in place of a model of the same task."""
+    file = await read_body(request.scope, request.receive, loop.context.settings.max_model_bytes)
+    if await admin.load_file(loop, name, file):
+        response.status_code = 201
+    return await _described(loop, name)

@@ -1,0 +1,170 @@
+"""The OpenAPI document: FastAPI's own, with the calls that bypass it and the shape of errors.
+
+The examples run in the order given, once `PUT /models/tags` has.
+"""
+
+import functools
+import operator
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+
+import msgspec
+from fastapi import FastAPI
+from msgspec import Raw, Struct
+
+from regretless_service.api import answers, calls
+from regretless_service.api.problems import MEDIA_TYPE, Problem
+from regretless_service.loop.items import LearnItem, PredictItem, RewardItem
+from regretless_service.loop.specs import ServiceFields
+
+SCHEMAS = "#/components/schemas/"
+
+
+class Call(NamedTuple):
+    """How one of `calls.ROUTES` is documented."""
+
+    request: type
+    answer: type
+    examples: dict[str, Any]
+    item: type | None = None
+
+
+_VISIT = {
+    "features": {"device": "phone", "age": 31},
+    "actions": ["sports", {"id": "politics", "features": {"words": 850}}],
+}
+_QUESTION = {"features": {"title": "Streams in redis-py"}}
+_TAGGED = {**_QUESTION, "labels": ["redis", "python"]}
+
+CALLS = {
+    "/predict": Call(
+        calls.PredictCall,
+        answers.PredictAnswer,
+        {
+            "bandit": {**_VISIT, "event_id": "visit-1"},
+            "multilabel": {"model": "tags", **_QUESTION, "k": 3},
+        },
+    ),
+    "/reward": Call(
+        calls.RewardCall, answers.RewardAnswer, {"click": {"event_id": "visit-1", "reward": 1.0}}
+    ),
+    "/learn": Call(
+        calls.LearnCall,
+        answers.LearnAnswer,
+        {
+            "bandit": {**_VISIT, "action": "sports", "probability": 0.5, "reward": 1.0},
+            "multilabel": {"model": "tags", **_TAGGED},
+        },
+    ),
+    "/predict/batch": Call(
+        calls.PredictBatch,
+        answers.PredictAnswers,
+        {"bandit": {"items": [{**_VISIT, "event_id": "visit-2"}, _VISIT]}},
+        PredictItem,
+    ),
+    "/reward/batch": Call(
+        calls.RewardBatch,
+        answers.RewardAnswers,
+        {"no_click": {"items": [{"event_id": "visit-2", "reward": 0.0}]}},
+        RewardItem,
+    ),
+    "/learn/batch": Call(
+        calls.LearnBatch,
+        answers.LearnAnswers,
+        {"multilabel": {"model": "tags", "items": [_TAGGED]}},
+        LearnItem,
+    ),
+}
+
+_LAYER = {"type": ["string", "object"], "description": "A name, or `name` and parameters."}
+_ENGINE_FIELDS = {
+    "task": {"type": "string", "examples": ["bandit", "multilabel", "multiclass", "regression"]},
+    "reduction": _LAYER,
+    "learner": _LAYER,
+    "explore": _LAYER,
+    "optimize": {"enum": ["precision", "recall"]},
+    "features": {"type": "object", "description": "`text`, `categorical` and `crosses`."},
+    "seed": {"type": "integer"},
+}
+
+
+def install(app: FastAPI) -> None:
+    """Make `app.openapi` give the whole document."""
+    of_routes = app.openapi
+    app.openapi = lambda: _completed(of_routes())  # type: ignore[method-assign]
+
+
+def _reference(kind: type) -> dict[str, str]:
+    return {"$ref": SCHEMAS + kind.__name__}
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
+    paths = {path: {"post": _operation(path, call)} for path, call in CALLS.items()}
+    paths |= document["paths"]
+    failure = {"content": {MEDIA_TYPE: {"schema": _reference(Problem)}}}
+    for operations in paths.values():
+        for operation in operations.values():
+            responses = operation["responses"]
+            responses.pop("422", None)
+            responses["4XX"] = {"description": "Refused; nothing was changed.", **failure}
+            responses["503"] = {"description": "Retry, with the same `event_id`.", **failure}
+    schemas = document["components"]["schemas"] | _schemas()
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    return document | {"paths": paths, "components": document["components"] | {"schemas": schemas}}
+
+
+@functools.cache
+def _decoded(kind: Any) -> Any:
+    """`kind` with a JSON object wherever it keeps raw bytes, for which msgspec has no schema."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Raw:
+        return dict[str, Any]
+    if origin is Annotated:
+        return Annotated[_decoded(arguments[0]), *arguments[1:]]
+    if origin in (Union, UnionType):
+        return functools.reduce(operator.or_, map(_decoded, arguments))
+    if origin is list:
+        return origin[_decoded(arguments[0])]
+    if not (isinstance(kind, type) and issubclass(kind, Struct)):
+        return kind
+    fields = [
+        (one.name, _decoded(one.type), {} if isinstance(one.default, Raw) else one.default)
+        for one in msgspec.structs.fields(kind)
+    ]
+    namespace = {"__doc__": kind.__doc__}
+    return msgspec.defstruct(
+        kind.__name__, fields, namespace=namespace, kw_only=True, forbid_unknown_fields=True
+    )
+
+
+def _schemas() -> dict[str, Any]:
+    requests = [_decoded(kind) for call in CALLS.values() for kind in (call.request, call.item)]
+    kinds = [*filter(None, requests), *(call.answer for call in CALLS.values())]
+    _, schemas = msgspec.json.schema_components(
+        [*kinds, Problem, ServiceFields], ref_template=SCHEMAS + "{name}"
+    )
+    for call in CALLS.values():
+        if call.item is not None:
+            schemas[call.request.__name__]["properties"]["items"]["items"] = _reference(call.item)
+    schemas["Spec"] = {
+        "type": "object",
+        "description": "What a model learns, and how. `task` alone is a complete spec.",
+        "properties": _ENGINE_FIELDS | schemas.pop(ServiceFields.__name__)["properties"],
+        "required": ["task"],
+    }
+    return schemas
+
+
+def _operation(path: str, call: Call) -> dict[str, Any]:
+    route = calls.ROUTES[path]
+    examples = {name: {"value": value} for name, value in call.examples.items()}
+    request = {"schema": _reference(call.request), "examples": examples}
+    answer = {"application/json": {"schema": _reference(call.answer)}}
+    return {
+        "tags": ["calls"],
+        "operationId": route.__name__,
+        "summary": route.__doc__,
+        "requestBody": {"required": True, "content": {"application/json": request}},
+        "responses": {"200": {"description": "Successful Response", "content": answer}},
+    }

@@ -1,0 +1,147 @@
+"""Creating, changing and deleting models. A change is a log entry, like all else that they do."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from regretless.errors import SpecError
+from regretless.spec import keeps_learning
+from regretless_service.errors import SpecConflictError
+from regretless_service.loop.blobs import name_blob, write_blob
+from regretless_service.loop.models import DEFAULT, NAME, Loop
+from regretless_service.loop.records import Change, ModelRecord, encode, load
+from regretless_service.loop.served import ServedModel
+from regretless_service.loop.specs import Reading, Spec, fill, reread
+from regretless_service.store.interface import GoneError
+from regretless_service.store.operations import Amend
+
+
+class Amendment(NamedTuple):
+    """An entry to log, and the spec that asked for it, if one did."""
+
+    kind: bytes
+    change: Change
+    reading: Reading | None = None
+
+
+async def list_models(loop: Loop) -> list[dict[str, Any]]:
+    """The name and spec of every model. It loads none of them."""
+    store = loop.context.store
+    await loop.find(DEFAULT)
+    found = [await store.find(name) for name in await store.names()]
+    return [
+        {"name": stored.key.name, "spec": load(ModelRecord, stored.record).spec.flat()}
+        for stored in found
+        if stored is not None
+    ]
+
+
+async def describe(loop: Loop, name: str) -> dict[str, Any]:
+    """See `ServedModel.describe`."""
+    return await loop.using(name, ServedModel.describe)
+
+
+async def put(loop: Loop, name: str, sent: dict[str, Any]) -> bool:
+    """Make sure that a model has this spec, and say whether it had to be created."""
+    _check_name(name)
+    reading = Reading(sent, fill(sent))
+    if not await _exists(loop, name):
+        await loop.context.compiler.build(reading.meant.engine)  # a stack that fails is not stored
+        if await loop.create(name, reading):
+            return True
+
+    def plan(record: ModelRecord) -> Amendment | None:
+        old, new = fill(record.spec.flat()), reread(sent, record.readings)
+        if new == old:
+            return None
+        if new.engine != old.engine and not keeps_learning(old.engine, new.engine):
+            raise _conflict(name, old, new)
+        return Amendment(b"spec", Change(new), Reading(sent, new))
+
+    await loop.using(name, lambda model: amend(loop, model, plan))
+    return False
+
+
+async def delete(loop: Loop, name: str) -> None:
+    """Remove a model with its log and pending decisions. `default` comes back, as at first."""
+    key = (await loop.find(name)).key
+    await loop.context.store.delete(key)
+    loop.forget(key)
+
+
+async def reset(loop: Loop, name: str) -> None:
+    """Forget all that was learned. The spec, the log and the pending decisions stay."""
+
+    def plan(record: ModelRecord) -> Amendment:
+        return Amendment(b"reset", Change(record.spec))
+
+    await loop.using(name, lambda model: amend(loop, model, plan))
+
+
+async def load_file(loop: Loop, name: str, file: bytes) -> bool:
+    """Put a model file in a model's place, and say whether the model had to be created.
+
+    The file brings its own spec, which must have the same task. `rewards` and `mode` stay.
+    """
+    _check_name(name)
+    context = loop.context
+    own = fill((await context.compiler.open(file, context.settings.max_model_bytes)).spec)
+    engine = own.engine
+    created = not await _exists(loop, name) and await loop.create(name, Reading(engine, own))
+
+    async def upload(model: ServedModel) -> None:
+        if (task := model.follower.replica.spec.task) != engine["task"]:
+            await model.follower.sync()
+            raise SpecConflictError(
+                f"{name!r} is a {task} model, and the file holds a {engine['task']} model; "
+                "delete it first, or use another name"
+            )
+        blob_id = name_blob("file", (await context.clock.now()).time)
+        blob = await write_blob(context.store, model.follower.key, blob_id, file)
+
+        def plan(record: ModelRecord) -> Amendment:
+            spec = Spec(engine, record.spec.rewards, record.spec.mode)
+            return Amendment(b"load", Change(spec, blob))
+
+        await amend(loop, model, plan)
+
+    await loop.using(name, upload)
+    return created
+
+
+async def amend(
+    loop: Loop, model: ServedModel, plan: Callable[[ModelRecord], Amendment | None]
+) -> None:
+    """Log what `plan` makes of the model's record, planning again if another change came first."""
+    key = model.follower.key
+    while True:
+        stored = await loop.context.store.find(key.name)
+        if stored is None or stored.key != key:
+            raise GoneError
+        record = load(ModelRecord, stored.record)
+        if (amendment := plan(record)) is None:
+            return
+        kind, change, reading = amendment
+        readings = [record.readings[0], reading] if reading else record.readings
+        amended = ModelRecord(change.spec, readings, record.revision + 1)
+        operation = Amend(kind, encode(change), stored.record, encode(amended))
+        if (await model.follower.write(operation)).outcome.status == "done":
+            return
+
+
+async def _exists(loop: Loop, name: str) -> bool:
+    return name == DEFAULT or await loop.context.store.find(name) is not None
+
+
+def _check_name(name: str) -> None:
+    if not NAME.fullmatch(name):
+        raise SpecError(f"a model's name must match {NAME.pattern}")
+
+
+def _conflict(name: str, old: Spec, new: Spec) -> SpecConflictError:
+    changed = [field for field, value in new.engine.items() if old.engine.get(field) != value]
+    field = min(changed or ["task"], key=lambda field: (field != "task", field == "explore"))
+    return SpecConflictError(
+        f"changing `{field}` would discard what {name!r} has learned; use another name, or "
+        "delete the model first. Only `explore`'s parameters, `rewards` and `mode` can change",
+        f"/{field}",
+    )

@@ -1,0 +1,65 @@
+"""Makes pipelines without stalling the server.
+
+Compiling holds the GIL for seconds, so a stack that is not in the disk cache is first compiled by a
+subprocess: this module, run with a spec on its standard input.
+"""
+
+import asyncio
+import contextlib
+import json
+import logging
+import sys
+from typing import Any
+
+from regretless.limits import Limits
+from regretless.model_file import read_spec
+from regretless.pipeline import Pipeline
+from regretless_service.errors import UnavailableError
+
+logger = logging.getLogger(__name__)
+
+ANY_SIZE = 2**62
+
+
+class Compiler:
+    """Runs one subprocess at a time; stacks that are compiled already do not wait for it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._lock = asyncio.Lock()
+
+    async def build(self, spec: dict[str, Any]) -> Pipeline:
+        """A pipeline that has learned nothing."""
+        await self._compile(spec)
+        return await asyncio.to_thread(Pipeline, spec, self._limits)
+
+    async def open(self, file: bytes, max_bytes: int = ANY_SIZE) -> Pipeline:
+        """The pipeline in a model file."""
+        await self._compile(await asyncio.to_thread(read_spec, file))
+        return await asyncio.to_thread(Pipeline.from_bytes, file, self._limits, max_bytes)
+
+    async def _compile(self, spec: dict[str, Any]) -> None:
+        if Pipeline.is_compiled(spec):
+            return
+        async with self._lock:
+            if Pipeline.is_compiled(spec):
+                return
+            logger.info("Compiling a %s stack; later starts will find it cached", spec["task"])
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", __name__),
+                stdin=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.PIPE,
+            )
+            try:
+                _, complaint = await process.communicate(json.dumps(spec).encode())
+            finally:
+                if process.returncode is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        process.kill()
+            if process.returncode:
+                logger.error("Compiling failed:\n%s", complaint.decode(errors="replace"))
+                raise UnavailableError("the stack could not be compiled; see the server's log")
+
+
+if __name__ == "__main__":
+    Pipeline(json.load(sys.stdin))

@@ -1,0 +1,253 @@
+"""One loaded model: its predictions, examples and rewards.
+
+An error about one of several items has that item's position in `item`, and none of them is stored.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from regretless.errors import ExampleError, LimitError, MalformedError
+from regretless.requests import id_of
+from regretless_service.errors import ModelBehindError, PendingLimitError, StoreUnavailableError
+from regretless_service.loop.batching import Batcher
+from regretless_service.loop.context import Context
+from regretless_service.loop.follower import Follower
+from regretless_service.loop.items import Answer, RewardItem, Sent, mint_id
+from regretless_service.loop.records import Choice, Decision, Example, Report, encode, load
+from regretless_service.loop.retries import event_of, write_once
+from regretless_service.loop.specs import Rewards, Spec, terms_of
+from regretless_service.store.interface import GoneError
+from regretless_service.store.operations import Decide, Reward, Signal, Teach
+
+VERSION_WAIT_SECONDS = 2
+VERSION_POLL_SECONDS = 0.02
+
+STATS_COUNTERS = ("decisions", "rewarded", "expired", "pending")
+"""The store also counts refused rewards, but a 4xx must leave `stats` as they were."""
+
+T = TypeVar("T")
+
+
+class Predicted(NamedTuple):
+    """The engine's answers to one call, and the model that gave them."""
+
+    answers: list[Answer]
+    version: int
+    spec: Spec
+
+
+class ServedModel:
+    """Serves calls from a follower's replica."""
+
+    def __init__(self, context: Context, follower: Follower) -> None:
+        self.follower = follower
+        self._context = context
+        self._predictions: Batcher[Sequence[Sent], Predicted] = Batcher(self._predict_together)
+        self._validations: Batcher[Sequence[Sent], None] = Batcher(self._validate_together)
+
+    @property
+    def version(self) -> int:
+        """The number of examples that this worker's copy has learned."""
+        return self.follower.replica.pipeline.version
+
+    async def predict(
+        self, items: Sequence[Sent], min_version: int | None = None, rewards: Rewards | None = None
+    ) -> list[Answer]:
+        """Answer each item. A bandit's decisions are stored first, under `rewards` or its own."""
+        self._check(items)
+        if min_version is not None and self.version < min_version:
+            await self._wait_for(min_version)
+        decides = self.follower.replica.spec.task == "bandit"
+        for _, request in items:
+            if decides and request.event_id is None:
+                request.event_id = mint_id()
+        predicted = await self._predictions.submit(items, len(items))
+        if decides:
+            return await self._decide(items, predicted, rewards or predicted.spec.rewards)
+        for answer in predicted.answers:
+            answer["model_version"] = predicted.version
+        return predicted.answers
+
+    async def learn(self, items: Sequence[Sent]) -> list[Answer]:
+        """Log the examples and learn them, each once if it has an `event_id`."""
+        self._check(items)
+        await self._validations.submit(items, len(items))
+        events = [
+            event_of(request.event_id, encode(Example(request.event_id)), body)
+            for body, request in items
+        ]
+        teach = Teach(events, terms_of(self.follower.replica.spec.rewards).remember)
+        outcome, predictions = await write_once(self.follower, teach, [sent[1] for sent in items])
+        answers: list[Answer] = []
+        for sent, sequence in zip(items, outcome.items):
+            answer: Answer = {"status": "accepted" if sequence else "duplicate"}
+            if sequence:
+                answer["prediction"] = predictions.get(sequence) or self._predict_late(sent)
+            answer["model_version"] = self.version
+            answers.append(answer)
+        return answers
+
+    async def reward(self, items: Sequence[RewardItem]) -> list[Answer]:
+        """Join each reward. Its `status` is `accepted`, `duplicate`, `unknown` or `late`."""
+        if (task := self.follower.replica.spec.task) != "bandit":
+            raise ExampleError(f"a {task} model takes no rewards; teach it with /learn", "/model")
+        now = await self._context.clock.now()
+        signals = []
+        for position, item in enumerate(items):
+            self._check_id(item.event_id, "/event_id", position)
+            self._check_id(item.reward_id, "/reward_id", position)
+            report = encode(Report(now.time, item.reward, item.reward_id))
+            signals.append(Signal(item.event_id.encode(), (item.reward_id or "").encode(), report))
+        outcome, _ = await self.follower.write(Reward(signals), len(signals))
+        version = self.version
+        return [{"status": status.decode(), "model_version": version} for status in outcome.items]
+
+    async def describe(self) -> dict[str, Any]:
+        """The model's spec, stack and stats, with all that was acknowledged before this call."""
+        follower = self.follower
+        await follower.sync()
+        while follower.backlog:
+            await follower.sync()
+        stored = await self._context.store.find(follower.key.name)
+        if stored is None or stored.key != follower.key:
+            raise GoneError
+        replica = follower.replica
+        stats = {**replica.pipeline.stats(), "learned": self.version, "hints": []}
+        if replica.spec.task == "bandit":
+            stats |= {counter: stored.counters[counter] for counter in STATS_COUNTERS}
+        if replica.skipped:
+            stats["skipped_after_load"] = replica.skipped
+        for fold in replica.folds.values():
+            fold.report(replica.spec, stats)
+        return {
+            "name": follower.key.name,
+            "spec": replica.spec.flat(),
+            "stack": replica.pipeline.stack,
+            "stats": stats,
+            "model_version": self.version,
+        }
+
+    async def to_file(self) -> bytes:
+        """The model as a model file, with all that was acknowledged before this call."""
+        await self.follower.sync()
+        return await asyncio.to_thread(self.follower.replica.pipeline.snapshot().to_bytes)
+
+    def _check(self, items: Sequence[Sent]) -> None:
+        check = self.follower.replica.pipeline.check
+        for position, (body, request) in enumerate(items):
+            try:
+                check(request)
+                body.decode()  # features stay raw, and what is logged must read back as JSON
+            except UnicodeDecodeError:
+                raise MalformedError("the body is not UTF-8", item=position) from None
+            except ExampleError as error:
+                error.item = position
+                raise
+
+    def _check_id(self, value: str | None, pointer: str, position: int) -> None:
+        longest = self._context.limits.id_length
+        if value is not None and len(value) > longest:
+            raise LimitError(f"an id may have at most {longest} characters", pointer, item=position)
+
+    async def _wait_for(self, version: int) -> None:
+        deadline = time.monotonic() + VERSION_WAIT_SECONDS
+        await self.follower.sync()
+        while self.version < version:
+            if time.monotonic() > deadline:
+                detail = f"the model has learned {self.version} examples, not yet {version}"
+                raise ModelBehindError(detail, "/min_model_version")
+            await asyncio.sleep(VERSION_POLL_SECONDS)
+            await self.follower.sync()
+
+    async def _predict_together(self, calls: list[Sequence[Sent]]) -> list[Predicted | Exception]:
+        pipeline, spec = self.follower.replica.pipeline, self.follower.replica.spec
+
+        def predict(group: list[Sequence[Sent]]) -> list[Predicted]:
+            bodies = [sent.body for call in group for sent in call]
+            requests = [sent.request for call in group for sent in call]
+            answers = iter(pipeline.predict(pipeline.parse(bodies, requests)))
+            version = pipeline.version
+            return [Predicted([next(answers) for _ in call], version, spec) for call in group]
+
+        return _sparing_the_valid(predict, calls)
+
+    async def _validate_together(self, calls: list[Sequence[Sent]]) -> list[Exception | None]:
+        def validate(group: list[Sequence[Sent]]) -> list[None]:
+            self.follower.replica.pipeline.parse([sent.body for call in group for sent in call])
+            return [None] * len(group)
+
+        return _sparing_the_valid(validate, calls)
+
+    def _predict_late(self, sent: Sent) -> Answer | None:
+        """For an example that reached this worker inside a checkpoint, past its own prediction."""
+        pipeline = self.follower.replica.pipeline
+        try:
+            return pipeline.predict(pipeline.parse([sent.body], [sent.request]))[0]
+        except ExampleError:
+            return None
+
+    async def _decide(
+        self, items: Sequence[Sent], predicted: Predicted, rewards: Rewards
+    ) -> list[Answer]:
+        answers, version, spec = predicted
+        settings = self._context.settings
+        try:
+            now = await self._context.clock.now()
+            events = []
+            for (body, request), answer in zip(items, answers):
+                choice = Choice(answer["action"], answer["probability"], _baseline(request))
+                event_id, engine_answer = str(request.event_id), Raw(encode(answer))
+                head = Decision(
+                    event_id, now.time, spec.mode, version, rewards, [choice], engine_answer
+                )
+                events.append(event_of(event_id, encode(head), body))
+            decide = Decide(events, terms_of(rewards), settings.max_pending)
+            outcome, _ = await write_once(self.follower, decide)
+        except StoreUnavailableError:
+            if not settings.keep_deciding:
+                raise
+            return [
+                _stamped(answer, sent.request.event_id, version, logged=False)
+                for sent, answer in zip(items, answers)
+            ]
+        if outcome.status == "full":
+            raise PendingLimitError(
+                f"at most {settings.max_pending} decisions may await a reward; "
+                "shorten `rewards.window_seconds` or raise --max-pending"
+            )
+        return [
+            _repeated(earlier) if earlier else _stamped(answer, sent.request.event_id, version)
+            for sent, answer, earlier in zip(items, answers, outcome.items)
+        ]
+
+
+def _sparing_the_valid(
+    step: Callable[[list[Sequence[Sent]]], list[T]], calls: list[Sequence[Sent]]
+) -> list[T | Exception]:
+    """Run `step` on all the calls at once, or, if one is invalid, on each alone."""
+    try:
+        return list(step(calls))
+    except ExampleError as error:
+        if len(calls) == 1:
+            return [error]
+    return [_sparing_the_valid(step, [call])[0] for call in calls]
+
+
+def _baseline(request: Any) -> str:
+    excluded = {id_of(action) for action in request.exclude} if request.exclude else ()
+    return next(action for action in map(id_of, request.actions) if action not in excluded)
+
+
+def _stamped(answer: Answer, event_id: str | None, version: int, *, logged: bool = True) -> Answer:
+    return {"event_id": event_id, **answer, "logged": logged, "model_version": version}
+
+
+def _repeated(head: bytes) -> Answer:
+    """The answer that a stored decision was first given."""
+    decision = load(Decision, head)
+    return _stamped(msgspec.json.decode(decision.answer), decision.event_id, decision.model_version)

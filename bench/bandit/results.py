@@ -1,0 +1,74 @@
+"""Play a problem with Regretless and with each of VW's settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench.bandit.episode import Floats, Json, Round, play
+from bench.bandit.peer_results import earned_by
+from bench.bandit.problems import Problem
+from bench.bandit.vowpal import Setting
+from regretless import Model
+
+
+class RegretlessPlayer:
+    """A model behind the library's public interface."""
+
+    def __init__(self, spec: Json, seed: int) -> None:
+        self.model = Model({"task": "bandit", "seed": seed} | spec)
+
+    def choose(self, turn: Round) -> tuple[int, float]:
+        answer = self.model.predict(turn.features, actions=turn.actions)
+        return _ids(turn).index(answer["action"]), answer["probability"]
+
+    def learn(self, turn: Round, position: int, probability: float, reward: float) -> None:
+        self.model.learn(
+            turn.features,
+            actions=turn.actions,
+            action=_ids(turn)[position],
+            probability=probability,
+            reward=reward,
+        )
+
+
+def _ids(turn: Round) -> list[str]:
+    return [action if isinstance(action, str) else action["id"] for action in turn.actions]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The problem's measure, for each seed and round."""
+
+    problem: Problem
+    ours: Floats
+    peers: dict[Setting, Floats]
+
+    @property
+    def best(self) -> Setting | None:
+        """VW's best setting, in hindsight."""
+        pick = max if self.problem.measure == "click rate" else min
+        return pick(self.peers, key=lambda s: self.problem.figure(self.peers[s]), default=None)
+
+    def curves(self) -> list[Floats]:
+        """Ours and, if VW ran, its default's and its best setting's."""
+        if self.best is None:
+            return [self.ours]
+        return [self.ours, self.peers[self.problem.grid[0]], self.peers[self.best]]
+
+    def figures(self) -> list[float]:
+        return [self.problem.figure(each) for each in self.curves()]
+
+
+def measure(
+    problem: Problem, data: Path, spec: Json, seeds: int | None = None, vw: bool = True
+) -> Result:
+    """Everyone plays the same episodes."""
+    ours: list[Floats] = []
+    peers: dict[Setting, list[Floats]] = {setting: [] for setting in problem.grid if vw}
+    for seed in range(min(problem.seeds, seeds or problem.seeds)):
+        episode = problem.episode(data, seed)
+        ours.append(problem.curve(episode, play(RegretlessPlayer(spec, seed), episode)))
+        for setting, curves in peers.items():
+            curves.append(problem.curve(episode, earned_by(setting, episode, seed)))
+    return Result(problem, np.array(ours), {s: np.array(curves) for s, curves in peers.items()})

@@ -15,6 +15,7 @@ REGISTRY: dict[str, dict[str, str]] = {
     "explore": {
         "epsilon_greedy": "reductions.bandit.explore.epsilon_greedy.EpsilonGreedy",
         "squarecb": "reductions.bandit.explore.squarecb.SquareCB",
+        "ucb": "reductions.bandit.explore.ucb.UpperConfidenceBound",
     },
     "bandit": {
         "dm": "reductions.bandit.estimate.direct_method.DirectMethod",
@@ -39,6 +40,7 @@ REGISTRY: dict[str, dict[str, str]] = {
         "standardized": "reductions.scalar.standardized.Standardized",
     },
     "learner": {
+        "bayesian": "learners.bayesian.learner.Bayesian",
         "linear": "learners.linear.Linear",
     },
 }

@@ -1,0 +1,73 @@
+"""What is known of each feature: how often it comes and, for a number, its mean and variance."""
+
+import math
+
+from regretless.native import Doubles, Struct, grown
+from regretless.structures.index import BYTES_PER_ROW, Index
+
+_COUNT, _BORN, _MEAN, _VARIANCE, _LATELY_MEAN, _LATELY_VARIANCE, _WIDTH = range(7)
+BYTES_PER_FEATURE = BYTES_PER_ROW + 12 * _WIDTH
+
+_MEMORY = 20_000.0
+"""Older values fade, so that a number that trends stays within a few deviations."""
+_LATELY = 32
+_FARTHEST = 4.0
+_WILD = 10.0
+
+
+class Census(Struct):
+    """Running moments that one wild value cannot spoil.
+
+    A value that is more than ten deviations out counts as ten. One that came before there was a
+    deviation to judge it by is dropped later: when 32 values in a row vary a hundred times less
+    than all of them do, the moments start again from those 32.
+    """
+
+    index: Index
+    rows_seen: int
+    table: Doubles
+
+    def count(self, row: int) -> float:
+        return float(self.table[row * _WIDTH + _COUNT])
+
+    def rate(self, row: int) -> float:
+        """The share of rows that had the feature, since the first that did."""
+        return self.count(row) / float(self.rows_seen - self.table[row * _WIDTH + _BORN])
+
+    def standardize(self, row: int, value: float) -> float:
+        """The z-score of `value` among the values so far and itself, with its tails drawn in."""
+        table, at = self.table, row * _WIDTH
+        share, offset = 1.0 / (table[at + _COUNT] + 1.0), value - table[at + _MEAN]
+        variance = (table[at + _VARIANCE] + share * offset * offset) / (1.0 - share)
+        if variance == 0.0:
+            return 0.0
+        score = min(abs(offset) / math.sqrt(variance), _FARTHEST)
+        # The identity at 0 and ±1, and like a square root beyond.
+        return math.copysign(score * math.sqrt(2.0 / (1.0 + score)), offset)
+
+    def observe(self, key: int, value: float) -> None:
+        row, is_new = self.index.claim(key)
+        at = row * _WIDTH
+        if is_new:
+            self.table = grown(self.table, at + _WIDTH)
+        table = self.table
+        if is_new:
+            table[at + _COUNT], table[at + _BORN] = 0.0, self.rows_seen
+            table[at + _MEAN] = table[at + _LATELY_MEAN] = value
+            table[at + _VARIANCE] = table[at + _LATELY_VARIANCE] = 0.0
+        count = table[at + _COUNT] = table[at + _COUNT] + 1.0
+        lately = (int(count) - 1) % _LATELY + 1
+        share, offset = 1.0 / lately, value - table[at + _LATELY_MEAN]
+        table[at + _LATELY_MEAN] += share * offset
+        recent = (1.0 - share) * (table[at + _LATELY_VARIANCE] + share * offset * offset)
+        table[at + _LATELY_VARIANCE] = recent
+
+        variance = table[at + _VARIANCE]
+        if lately == _LATELY and 0.0 < recent < 1e-4 * variance:
+            table[at + _MEAN], table[at + _VARIANCE] = table[at + _LATELY_MEAN], recent
+            return
+        share, offset = 1.0 / min(count, _MEMORY), value - table[at + _MEAN]
+        if variance > 0.0:
+            offset = math.copysign(min(abs(offset), _WILD * math.sqrt(variance)), offset)
+        table[at + _MEAN] += share * offset
+        table[at + _VARIANCE] = (1.0 - share) * (variance + share * offset * offset)

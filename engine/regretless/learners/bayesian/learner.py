@@ -1,0 +1,222 @@
+"""Bayesian regression, online: a mean and an uncertainty for each prediction, and no rate to tune.
+
+With x for the context's `terms`, u for an action's, and φ(x) for the context's dense `basis`:
+
+    f(x, a) = Σ xᵢ·wᵢ  +  Σ xᵢ·wᵢₐ  +  Σ xᵢuⱼ·wᵢⱼ  +  φ(x)·wₐ
+              shared      by id        by features    the action's block
+
+The weights are Gaussian. The first three sums are the diagonal `tail`. A block has a full
+covariance, and comes from a capped `pool`. All learn by one Kalman update, which drops the
+covariances between parts. For an example of weight h, with the error e:
+
+    S = 1/h + Σ xᵀPx over the parts;    in each part:  w += Px·e/S,  P -= PxxᵀP/S
+
+Variances are in units of the noise, which is estimated (`targets`), as are the `priors`. When the
+errors show that the world has changed (`changes`), the posteriors widen.
+
+Guarantee: a block alone is exact Bayesian ridge regression; the units of targets and of numbers
+change nothing; memory stays under `memory_mb`, beyond the room to work on one example.
+Cost: O(context × action features) for an action, and 37,000 multiplications if it has a block.
+Source: Puskorius and Feldkamp, Decoupled Extended Kalman Filter Training (1991); Graepel and
+others, Web-Scale Bayesian Click-Through Rate Prediction (2010); MacKay, Bayesian Interpolation
+(1992).
+"""
+
+import math
+
+from regretless.features.example import CONTEXT, Example
+from regretless.layer import Demand, Layer, parameter
+from regretless.learners.bayesian.basis import WAVES, Basis
+from regretless.learners.bayesian.census import BYTES_PER_FEATURE
+from regretless.learners.bayesian.changes import ChangeDetectors
+from regretless.learners.bayesian.pool import BYTES_PER_BLOCK, Pool
+from regretless.learners.bayesian.priors import FEATURE, OWN, SHARED, Priors
+from regretless.learners.bayesian.tail import BYTES_PER_WEIGHT, Partner, Tail
+from regretless.learners.bayesian.targets import Targets
+from regretless.learners.bayesian.terms import Terms
+from regretless.learners.joint import NO_ACTION
+from regretless.native import Doubles, scratch
+from regretless.structures.hashing import combine
+
+_LIGHTEST, _HEAVIEST = 1e-12, 1e3
+"""A weight beyond these counts as the nearest."""
+_FAMILIAR = 5.0
+"""The experience that halves the doubt about an action that has no block."""
+
+
+class Bayesian(Layer):
+    memory_mb: int = parameter(60, "At this size, rare features are evicted.", ge=2, le=16384)
+
+    context: Terms
+    action: Terms
+    basis: Basis
+    priors: Priors
+    pool: Pool
+    tail: Tail
+    targets: Targets
+    detectors: ChangeDetectors
+    """The first watches the first sub-model, and each of the others a block."""
+    updates: int
+
+    partner: Partner = scratch()
+    wave_variance: float = scratch()
+
+    def setup(self, demand: Demand) -> Demand:
+        budget = (self.memory_mb - 0.5) * 2**20
+        self.context = Terms(is_context=True)
+        self.context.census.index.capacity = int(0.08 * budget / BYTES_PER_FEATURE)
+        self.action.census.index.capacity = int(0.02 * budget / BYTES_PER_FEATURE)
+        self.tail.index.capacity = min(int(0.5 * budget / BYTES_PER_WEIGHT), 2**27)
+        self.pool.capacity = int(0.4 * budget / (1.5 * BYTES_PER_BLOCK))
+        self.basis.setup(demand.seed)
+        return demand
+
+    def predict(self, example: Example, instance: int) -> float:
+        self._read(example)
+        return self._predict(example, instance, NO_ACTION)[0]
+
+    def uncertainty(self, example: Example, instance: int) -> float:
+        self._read(example)
+        variance = self._predict(example, instance, NO_ACTION)[1]
+        return math.sqrt(variance * (self.targets.units(instance)[1] or 1.0))
+
+    def learn(self, example: Example, instance: int, target: float, weight: float) -> float:
+        return self.learn_action(example, instance, NO_ACTION, target, weight)
+
+    def predict_range(self, example: Example, first: int, out: Doubles) -> None:
+        self._read(example)
+        for j in range(len(out)):
+            out[j] = self._predict(example, first + j, NO_ACTION)[0]
+
+    def learn_range(
+        self, example: Example, first: int, targets: Doubles, weights: Doubles, out: Doubles
+    ) -> None:
+        self.predict_range(example, first, out)
+        before = self.updates
+        for j in range(len(out)):
+            if weights[j] > 0.0:
+                self._update(example, first + j, NO_ACTION, targets[j], weights[j])
+        if self.updates > before:
+            self._observe(example)
+
+    def predict_actions(self, example: Example, instance: int, out: Doubles) -> None:
+        self.estimate_actions(example, instance, out, out[:0])
+
+    def estimate_actions(
+        self, example: Example, instance: int, means: Doubles, deviations: Doubles
+    ) -> None:
+        """The deviations leave out the shared part, whose doubt favours no action."""
+        self._read(example)
+        shared, noise = self._shared(instance)[0], self.targets.units(instance)[1] or 1.0
+        is_known = self.targets.is_known(instance)
+        for action in range(len(means)):
+            mean, variance = self._own(example, instance, action)
+            means[action] = shared + mean
+            if len(deviations):
+                deviations[action] = math.sqrt(variance * noise) if is_known else 1.0
+
+    def learn_action(
+        self, example: Example, instance: int, action: int, target: float, weight: float
+    ) -> float:
+        self._read(example)
+        if weight <= 0.0:
+            return self._predict(example, instance, action)[0]
+        predicted = self._update(example, instance, action, target, weight)
+        self._observe(example)
+        return predicted
+
+    def _read(self, example: Example) -> None:
+        self.context.read(example, example.starts[CONTEXT], example.ends[CONTEXT])
+        self.basis.project(self.context)
+        self.pool.refresh(self.basis, self.priors)
+        self.wave_variance = 0.0 if self.basis.is_empty else self.pool.wanted[WAVES - 1]
+
+    def _predict(self, example: Example, instance: int, action: int) -> tuple[float, float]:
+        shared, own = self._shared(instance), self._own(example, instance, action)
+        return shared[0] + own[0], shared[1] + own[1]
+
+    def _shared(self, instance: int) -> tuple[float, float]:
+        self.partner.become(combine(instance, 0), 1.0, 0, SHARED, False)
+        mean, variance = self.tail.estimate(
+            self.context, self.basis.slots, self.partner, self.priors
+        )
+        return self.targets.units(instance)[0] + mean, variance
+
+    def _owner(self, example: Example, instance: int, action: int) -> int:
+        return combine(instance, 1 if action == NO_ACTION else example.action_id(action))
+
+    def _own(self, example: Example, instance: int, action: int) -> tuple[float, float]:
+        """The part of a prediction that depends on the action, whose terms it leaves read."""
+        owner, row = self._owner(example, instance, action), action + 1
+        block = self.pool.find(owner)
+        if block < 0:
+            mean = 0.0
+            variance = self.wave_variance / (1.0 + self.tail.experience(owner) / _FAMILIAR)
+        elif self.basis.is_empty:
+            mean = variance = 0.0
+        else:
+            mean, variance = self.pool.estimate(block, self.basis.vector)
+        end = example.starts[row] if action == NO_ACTION else example.ends[row]
+        self.action.read(example, example.starts[row], end)
+        for term in range(self.action.size):
+            self._pair(instance, term, owner, block)
+            part = self.tail.estimate(self.context, self.basis.slots, self.partner, self.priors)
+            mean, variance = mean + part[0], variance + part[1]
+        return mean, variance
+
+    def _pair(self, instance: int, term: int, owner: int, block: int) -> None:
+        """Make one of the action's terms the partner. Its constant stands for its id."""
+        if term == 0:
+            self.partner.become(owner, 1.0, 0, OWN, block >= 0)
+        else:
+            key, value = combine(instance, self.action.keys[term]), self.action.values[term]
+            self.partner.become(key, value, self.action.groups[term], FEATURE, False)
+
+    def _update(
+        self, example: Example, instance: int, action: int, target: float, weight: float
+    ) -> float:
+        pool, tail, basis, priors = self.pool, self.tail, self.basis, self.priors
+        predicted, doubt = self._predict(example, instance, action)
+        owner = self._owner(example, instance, action)
+        block = pool.find(owner)
+        if block < 0 and not basis.is_empty:
+            block = pool.grant(owner, self.updates)
+            doubt = self._predict(example, instance, action)[1]
+        self.updates += 1
+        weight = min(max(weight, _LIGHTEST), _HEAVIEST)
+        error = target - predicted if self.targets.is_known(instance) else 0.0
+        variance = 1.0 / weight + doubt
+        surprise = self.targets.observe(instance, target, weight, error, 1.0 + doubt)
+
+        self.partner.become(combine(instance, 0), 1.0, 0, SHARED, False)
+        for term in range(-1, self.action.size):
+            if term >= 0:
+                self._pair(instance, term, owner, block)
+            tail.update(self.context, basis.slots, self.partner, priors, error, variance)
+        if block >= 0 and not basis.is_empty:
+            pool.update(block, basis, priors, error, variance, self.updates)
+        spread = self.targets.units(instance)[1] * variance
+        priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
+        self._watch(instance, block, surprise * min(weight, 1.0))
+        return predicted
+
+    def _watch(self, instance: int, block: int, surprise: float) -> None:
+        """Widen the posteriors by the square of a shift, once the errors show one."""
+        shift = self.detectors.watch(block + 1, surprise) if block >= 0 else 0.0
+        if shift > 0.0:
+            self.pool.widen(block, shift * shift)
+        shift = self.detectors.watch(0, surprise) if instance == 0 else 0.0
+        if shift > 0.0:
+            self.tail.widen(5.0 / (shift * shift))
+            for each in range(self.pool.count):
+                self.pool.widen(each, shift * shift)
+
+    def _observe(self, example: Example) -> None:
+        """Learn the features' units. This comes last, since it changes how the example reads."""
+        coordinate = self.basis.admit(self.context, self.updates)
+        if coordinate >= 0:
+            self.pool.forget(coordinate)
+        self.context.observe(example, CONTEXT)
+        if example.action_count():
+            # One of those on offer: the chosen ones would be a biased sample.
+            self.action.observe(example, 1 + combine(self.updates, 0) % example.action_count())

@@ -1,0 +1,47 @@
+"""The units of each sub-model's targets, which nothing else in the learner depends on."""
+
+import math
+
+from regretless.native import Doubles, Struct, grown
+
+_WEIGHT, _ORIGIN, _MEAN, _VARIANCE, _NOISE, _WIDTH = range(6)
+_MEMORY = 2000.0
+
+
+class Targets(Struct):
+    """The weights model a target's offset from the first one seen, and their variances are
+    multiples of the noise variance σ². So predictions shift and scale exactly as targets do.
+    """
+
+    table: Doubles
+
+    def is_known(self, instance: int) -> bool:
+        return instance * _WIDTH < len(self.table) - _WIDTH + 1 and bool(
+            self.table[instance * _WIDTH + _WEIGHT] > 0.0
+        )
+
+    def units(self, instance: int) -> tuple[float, float]:
+        """The origin and σ². While all targets have been equal, σ² is 0."""
+        if not self.is_known(instance):
+            return 0.0, 0.0
+        return self.table[instance * _WIDTH + _ORIGIN], self.table[instance * _WIDTH + _NOISE]
+
+    def observe(
+        self, instance: int, target: float, weight: float, error: float, variance: float
+    ) -> float:
+        """Take a target and its prediction's error, whose expected square is σ²·`variance`.
+
+        Returns that error in deviations: its own, or the targets' if theirs is larger, so that
+        the rare mistakes of a model that is almost always right do not look like a change.
+        """
+        self.table = grown(self.table, (instance + 1) * _WIDTH)
+        row = self.table[instance * _WIDTH :]
+        if row[_WEIGHT] == 0.0:
+            row[_ORIGIN] = row[_MEAN] = target
+        row[_WEIGHT] = min(row[_WEIGHT], _MEMORY) + weight
+        share, offset = weight / row[_WEIGHT], target - row[_MEAN]
+        row[_MEAN] += share * offset
+        row[_VARIANCE] = (1.0 - share) * (row[_VARIANCE] + share * offset * offset)
+        row[_NOISE] += share * (error * error / variance - row[_NOISE])
+        spread = max(row[_VARIANCE], row[_NOISE] * variance)
+        return error / math.sqrt(spread) if spread > 0.0 else 0.0

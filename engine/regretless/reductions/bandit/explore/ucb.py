@@ -1,0 +1,80 @@
+"""The upper confidence bound: choose the action that could plausibly be the best.
+
+    bound(a) = reward(a) + optimism · deviation(a) · √ln(2 + due(a)/(1 + taken(a)))
+
+The learner gives the reward and its deviation. `taken` counts the action's examples, and `due` is
+how many it would have had by chance: each example that offers it among K adds 1/K. The logarithm
+is that of the MOSS index. It grows without end for a neglected action, so one that began with bad
+luck is tried again, and it stays small for a leader and for a newcomer to a large catalogue.
+
+The highest bound gets all the probability, but for the floor.
+
+Guarantee: regret Õ(√T) if the rewards are linear in the learner's features and its deviations
+are wide enough, plus the floor's share of random choices.
+Cost: one prediction, with uncertainties.
+Source: Li, Chu, Langford and Schapire, A Contextual-Bandit Approach to Personalized News Article
+Recommendation (2010); Audibert and Bubeck, Minimax Policies for Adversarial and Stochastic Bandits
+(2009).
+"""
+
+import math
+from typing import ClassVar
+
+from regretless.features.example import Example
+from regretless.layer import Demand, parameter
+from regretless.native import Doubles, grown, scratch
+from regretless.reductions.bandit.explore.distribution import (
+    add_to_leaders,
+    apply_floor,
+    probability_floor,
+)
+from regretless.reductions.bandit.explore.explorer import SingleExplorer
+from regretless.reductions.bandit.interface import Feedback
+from regretless.structures.hashing import combine
+from regretless.structures.index import Index
+
+_MOST_ACTIONS = 2**14
+"""How many actions have counts. One that is evicted starts again as a newcomer."""
+
+
+class UpperConfidenceBound(SingleExplorer):
+    defaults: ClassVar = {"reduction": "dm", "learner": "bayesian"}
+
+    optimism: float = parameter(0.9, "How many deviations an action is given.", ge=0, le=1e3)
+    floor: float = probability_floor(0.01)
+
+    actions: Index
+    due: Doubles
+    taken: Doubles
+    bounds: Doubles = scratch()
+    """As costs: the lowest wins."""
+
+    def setup(self, demand: Demand) -> Demand:
+        self.actions.capacity = _MOST_ACTIONS
+        return demand
+
+    def predict(
+        self, example: Example, instance: int, probabilities: Doubles, costs: Doubles
+    ) -> None:
+        self.bounds = grown(self.bounds, len(costs))
+        bounds = self.bounds[: len(costs)]
+        self.base.estimate(example, instance, costs, bounds)
+        for action in range(len(costs)):
+            row = self.actions.find(combine(instance, example.action_id(action)))
+            neglect = self.due[row] / (1.0 + self.taken[row]) if row >= 0 else 0.0
+            width = self.optimism * bounds[action] * math.sqrt(math.log(2.0 + neglect))
+            bounds[action] = costs[action] - width if self.actions.count else 0.0
+            probabilities[action] = 0.0
+        add_to_leaders(bounds, 1.0, probabilities)
+        apply_floor(probabilities, self.floor)
+
+    def update(self, example: Example, instance: int, feedback: Feedback) -> None:
+        count = example.action_count()
+        for action in range(count):
+            row, is_new = self.actions.claim(combine(instance, example.action_id(action)))
+            if is_new:
+                self.due, self.taken = grown(self.due, row + 1), grown(self.taken, row + 1)
+                self.due[row] = self.taken[row] = 0.0
+            self.due[row] += 1.0 / count
+            self.taken[row] += action == feedback.action
+        self.base.learn(example, instance, feedback, self.nothing)

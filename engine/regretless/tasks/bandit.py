@@ -33,7 +33,7 @@ class Bandit(Task):
 
     name: ClassVar = "bandit"
     slots: ClassVar = ("explore", "reduction", "learner")
-    defaults: ClassVar = {"explore": "squarecb", "reduction": "mtr", "learner": "linear"}
+    defaults: ClassVar = {"explore": "ucb", "reduction": "mtr", "learner": "linear"}
     asks: ClassVar = {"actions": True, "exclude": False}
     teaches: ClassVar = ("action", "probability", "reward")
     measure: ClassVar = "reward"

@@ -35,3 +35,8 @@ def compiled(function: Function) -> Function:
 def vectorized(function: Function) -> Function:
     """`compiled`, for a kernel whose sums may be reordered and whose values are all finite."""
     return cast(Function, Dispatcher(function, fastmath=True))
+
+
+def borrowing(function: Function) -> Function:
+    """`compiled`, with no counting of references, for a kernel that makes and keeps no array."""
+    return cast(Function, Dispatcher(function, _nrt=False))

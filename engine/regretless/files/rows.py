@@ -1,5 +1,6 @@
 """What goes into a reader and what comes out, whatever the format."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -71,6 +72,7 @@ class Report:
     """As stored, so before decompression."""
     bad_rows: int = 0
     unlabelled_rows: int = 0
+    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False, compare=False)
 
     def note(self, text: str) -> None:
         """Tell the user something, once."""
@@ -83,7 +85,8 @@ class Report:
         """Raise a row's error, or count it if bad rows are to be skipped."""
         if not options.skip_bad_rows:
             raise error from None
-        self.bad_rows += 1
+        with self._lock:  # the reading thread and the parsing thread both find bad rows
+            self.bad_rows += 1
         if self.bad_rows <= _BAD_ROWS_NAMED:
             self.note(f"skipped {error}")
         else:

@@ -6,7 +6,8 @@ A name that is repeated is written again with the sum so far, since in JSON the 
 
 import math
 
-from regretless.native import Bytes, IntegerMatrix, compiled
+from regretless.native import Bytes, IntegerMatrix
+from regretless.native.compiler import borrowing
 
 GROWTH = 16
 """No byte of text gives more bytes of JSON than this."""
@@ -28,7 +29,7 @@ _NOT_FINITE = tuple(int.from_bytes(word) for word in (b"nan", b"inf", b"infinity
 _LOWER_CASE = 0x20
 
 
-@compiled
+@borrowing
 def scan(
     text: Bytes, is_vw: bool, heads: Bytes, bodies: Bytes, seen: IntegerMatrix
 ) -> tuple[int, int, int]:
@@ -70,7 +71,7 @@ def scan(
     return head_size, size, irregular
 
 
-@compiled
+@borrowing
 def _vw_head(text: Bytes, start: int) -> tuple[int, int]:
     """Where the label ends, and where the first bar is. A tag lies between the two."""
     bar = start
@@ -89,7 +90,7 @@ def _vw_head(text: Bytes, start: int) -> tuple[int, int]:
     return word if is_tag else end, bar
 
 
-@compiled
+@borrowing
 def _libsvm_head(text: Bytes, start: int) -> tuple[int, int]:
     """Where the labels end and the features start: at the first word with a colon."""
     at = word = start
@@ -102,7 +103,7 @@ def _libsvm_head(text: Bytes, start: int) -> tuple[int, int]:
     return word, word
 
 
-@compiled
+@borrowing
 def _features(
     text: Bytes, at: int, end: int, is_vw: bool, out: Bytes, size: int, seen: IntegerMatrix
 ) -> tuple[int, int]:
@@ -202,7 +203,7 @@ def _features(
     return at, size
 
 
-@compiled
+@borrowing
 def _close(out: Bytes, size: int) -> int:
     if out[size - 1] == _COMMA:
         size -= 1
@@ -210,14 +211,14 @@ def _close(out: Bytes, size: int) -> int:
     return size + 1
 
 
-@compiled
+@borrowing
 def _word_end(text: Bytes, at: int) -> int:
     while text[at] > _SPACE:
         at += 1
     return at
 
 
-@compiled
+@borrowing
 def _number(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
     """Respell a number such as `+.5` or `07.` as JSON. The size is -1 if it is no number."""
     if text[at] == _MINUS:
@@ -251,7 +252,7 @@ def _number(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
     return at, size if digits and (text[at] <= _SPACE or text[at] == _BAR) else -1
 
 
-@compiled
+@borrowing
 def _digits(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
     while _ZERO <= text[at] <= _NINE:
         out[size] = text[at]
@@ -259,7 +260,7 @@ def _digits(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
     return at, size
 
 
-@compiled
+@borrowing
 def _is_category(text: Bytes, at: int) -> bool:
     """Whether a value is a word, and not a number gone wrong, such as `1x`, `nan` or nothing."""
     first = text[at]
@@ -272,7 +273,7 @@ def _is_category(text: Bytes, at: int) -> bool:
     return at - start > 8 or letters not in _NOT_FINITE
 
 
-@compiled
+@borrowing
 def _string(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
     out[size] = _QUOTE
     size += 1
@@ -286,7 +287,7 @@ def _string(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
     return at, size + 1
 
 
-@compiled
+@borrowing
 def _value_of(json: Bytes, start: int, end: int) -> float:
     """The value of a JSON number. Only scales and repeats make this necessary."""
     mantissa = exponent = decimals = 0.0
@@ -310,7 +311,7 @@ def _value_of(json: Bytes, start: int, end: int) -> float:
     return sign * mantissa * math.pow(10.0, exponent_sign * exponent - decimals)
 
 
-@compiled
+@borrowing
 def _write_float(value: float, out: Bytes, size: int) -> int:
     """Write twelve significant digits, which is more than a model keeps."""
     if abs(value) < 1e-100:
@@ -324,7 +325,7 @@ def _write_float(value: float, out: Bytes, size: int) -> int:
     return _write_integer(exponent, out, size + 1)
 
 
-@compiled
+@borrowing
 def _write_integer(value: int, out: Bytes, size: int) -> int:
     if value < 0:
         out[size] = _MINUS

@@ -62,7 +62,8 @@ def train(
     checker = Checker(pipeline, options, report)
 
     def examples() -> Iterator[Examples]:
-        chunks = read_rows(paths, pipeline.spec, options, report)
+        # Reading, parsing and learning each have a thread, and mostly run without the GIL.
+        chunks = read_ahead(read_rows(paths, pipeline.spec, options, report))
         for chunk in read_ahead(map(checker.to_learn, chunks)):
             yield chunk
             training.rows += len(chunk.batch)

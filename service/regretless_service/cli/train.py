@@ -78,6 +78,7 @@ def train(
             on_progress=show,
         )
         draft.write_bytes(run.pipeline.snapshot().to_bytes())
+    stats = run.pipeline.stats()
     summary = {
         "rows": run.rows,
         "unlabelled_rows": display.report.unlabelled_rows,
@@ -85,7 +86,7 @@ def train(
         "passes": run.passes,
         "best_pass": run.best_pass,
         "held_out": run.held_out[run.best_pass - 1] if run.held_out else None,
-        "stats": run.pipeline.stats(),
+        "stats": {name: value for name, value in stats.items() if not isinstance(value, list)},
     }
     click.echo(json.dumps(summary, indent=2))
 

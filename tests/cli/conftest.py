@@ -5,6 +5,11 @@ from regretless_service.cli import main
 
 
 @pytest.fixture
+def url(sqlite_service):
+    return sqlite_service.url
+
+
+@pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run a command in this process, in an empty folder, and check its exit status."""
     monkeypatch.chdir(tmp_path)

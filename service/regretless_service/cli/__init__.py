@@ -5,10 +5,15 @@ A subcommand imports numba, FastAPI and the like inside its function, so that `-
 
 import click
 
+from regretless_service.cli.demo import demo
+from regretless_service.cli.download import download
+from regretless_service.cli.import_rows import import_rows
 from regretless_service.cli.predict import predict
 from regretless_service.cli.serve import serve
+from regretless_service.cli.simulate import simulate
 from regretless_service.cli.test import measure
 from regretless_service.cli.train import train
+from regretless_service.cli.upload import upload
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -21,3 +26,8 @@ main.add_command(train)
 main.add_command(predict)
 main.add_command(measure)
 main.add_command(serve)
+main.add_command(download)
+main.add_command(upload)
+main.add_command(import_rows)
+main.add_command(simulate)
+main.add_command(demo)

@@ -1,0 +1,228 @@
+"""Sending a file's rows to a service so that each is learned exactly once.
+
+Two things see to that. Each row has an event id made from the file up to that row, so the service
+takes a repeated batch for what it is, but only for as long as it remembers ids. And a journal on
+disk says how many rows were acknowledged, which holds for ever. That leaves one batch in doubt:
+the one in flight when an import died, once its ids are forgotten. If the model has learned nothing
+since, it never arrived. Otherwise the user must choose.
+"""
+
+import os
+import re
+import secrets
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import msgspec
+import xxhash
+
+from regretless.files.examples import ANSWERS, read_ahead
+from regretless.files.formats import read_rows
+from regretless.files.rows import FileError, ReadOptions
+from regretless.files.text import STANDARD_INPUT, name_of
+from regretless.storage import write_atomically
+from regretless_service.cli.reading import Display
+from regretless_service.cli.remote import RefusedError, Remote, model_path
+
+JOURNAL_FORMAT = 1
+BATCH_BYTES = 1 << 20
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_NULL = msgspec.Raw(b"null")
+
+
+class Flight(msgspec.Struct):
+    """A batch that was sent and not acknowledged."""
+
+    rows: int
+    digest: str
+    sent_at: float
+
+
+class Journal(msgspec.Struct):
+    """How far one file has come into one model."""
+
+    format: int
+    salt: str
+    """Sets this import's event ids apart from those of another file with the same first rows."""
+    rows: int = 0
+    digest: str = ""
+    """Of the rows that are done."""
+    model_version: int = 0
+    """When they were acknowledged, or when the batch in flight was sent."""
+    flight: Flight | None = None
+
+
+class Row(NamedTuple):
+    line: int
+    body: bytes
+    digest: str
+    """Of this row and all before it."""
+
+
+@dataclass(kw_only=True)
+class Importer:
+    service: Remote
+    model: str
+    options: ReadOptions
+    display: Display
+    journals: Path
+    batch_size: int
+    restart: bool
+    in_doubt: str | None
+    counts: dict[str, int] = field(
+        default_factory=lambda: {"learned": 0, "already_learned": 0, "skipped_in_doubt": 0}
+    )
+
+    def send_file(self, path: str) -> None:
+        described = self.service.call("GET", model_path(self.model))
+        self._spec = described["spec"]
+        self._name = name_of(path)
+        rows = self._rows(path)
+        if (first := next(rows, None)) is None:
+            return
+        rows = chain([first], rows)
+        is_stream = path == STANDARD_INPUT or not os.path.isfile(path)
+        self._open_journal(first.digest if is_stream else os.path.realpath(path))
+        self._journal.model_version = self._version_if_same_model(described["stats"]["learned"])
+        self._skip_what_is_done(rows)
+        if flight := self._journal.flight:
+            self._settle(list(islice(rows, flight.rows)), flight, described["stats"]["learned"])
+        while batch := self._next_batch(rows):
+            self._journal.flight = Flight(len(batch), batch[-1].digest, time.time())
+            self._save()
+            self._send(batch, self._journal.flight, is_first_try=True)
+
+    def _rows(self, path: str) -> Iterator[Row]:
+        digest = xxhash.xxh3_128()
+        for rows in read_ahead(read_rows([path], self._spec, self.options, self.display.report)):
+            for line, body in zip(rows.lines, rows.bodies):
+                digest.update(body)
+                yield Row(line, body, digest.hexdigest())
+
+    def _next_batch(self, rows: Iterator[Row]) -> list[Row]:
+        batch, size = [], 0
+        for row in islice(rows, self.batch_size):
+            batch.append(row)
+            if (size := size + len(row.body)) >= BATCH_BYTES:
+                break
+        return batch
+
+    def _open_journal(self, source: str) -> None:
+        key = xxhash.xxh3_128_hexdigest(os.fsencode(f"{self.service.url}\n{self.model}\n{source}"))
+        self.journals.mkdir(parents=True, exist_ok=True)
+        self._path = self.journals / f"{key}.json"
+        salt = xxhash.xxh3_64_hexdigest(os.fsencode(os.path.basename(source)))
+        self._journal = Journal(JOURNAL_FORMAT, secrets.token_hex(8) if self.restart else salt)
+        if self.restart or not self._path.exists():
+            return
+        try:
+            self._journal = msgspec.json.decode(self._path.read_bytes(), type=Journal)
+        except msgspec.DecodeError as error:
+            raise self._stop(f"its journal {self._path} is damaged ({error})") from None
+        if self._journal.format > JOURNAL_FORMAT:
+            raise self._stop(f"its journal {self._path} was written by a later release")
+
+    def _save(self) -> None:
+        write_atomically(self._path, msgspec.json.encode(self._journal))
+
+    def _stop(self, cause: str) -> click.ClickException:
+        return click.ClickException(f"{self._name}: {cause}; --restart teaches all its rows anew")
+
+    def _skip_what_is_done(self, rows: Iterator[Row]) -> None:
+        digest = ""
+        for row in islice(rows, self._journal.rows):
+            digest = row.digest
+        if digest != self._journal.digest:
+            raise self._stop(
+                f"its first {self._journal.rows:,} rows were imported before, and since then they "
+                "or the options for reading them have changed"
+            )
+        if done := self._journal.rows:
+            self.counts["already_learned"] += done
+            self.display.report.note(
+                f"{self._name}: {done:,} rows were imported before, and are skipped (see --restart)"
+            )
+
+    def _version_if_same_model(self, learned: int) -> int:
+        if learned < self._journal.model_version:
+            raise self._stop(f"it was imported into {self.model}, which has since been replaced")
+        return self._journal.model_version if self._journal.flight else learned
+
+    def _is_remembered(self, flight: Flight) -> bool:
+        # Half the time leaves room for the call itself, and for a clock that was adjusted.
+        memory: float = (self._spec.get("rewards") or {}).get("remember_seconds", 0)
+        return 0 <= time.time() - flight.sent_at < memory / 2
+
+    def _settle(self, batch: list[Row], flight: Flight, learned: int) -> None:
+        """Deal with the batch that an earlier run left in flight."""
+        is_same = bool(batch) and batch[-1].digest == flight.digest
+        if is_same and self._is_remembered(flight):
+            self._send(batch, flight, is_first_try=False)
+        elif learned == self._journal.model_version or self.in_doubt == "resend":
+            self._journal.flight, self._journal.model_version = None, learned
+            if batch:
+                self._journal.flight = Flight(len(batch), batch[-1].digest, time.time())
+                self._save()
+                self._send(batch, self._journal.flight, is_first_try=True)
+        elif self.in_doubt == "skip" and batch:
+            self.counts["skipped_in_doubt"] += len(batch)
+            self._advance(batch, learned)
+        else:
+            lines = f" (lines {batch[0].line} to {batch[-1].line})" if batch else ""
+            cause = "the service may have forgotten their ids" if is_same else "they have changed"
+            raise click.ClickException(
+                f"{self._name}: {flight.rows:,} rows{lines} were sent and never acknowledged, and "
+                f"{cause}. The model has learned {learned - self._journal.model_version:,} "
+                "examples since. Give --in-doubt skip if these are among them, or else "
+                "--in-doubt resend"
+            )
+
+    def _send(self, batch: list[Row], flight: Flight, *, is_first_try: bool) -> None:
+        items = [(row.line, item) for row in batch if (item := self._item(row))]
+        answers: list[dict[str, Any]] = []
+        while items and not answers:
+            body = {"model": self.model, "items": [item for _, item in items]}
+            try:
+                answers = self.service.call(
+                    "POST", "/learn/batch", body, lambda: self._is_remembered(flight)
+                )["items"]
+            except RefusedError as error:
+                culprit = re.match(r"/items/(\d+)(.*)", error.pointer)
+                if (
+                    is_first_try
+                    and error.status in (400, 413, 422)
+                    and not (culprit and self.options.skip_bad_rows)
+                ):
+                    self._journal.flight = None  # no attempt can have been learned
+                    self._save()
+                if not culprit:
+                    hint = "; try a smaller --batch-size" if error.status in (413, 422) else ""
+                    raise click.ClickException(error.message + hint) from None
+                line, _ = items.pop(int(culprit[1]))
+                detail = f"{culprit[2]}: {error.detail}" if culprit[2] else error.detail
+                self.display.report.reject(FileError(detail, self._name, line), self.options)
+        for answer in answers:
+            self.counts["learned" if answer["status"] == "accepted" else "already_learned"] += 1
+        accepted = sum(answer["status"] == "accepted" for answer in answers)
+        self._advance(batch, self._journal.model_version + accepted)
+
+    def _item(self, row: Row) -> dict[str, Any] | None:
+        fields: dict[str, Any] = _FIELDS.decode(row.body)
+        if all(fields.get(name, _NULL) == _NULL for name in ANSWERS):
+            self.display.report.unlabelled_rows += 1
+            return None
+        if fields.get("event_id", _NULL) == _NULL:
+            fields["event_id"] = f"import-{self._journal.salt}-{row.digest}"
+        return fields
+
+    def _advance(self, batch: list[Row], model_version: int) -> None:
+        journal = self._journal
+        journal.rows, journal.digest = journal.rows + len(batch), batch[-1].digest
+        journal.model_version, journal.flight = model_version, None
+        self._save()
+        self.display.show("Importing", f"{sum(self.counts.values()):,} rows")

@@ -50,7 +50,7 @@ def test_kill_9_loses_nothing_and_downtime_does_not_count(start_server, store_ur
     assert "Application shutdown complete" in server.output()
 
 
-def test_two_workers_serve_one_model(start_server, tmp_path):
+def test_two_workers_serve_one_model_and_leave_with_their_supervisor(start_server, tmp_path):
     server = start_server(
         f"sqlite:///{tmp_path}/shared.db", environment={"REGRETLESS_WORKERS": "2"}
     )
@@ -67,6 +67,9 @@ def test_two_workers_serve_one_model(start_server, tmp_path):
         files = pool.map(lambda _: server.http.get("/models/default/file", headers=anew), range(8))
         assert len({response.content for response in files}) == 1
     assert server.stats()["learned"] == 80
+
+    server.process.kill()
+    eventually(lambda: server.output().count("Application shutdown complete") == 2)
 
 
 def test_the_service_outlives_its_redis(start_server, tmp_path):

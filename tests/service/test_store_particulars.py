@@ -1,6 +1,7 @@
 """What only one of the stores has to get right."""
 
 import contextlib
+import signal
 import sqlite3
 
 import pytest
@@ -65,6 +66,19 @@ async def test_redis_out_of_memory_refuses_a_commit_whole(tmp_path):
             client.config_set("maxmemory", 0)
             assert (await store.read(KEY, 0)).sequence == 2
             assert await swept(store, 5000) == 1
+
+
+async def test_a_silent_redis_times_out_and_its_late_answer_reaches_nobody(tmp_path, monkeypatch):
+    with RedisServer(tmp_path) as server:
+        async with with_model(server.new_url()) as store:
+            await run(store, decide("a"))
+            server.process.send_signal(signal.SIGSTOP)
+            with monkeypatch.context() as patch:
+                patch.setattr("regretless_service.store.redis.TIMEOUT_SECONDS", 0.1)
+                with pytest.raises(StoreUnavailableError, match="no answer"):
+                    await run(store, reward("never"))
+            server.process.send_signal(signal.SIGCONT)
+            assert (await run(store, reward("a"))).items == [b"accepted"]
 
 
 async def test_a_newer_model_in_redis_is_left_untouched(redis_server):

@@ -3,6 +3,9 @@
 import asyncio
 import contextlib
 import gc
+import multiprocessing
+import signal
+import threading
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 
@@ -23,6 +26,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Loop]]:
         loop = Loop(open_store(chosen.store), chosen)
         loop.start()
+        if chosen.workers > 1:
+            threading.Thread(target=_leave_with_parent, daemon=True).start()
         settling = asyncio.create_task(_settle(loop))
         try:
             yield {"loop": loop}
@@ -44,6 +49,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     problems.install(app)
     openapi.install(app)
     return app
+
+
+def _leave_with_parent() -> None:
+    """A worker whose supervisor was killed would hold on to the port, and block a restart."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)
 
 
 async def _settle(loop: Loop) -> None:

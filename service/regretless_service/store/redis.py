@@ -47,6 +47,7 @@ CATALOG = "regretless:models"
 
 CONNECTIONS = 32
 TIMEOUT_SECONDS = 3
+"""For a whole call: the wait for a connection and the one retry too."""
 
 _PARTS = ("model", "log", "payloads", "joins", "heads", "due", "blobs", "chunks", "lease")
 _CONSTANTS = {
@@ -87,8 +88,7 @@ class RedisStore:
         """Connects at the first call. Options in the URL's query win over those given here."""
         client = Redis.from_url(
             url,
-            socket_timeout=TIMEOUT_SECONDS,
-            socket_connect_timeout=TIMEOUT_SECONDS,
+            socket_timeout=None,  # `_send` has one timer, where this would start a task a write
             retry=Retry(NoBackoff(), retries=1),
             protocol=2,
         )
@@ -96,8 +96,10 @@ class RedisStore:
 
     async def _send(self, command: Callable[..., Awaitable[Any] | Any], *arguments: Any) -> Any:
         try:
-            async with self._connections:
+            async with asyncio.timeout(TIMEOUT_SECONDS), self._connections:
                 return await command(*arguments)
+        except TimeoutError:
+            raise StoreUnavailableError(f"Redis gave no answer in {TIMEOUT_SECONDS} s") from None
         except (RedisError, OSError) as error:
             if str(error).startswith("GONE"):
                 raise GoneError from None

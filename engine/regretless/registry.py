@@ -13,8 +13,13 @@ REGISTRY: dict[str, dict[str, str]] = {
         "regression": "tasks.scalar.Regression",
     },
     "explore": {
+        "bag": "reductions.bandit.explore.bag.Bag",
+        "cover": "reductions.bandit.explore.cover.Cover",
         "epsilon_greedy": "reductions.bandit.explore.epsilon_greedy.EpsilonGreedy",
+        "regcb": "reductions.bandit.explore.regcb.RegCB",
+        "softmax": "reductions.bandit.explore.softmax.Softmax",
         "squarecb": "reductions.bandit.explore.squarecb.SquareCB",
+        "thompson": "reductions.bandit.explore.thompson.Thompson",
         "ucb": "reductions.bandit.explore.ucb.UpperConfidenceBound",
     },
     "bandit": {
@@ -22,6 +27,7 @@ REGISTRY: dict[str, dict[str, str]] = {
         "dr": "reductions.bandit.estimate.doubly_robust.DoublyRobust",
         "ips": "reductions.bandit.estimate.inverse_propensity.InversePropensity",
         "mtr": "reductions.bandit.estimate.multitask_regression.MultitaskRegression",
+        "offset_tree": "reductions.bandit.offset_tree.OffsetTree",
     },
     "cost_sensitive": {
         "regression": "reductions.cost_sensitive.regression.CostRegression",

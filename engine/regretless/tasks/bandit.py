@@ -1,7 +1,7 @@
 """The `bandit` task: choose one action, and learn from its reward alone."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import xxhash
 
@@ -11,10 +11,13 @@ from regretless.layer import Demand
 from regretless.limits import Limits
 from regretless.native import Doubles, Integers, compiled, grown, scratch
 from regretless.reductions.bandit.interface import Explorer, Feedback
+from regretless.reductions.bandit.reward_scale import RewardScale
 from regretless.requests import LearnRequest, Request, id_of
 from regretless.structures.hashing import combine
 from regretless.structures.random import uniform_of
 from regretless.structures.sorting import argsort
+from regretless.tasks.bandit_defaults import adjusted
+from regretless.tasks.progress import Progress
 from regretless.tasks.task import Answer, Task, check_actions, check_ids
 
 
@@ -40,11 +43,21 @@ class Bandit(Task):
 
     base: Explorer
     seed: int
+    scale: RewardScale
+    exploration: Progress
+    """Of 1 - the logged probability. Its mean is the chance that deciding again would differ."""
     feedback: Feedback = scratch()
     probabilities: Doubles = scratch()
     costs: Doubles = scratch()
     order: Integers = scratch()
     """With `probabilities` and `costs`, an entry for each row of the batch: who ranks there."""
+
+    @classmethod
+    def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return adjusted(cls.defaults, given)
+
+    def stats(self) -> dict[str, Any]:
+        return super().stats() | self.exploration.report("exploration")
 
     def setup(self, demand: Demand) -> Demand:
         self.seed = demand.seed
@@ -77,18 +90,27 @@ class Bandit(Task):
         probabilities, costs = self.probabilities[first:eligible], self.costs[first:eligible]
         if answering and eligible < end:
             self._score_excluded(batch, item, eligible, end)
+        origin, unit = self.scale.origin, self.scale.unit
         if learning:
-            feedback, reward = self.feedback, batch.numbers[item, TARGET]
-            feedback.action, feedback.cost = batch.places[item, CHOSEN], -reward
-            feedback.probability = batch.numbers[item, PROBABILITY]
-            feedback.weight = batch.numbers[item, WEIGHT]
-            self.base.learn(self.example, 0, feedback, probabilities, costs)
-            self.progress.add(reward, feedback.weight)
+            self._learn(batch, item, batch.places[item, CHOSEN], probabilities, costs)
         else:
             self.base.predict(self.example, 0, probabilities, costs)
         if answering:
             draw = uniform_of(combine(self.seed, batch.places[item, DRAW]))
             self._rank(sample(probabilities, draw), self.costs[first:end], self.order[first:end])
+            for row in range(first, end):
+                self.costs[row] = unit * self.costs[row] - origin
+
+    def _learn(
+        self, batch: Batch, item: int, action: int, probabilities: Doubles, costs: Doubles
+    ) -> None:
+        feedback, reward = self.feedback, batch.numbers[item, TARGET]
+        feedback.action, feedback.weight = action, batch.numbers[item, WEIGHT]
+        feedback.probability = batch.numbers[item, PROBABILITY]
+        feedback.cost = -self.scale.admit(reward) if feedback.weight > 0.0 else 0.0
+        self.base.learn(self.example, 0, feedback, probabilities, costs)
+        self.progress.add(reward, feedback.weight)
+        self.exploration.add(1.0 - feedback.probability, feedback.weight)
 
     def _score_excluded(self, batch: Batch, item: int, first: int, end: int) -> None:
         example, probabilities = self.example, self.probabilities[first:end]

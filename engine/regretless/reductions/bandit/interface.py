@@ -1,4 +1,8 @@
-"""The interfaces of a bandit's layers. They speak of costs: a cost is a negated reward."""
+"""The interfaces of a bandit's layers.
+
+They speak of costs. A cost is a negated reward in standard units (`reward_scale.py`), so most lie
+in [-1, 0], whatever the application's units are.
+"""
 
 from regretless.features.example import Example
 from regretless.native import Doubles, Interface, Struct
@@ -25,6 +29,9 @@ class CostEstimator(Interface):
         self, example: Example, instance: int, means: Doubles, deviations: Doubles
     ) -> None:
         """`predict`, with the uncertainty of each cost."""
+
+    def learn_costs(self, example: Example, instance: int, costs: Doubles, weight: float) -> None:
+        """Hand a cost for every action straight to the cost-sensitive oracle."""
 
 
 class Explorer(Interface):

@@ -4,7 +4,8 @@
 
 where f is a second sub-model, which regresses on the costs seen. The better f, the less variance.
 
-Guarantee: unbiased, whatever f is, for actions whose probability is at least `least_probability`.
+Guarantee: unbiased, whatever f is, for actions whose probability is at least `least_probability`
+and, at the t-th example, 1/(K√t).
 Cost: one prediction and one update for each action, and one more update.
 Source: Dudík, Langford and Li, Doubly Robust Policy Evaluation and Learning (2011).
 """
@@ -12,7 +13,7 @@ Source: Dudík, Langford and Li, Doubly Robust Policy Evaluation and Learning (2
 from regretless.features.example import Example
 from regretless.layer import Demand
 from regretless.native import Doubles
-from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability
+from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability, propensity
 from regretless.reductions.bandit.interface import Feedback
 
 
@@ -34,7 +35,7 @@ class DoublyRobust(Estimator):
         costs[taken], weights[taken] = feedback.cost, feedback.weight
         self.base.learn(example, guesser, costs, weights, costs[:0])
 
-        probability = max(feedback.probability, self.least_probability)
+        probability = max(propensity(feedback, len(costs), self.learned), self.least_probability)
         costs[taken] = guess + (feedback.cost - guess) / probability
         for action in range(len(weights)):
             weights[action] = feedback.weight

@@ -1,10 +1,11 @@
 """What the cost estimates share: they turn feedback into a cost and a weight for each action."""
 
+import math
 from typing import Any, ClassVar
 
 from regretless.features.example import Example
 from regretless.layer import Layer, Nested, parameter
-from regretless.native import Doubles, grown, scratch
+from regretless.native import Doubles, compiled, grown, scratch
 from regretless.reductions.bandit.interface import Feedback
 from regretless.reductions.cost_sensitive.interface import CostOracle
 
@@ -15,12 +16,23 @@ def least_probability() -> Any:
     return parameter(1e-3, meaning, ge=1e-9, le=1)
 
 
+@compiled
+def propensity(feedback: Feedback, actions: int, learned: int) -> float:
+    """The logged probability, but at least 1/(K√t) for the t-th example.
+
+    One event then weighs at most √t against the t before it, and the bias fades as t grows
+    (Ionides, Truncated Importance Sampling, 2008).
+    """
+    return max(feedback.probability, 1.0 / (actions * math.sqrt(learned + 1.0)))
+
+
 class Estimator(Layer):
     """A subclass defines `encode`."""
 
     nested: ClassVar = Nested("oracle", "cost_sensitive", "regression")
 
     base: CostOracle
+    learned: int
     costs: Doubles = scratch()
     weights: Doubles = scratch()
 
@@ -48,6 +60,14 @@ class Estimator(Layer):
             costs[action] = weights[action] = 0.0
         self.encode(example, instance, feedback, costs, weights)
         self.base.learn(example, self.policy(instance), costs, weights, out[:0])
+        self.learned += 1
+
+    def learn_costs(self, example: Example, instance: int, costs: Doubles, weight: float) -> None:
+        self.weights = grown(self.weights, len(costs))
+        weights = self.weights[: len(costs)]
+        for action in range(len(costs)):
+            weights[action] = weight
+        self.base.learn(example, self.policy(instance), costs, weights, costs[:0])
 
     def estimate(
         self, example: Example, instance: int, means: Doubles, deviations: Doubles

@@ -2,14 +2,15 @@
 
     ĉ(b) = 1[b = a]·c/p.
 
-Guarantee: unbiased for every action whose probability is at least `least_probability`.
+Guarantee: unbiased for every action whose probability is at least `least_probability`
+and, at the t-th example, 1/(K√t).
 Cost: one update for each action.
 Source: Dudík, Langford and Li, Doubly Robust Policy Evaluation and Learning (2011).
 """
 
 from regretless.features.example import Example
 from regretless.native import Doubles
-from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability
+from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability, propensity
 from regretless.reductions.bandit.interface import Feedback
 
 
@@ -21,4 +22,5 @@ class InversePropensity(Estimator):
     ) -> None:
         for action in range(len(weights)):
             weights[action] = feedback.weight
-        costs[feedback.action] = feedback.cost / max(feedback.probability, self.least_probability)
+        probability = max(propensity(feedback, len(costs), self.learned), self.least_probability)
+        costs[feedback.action] = feedback.cost / probability

@@ -3,14 +3,15 @@
 In expectation, that is the squared loss averaged over all K actions, as if each had been tried.
 The probability enters as a weight and not as a target, which an invariant update bears well.
 
-Guarantee: an unbiased loss for actions whose probability is at least `least_probability`.
+Guarantee: an unbiased loss for actions whose probability is at least `least_probability`
+and, at the t-th example, 1/(K√t).
 Cost: one update.
 Source: Bietti, Agarwal and Langford, A Contextual Bandit Bake-off (2021).
 """
 
 from regretless.features.example import Example
 from regretless.native import Doubles
-from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability
+from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability, propensity
 from regretless.reductions.bandit.interface import Feedback
 
 
@@ -20,6 +21,6 @@ class MultitaskRegression(Estimator):
     def encode(
         self, example: Example, instance: int, feedback: Feedback, costs: Doubles, weights: Doubles
     ) -> None:
-        probability = max(feedback.probability, self.least_probability)
+        probability = max(propensity(feedback, len(costs), self.learned), self.least_probability)
         costs[feedback.action] = feedback.cost
         weights[feedback.action] = feedback.weight / (probability * len(costs))

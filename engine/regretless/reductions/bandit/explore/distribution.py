@@ -22,6 +22,21 @@ def lowest(values: Doubles) -> float:
 
 
 @compiled
+def is_tied(costs: Doubles) -> bool:
+    """Whether all costs are the same, as they are before anything is learned."""
+    differing = 0
+    for cost in costs:
+        differing += cost != costs[0]
+    return differing == 0
+
+
+@compiled
+def fill(values: Doubles, value: float) -> None:
+    for i in range(len(values)):
+        values[i] = value
+
+
+@compiled
 def add_to_leaders(costs: Doubles, mass: float, probabilities: Doubles) -> None:
     """Share `mass` equally among the actions of lowest cost."""
     least, leaders = lowest(costs), 0

@@ -1,4 +1,4 @@
-"""The common form of an explorer that has one policy below it."""
+"""The common form of an explorer."""
 
 from regretless.features.example import Example
 from regretless.layer import Layer
@@ -33,3 +33,13 @@ class SingleExplorer(Layer):
             self.predict(example, instance, probabilities, costs)
         if feedback.weight > 0.0:
             self.update(example, instance, feedback)
+
+
+class TimedExplorer(SingleExplorer):
+    """An explorer whose formula depends on how many examples it has learned."""
+
+    learned: int
+
+    def update(self, example: Example, instance: int, feedback: Feedback) -> None:
+        self.learned += 1
+        self.base.learn(example, instance, feedback, self.nothing)

@@ -2,8 +2,8 @@
 
     P(a) = 1/(K + γ·gap(a)),    γ = gamma·t^exponent,
 
-and the best share the rest. The gap to the lowest predicted cost is measured in units of the range
-of the costs seen, so the units of the reward do not matter to it.
+and the best share the rest. The gap to the lowest predicted cost is measured in units of the usual
+range of the rewards, so the units of the reward do not matter to it.
 
 Guarantee: regret O(√(KT·R)), where R is the squared-loss regret of the regression below.
 Cost: one prediction.
@@ -21,38 +21,24 @@ from regretless.reductions.bandit.explore.distribution import (
     lowest,
     probability_floor,
 )
-from regretless.reductions.bandit.explore.explorer import SingleExplorer
-from regretless.reductions.bandit.interface import Feedback
+from regretless.reductions.bandit.explore.explorer import TimedExplorer
 
 
-class SquareCB(SingleExplorer):
+class SquareCB(TimedExplorer):
     defaults: ClassVar = {"reduction": "dm"}
 
     gamma: float = parameter(10.0, "How sharply a worse action loses probability.", gt=0, le=1e9)
     exponent: float = parameter(0.5, "How fast that sharpness grows with time.", ge=0, le=1)
     floor: float = probability_floor(0.01)
 
-    learned: int
-    least_cost: float
-    most_cost: float
-
     def predict(
         self, example: Example, instance: int, probabilities: Doubles, costs: Doubles
     ) -> None:
         self.base.predict(example, instance, costs)
-        spread = self.most_cost - self.least_cost or abs(self.most_cost)
         sharpness = self.gamma * float(self.learned) ** self.exponent
         best, rest = lowest(costs), 1.0
         for action in range(len(costs)):
-            gap = (costs[action] - best) / spread if spread > 0.0 else 0.0
-            probabilities[action] = 1.0 / (len(costs) + sharpness * gap)
+            probabilities[action] = 1.0 / (len(costs) + sharpness * (costs[action] - best))
             rest -= probabilities[action]
         add_to_leaders(costs, max(rest, 0.0), probabilities)
         apply_floor(probabilities, self.floor)
-
-    def update(self, example: Example, instance: int, feedback: Feedback) -> None:
-        is_first = self.learned == 0
-        self.least_cost = feedback.cost if is_first else min(self.least_cost, feedback.cost)
-        self.most_cost = feedback.cost if is_first else max(self.most_cost, feedback.cost)
-        self.learned += 1
-        self.base.learn(example, instance, feedback, self.nothing)

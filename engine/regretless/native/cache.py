@@ -26,6 +26,7 @@ from regretless.storage import write_atomically
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^\s*from (regretless[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_symbols: dict[str, tuple[Any, str]] = {}
 
 
 @functools.cache
@@ -76,6 +77,13 @@ def entry_path(*identity: object) -> Path:
     return folder() / hashlib.sha256(repr((identity, build)).encode()).hexdigest()[:32]
 
 
+def symbol_for(struct: Any, method: str) -> str:
+    """The name by which code calls a method that it does not contain."""
+    symbol = f"regretless.{struct}.{method}"
+    _symbols[symbol] = (struct, method)
+    return symbol
+
+
 class FunctionCache:
     """The cache of one function, in the form that numba's dispatcher calls."""
 
@@ -96,12 +104,17 @@ class FunctionCache:
         digest, payload = entry[:32], entry[32:]
         if hashlib.sha256(payload).digest() != digest:
             return None
-        return compiler.CompileResult._rebuild(context, *serialize.loads(payload))
+        callees, result = serialize.loads(payload)
+        for struct, method in callees:
+            struct.export(method)
+        return compiler.CompileResult._rebuild(context, *result)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:
             return
-        payload = serialize.dumps(result._reduce())
+        names = (function.name for function in result.library._final_module.functions)
+        callees = [_symbols[name] for name in names if name in _symbols]
+        payload = serialize.dumps((callees, result._reduce()))
         with contextlib.suppress(OSError):  # A full disk costs time, and nothing else.
             entry = hashlib.sha256(payload).digest() + payload
             write_atomically(self._path(signature), entry, durable=False)

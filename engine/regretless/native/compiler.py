@@ -1,5 +1,6 @@
 """Decorators that compile a function once for each machine, and run it without the GIL."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,6 +11,8 @@ from regretless.native.cache import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+INTERNAL = {"no_cpython_wrapper": True}
+
 
 class Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Numba's dispatcher, with our cache, and one specialisation for all constant arguments."""
@@ -18,6 +21,15 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
         common = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         super().__init__(function, targetoptions=common | options)
         self._cache = FunctionCache(function, options)
+        self._options = options
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """What native callers see: a twin with no wrapper for Python, which compiles faster."""
+        if self._options.items() >= INTERNAL.items():
+            return types.Dispatcher(self)
+        self._twin = Dispatcher(self.py_func, **self._options, **INTERNAL)
+        return self._twin._numba_type_
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         return super().get_call_template([types.unliteral(each) for each in args], kws)

@@ -5,12 +5,13 @@ This is the one module that uses numba's extension interface.
 
 import functools
 import inspect
+import itertools
 import typing
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import from_dtype, types
 from numba.core import cgutils, errors, imputils
 from numba.core.typing import signature as make_signature
@@ -26,10 +27,11 @@ from numba.extending import (
     unbox,
 )
 
-from regretless.native.cache import source_stamp
-from regretless.native.compiler import Dispatcher, compiled
+from regretless.native import cache
+from regretless.native.compiler import INTERNAL, Dispatcher, compiled
 
 WORD = 8
+_MOST_INLINED = 100
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, type(None): types.none}
 _BYTES = types.uint8[::1]
 
@@ -39,7 +41,11 @@ class StructType(types.Type):  # type: ignore[misc]
 
     def __init__(self, owner: type) -> None:
         self.owner: Any = owner
-        super().__init__(f"{owner.__qualname__}_{source_stamp(owner.__module__)}")
+        super().__init__(f"{owner.__qualname__}_{cache.source_stamp(owner.__module__)}")
+
+    def export(self, name: str) -> None:
+        """Let other compiled code call a method by its symbol."""
+        binding.add_symbol(cache.symbol_for(self, name), method_address(self.owner, name))
 
 
 class MethodType(types.Callable):  # type: ignore[misc]
@@ -104,7 +110,7 @@ def declared_types(method: Callable[..., Any]) -> tuple[Any, tuple[Any, ...]]:
 
 @functools.cache
 def _dispatcher(method: Callable[..., Any]) -> Dispatcher:
-    return Dispatcher(method, no_cpython_wrapper=True)
+    return Dispatcher(method, **INTERNAL)
 
 
 def compile_method(owner: Any, name: str) -> Any:
@@ -122,6 +128,14 @@ def method_address(owner: type, name: str) -> int:
     """Where the compiled method's machine code starts."""
     result = compile_method(owner, name)
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+def _is_small(result: Any) -> bool:
+    """Whether a method is worth inlining. Numba optimises all that it links anew in each caller."""
+    module = result.library._get_module_for_linking()
+    blocks = module.get_function(result.fndesc.llvm_func_name).blocks
+    steps = (step for block in blocks for step in block.instructions)
+    return next(itertools.islice(steps, _MOST_INLINED, None), None) is None
 
 
 @infer_getattr
@@ -175,20 +189,22 @@ def _call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     bound, *declared = signature.args
     owner, returned, kinds = bound.struct.owner, signature.return_type, (bound.struct, *declared)
     position = owner._table.get(bound.method)
-    if position is None:
-        result = compile_method(owner, bound.method)
-        context.add_linking_libs([result.library])
-        return context.call_internal(builder, result.fndesc, returned(*kinds), args)
     convention = context.call_conv
-    function_type = convention.get_function_type(returned, kinds).as_pointer()
-    function = builder.load(_word(builder, args[0], position, function_type))
-    with cgutils.if_unlikely(builder, cgutils.is_null(builder, function)):
-        message = f"{bound.method} is not linked: call it as `self.base.{bound.method}(...)`"
-        convention.return_user_exc(builder, RuntimeError, (message,))
-    target = builder.load(_word(builder, args[0], 0, cgutils.voidptr_t))
-    status, value = convention.call_function(
-        builder, function, returned, kinds, [target, *args[1:]]
-    )
+    function_type = convention.get_function_type(returned, kinds)
+    if position is not None:
+        function = builder.load(_word(builder, args[0], position, function_type.as_pointer()))
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, function)):
+            message = f"{bound.method} is not linked: call it as `self.base.{bound.method}(...)`"
+            convention.return_user_exc(builder, RuntimeError, (message,))
+        args = [builder.load(_word(builder, args[0], 0, cgutils.voidptr_t)), *args[1:]]
+    elif _is_small(result := compile_method(owner, bound.method)):
+        context.add_linking_libs([result.library])
+        function = context.declare_function(builder.module, result.fndesc)
+    else:
+        bound.struct.export(bound.method)
+        symbol = cache.symbol_for(bound.struct, bound.method)
+        function = cgutils.get_or_insert_function(builder.module, function_type, symbol)
+    status, value = convention.call_function(builder, function, returned, kinds, args)
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)
     return value

@@ -92,6 +92,23 @@ def _unescape(text: Bytes, at: int, end: int) -> tuple[int, int]:
     return out, at
 
 
+@compiled
+def _name_of_number(value: float) -> int:
+    """The key of a number that was written with a point or an exponent."""
+    if not abs(value) < 1e18 or value != int(value):
+        return np.float64(value).view(np.int64)  # type: ignore[return-value]
+    state, whole, power = (
+        extend(EMPTY_TEXT, _MINUS) if value < 0 else EMPTY_TEXT,
+        int(abs(value)),
+        1,
+    )
+    while power <= whole // 10:
+        power *= 10
+    while power:
+        state, power = extend(state, _ZERO + whole // power % 10), power // 10
+    return state
+
+
 class Tape(Struct):
     """One JSON value, as nodes in the order of the text. Node 0 is the whole.
 
@@ -206,9 +223,10 @@ class Tape(Struct):
         """The key of a scalar that serves as a name. A whole number is its decimal string."""
         if self.kinds[node] != NUMERAL:
             return self.hashes[node]
-        start, end = self.starts[node], self.ends[node]
-        while self.text[end - 1] == _ZERO and end - 1 > start:
-            end -= 1
-        self.ends[node] = end - 1 if self.text[end - 1] == _POINT else self.ends[node]
-        self.starts[node] += self.numbers[node] == 0 and self.text[start] == _MINUS
+        value, is_plain = self.numbers[node], True
+        for at in range(self.starts[node] + 1, self.ends[node]):
+            is_plain &= _ZERO <= self.text[at] <= _NINE
+        if not is_plain:
+            return _name_of_number(value)
+        self.starts[node] += value == 0 and self.text[self.starts[node]] == _MINUS
         return hash_text(EMPTY_TEXT, self.text, self.starts[node], self.ends[node])

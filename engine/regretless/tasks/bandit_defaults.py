@@ -15,7 +15,7 @@ _OVER_LINEAR = [
 
 def adjusted(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
     """The task's `defaults`, with an explorer that works well over the layers in `given`."""
-    learner = _name(given.get("learner")) or _name(defaults["learner"])
+    learner = _name(given.get("learner"))
     if _name(given.get("reduction")) == "offset_tree":
         return {**defaults, "explore": "epsilon_greedy"}
     if learner == "linear":

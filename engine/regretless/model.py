@@ -23,6 +23,7 @@ class PredictFields(TypedDict, total=False):
 
     actions: Sequence[str | int | Mapping[str, Any]]
     exclude: Sequence[str | int]
+    slots: int | Sequence[Mapping[str, Any]]
     candidates: Sequence[str | int]
     k: int
     threshold: float
@@ -36,6 +37,8 @@ class LearnFields(PredictFields, total=False):
     labels: Sequence[str | int]
     costs: Mapping[str, float]
     action: str | int
+    slot: str | int
+    earlier: Sequence[str | int]
     probability: float
     reward: float
     weight: float

@@ -19,6 +19,7 @@ Number = Annotated[float, Meta(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 Probability = Annotated[float, Meta(gt=0, le=1)]
 Weight = Annotated[float, Meta(ge=0, le=LARGEST_WEIGHT)]
 
+MOST_SLOTS = 100
 NO_FEATURES = Raw(b"{}")
 
 
@@ -29,12 +30,25 @@ class Action(Struct, forbid_unknown_fields=True, gc=False):
     features: Raw = NO_FEATURES
 
 
+class Slot(Struct, forbid_unknown_fields=True, gc=False):
+    """A position that needs an action of its own."""
+
+    id: Id
+    features: Raw = NO_FEATURES
+    exclude: list[Id] | None = None
+
+
+SlotCount = Annotated[int, Meta(ge=1, le=MOST_SLOTS)]
+SlotList = Annotated[list[Slot], Meta(min_length=1, max_length=MOST_SLOTS)]
+
+
 class Request(Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
     """What predicting and learning have in common. A field that is null is absent."""
 
     features: Raw = NO_FEATURES
     actions: Annotated[list[Id | Action], Meta(min_length=1)] | None = None
     exclude: list[Id] | None = None
+    slots: SlotCount | SlotList | None = None
     candidates: list[Id] | None = None
     tokens: list[str | dict[str, Raw]] | None = None
     k: Annotated[int, Meta(ge=1, le=2**31)] | None = None
@@ -53,6 +67,8 @@ class LearnRequest(Request, kw_only=True):
     labels: list[Id] | None = None
     costs: dict[str, Number] | None = None
     action: Id | None = None
+    slot: Id | None = None
+    earlier: list[Id] | None = None
     probability: Probability | None = None
     reward: Number | None = None
     weight: Weight | None = None

@@ -13,7 +13,7 @@ TARGET, PROBABILITY, WEIGHT, K, THRESHOLD = range(5)
 
 # The columns of `Batch.places`. Those from `ROWS` on say where an item's part of a list starts,
 # and the next item's where it ends.
-CHOSEN, ELIGIBLE, HAS_CANDIDATES, DRAW, ROWS, LABELS, CANDIDATES, PLACES = range(8)
+CHOSEN, ELIGIBLE, HAS_CANDIDATES, DRAW, SLOT, ROWS, SLOTS, LABELS, CANDIDATES, PLACES = range(10)
 
 
 class Names(Struct):
@@ -36,6 +36,18 @@ class Names(Struct):
         self.size = at + 1
 
 
+class Slots(Struct):
+    """The slots of all items, each in the order of its request."""
+
+    rows: Example
+    """For each slot, the features that it adds to the context."""
+    barred: Names
+    barred_ends: Integers
+    """For each slot, where its own exclusions end in `barred`, and the next one's start."""
+    shown: Integers
+    """For each slot before the one that an item teaches, the key of the action that it had."""
+
+
 class Batch(Struct):
     """Requests for one model. What is in a batch depends on the spec, and not on what was learned.
 
@@ -49,6 +61,7 @@ class Batch(Struct):
     """For each action's row, its place in the request's list."""
     names: Names
     """For each item its labels, then its candidates, each sorted by key with no repeats."""
+    slots: Slots
     numbers: DoubleMatrix
     places: IntegerMatrix
     _requests: Sequence[Request] = ()
@@ -67,6 +80,10 @@ class Batch(Struct):
         example.share(self.rows)
         for row in range(first, first + 1 + self.places[item, ELIGIBLE]):
             example.share_row(self.rows, row)
+
+    def slot_count(self, item: int) -> int:
+        """0 for an item that is no slate."""
+        return self.places[item + 1, SLOTS] - self.places[item, SLOTS]
 
     def labels(self, item: int) -> tuple[int, int]:
         """The range of an item's labels in `names`."""

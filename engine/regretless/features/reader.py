@@ -3,7 +3,7 @@
 import numpy as np
 
 from regretless.features import batch as columns
-from regretless.features.batch import Batch
+from regretless.features.batch import Batch, Names
 from regretless.features.example import ACTION_ID, CATEGORY
 from regretless.features.fields import FieldReader
 from regretless.features.recipe import Recipe
@@ -17,15 +17,29 @@ from regretless.features.tape import (
     TOO_MANY_CROSSED,
 )
 from regretless.native import Bytes, Integers, compiled, grown
-from regretless.structures.hashing import combine, key_of
+from regretless.structures.hashing import EMPTY_TEXT, combine, extend, key_of
 from regretless.structures.sorting import argsort
 
-CONTEXT_ROOT, ACTION_ROOT = key_of("context"), key_of("action")
+CONTEXT_ROOT, ACTION_ROOT, SLOT_ROOT = key_of("context"), key_of("action"), key_of("slot")
+SLOT_ID, SLOT_POSITION = key_of("slot id"), key_of("slot position")
 
 _FEATURES, _ACTIONS, _EXCLUDE, _ID = map(key_of, ["features", "actions", "exclude", "id"])
 _LABEL, _LABELS, _COSTS, _CANDIDATES = map(key_of, ["label", "labels", "costs", "candidates"])
 _ACTION, _REWARD, _PROBABILITY = map(key_of, ["action", "reward", "probability"])
 _WEIGHT, _K, _THRESHOLD = map(key_of, ["weight", "k", "threshold"])
+_SLOTS, _SLOT, _EARLIER = map(key_of, ["slots", "slot", "earlier"])
+_ZERO = ord("0")
+
+
+@compiled
+def _key_of_count(count: int) -> int:
+    """The key of a count's decimal string."""
+    key, power = EMPTY_TEXT, 1
+    while 10 * power <= count:
+        power *= 10
+    while power:
+        key, power = extend(key, _ZERO + count // power % 10), power // 10
+    return key
 
 
 class Reader(FieldReader):
@@ -55,6 +69,7 @@ class Reader(FieldReader):
         for item in range(count + 1):
             batch.places[item, columns.ROWS] = batch.rows.row_count
             batch.places[item, columns.LABELS] = batch.names.size
+            batch.places[item, columns.SLOTS] = batch.slots.rows.row_count
             if item < count:
                 tape.read(offsets[item], offsets[item + 1], limits[0])
                 self.features_left, self.crosses_left = limits[1], limits[2]
@@ -69,10 +84,13 @@ class Reader(FieldReader):
         self.draft.features.size = 0
         self.read_row(tape.member(0, _FEATURES), CONTEXT_ROOT, recipe, 0, batch.rows, 0)
         places[item, columns.CHOSEN], places[item, columns.ELIGIBLE] = -1, 0
-        places[item, columns.DRAW] = 0
+        places[item, columns.DRAW] = places[item, columns.SLOT] = 0
         actions = tape.member(0, _ACTIONS)
         if actions:
             self._read_actions(actions, item, recipe, batch)
+            slots = tape.member(0, _SLOTS)
+            if slots and not tape.fault:
+                self._read_slots(slots, item, recipe, batch)
 
         label = tape.member(0, _LABEL)
         numbers[item, columns.TARGET] = self._number(label or tape.member(0, _REWARD), np.nan)
@@ -80,11 +98,11 @@ class Reader(FieldReader):
         numbers[item, columns.WEIGHT] = self._number(tape.member(0, _WEIGHT), 1.0)
         numbers[item, columns.K] = self._number(tape.member(0, _K), np.nan)
         numbers[item, columns.THRESHOLD] = self._number(tape.member(0, _THRESHOLD), np.nan)
-        self._read_names(label or tape.member(0, _LABELS) or tape.member(0, _COSTS), batch)
+        self._read_names(label or tape.member(0, _LABELS) or tape.member(0, _COSTS), batch.names)
         candidates = tape.member(0, _CANDIDATES)
         places[item, columns.HAS_CANDIDATES] = candidates > 0
         places[item, columns.CANDIDATES] = batch.names.size
-        self._read_names(candidates, batch)
+        self._read_names(candidates, batch.names)
 
     def _number(self, node: int, otherwise: float) -> float:
         return (
@@ -116,7 +134,7 @@ class Reader(FieldReader):
         argsort(self.keys, self.order[:count])
         return count
 
-    def _read_names(self, node: int, batch: Batch) -> None:
+    def _read_names(self, node: int, names: Names) -> None:
         tape, count = self.tape, self._sort_ids(node)
         for place in range(count):
             i = self.order[place]
@@ -125,7 +143,7 @@ class Reader(FieldReader):
                 if tape.kinds[name] == OBJECT:
                     tape.fail(MALFORMED, name)
                 cost = self._number(name + 1, 0.0) if tape.kinds[node] == OBJECT else 0.0
-                batch.names.add(self.keys[i], tape.starts[name], tape.ends[name], cost)
+                names.add(self.keys[i], tape.starts[name], tape.ends[name], cost)
 
     def _read_actions(self, node: int, item: int, recipe: Recipe, batch: Batch) -> None:
         tape, draft, rows = self.tape, self.draft, batch.rows
@@ -164,3 +182,43 @@ class Reader(FieldReader):
                 if tape.fault:
                     return
                 draft.features.size = context
+
+    def _read_slots(self, node: int, item: int, recipe: Recipe, batch: Batch) -> None:
+        tape, draft, slots = self.tape, self.draft, batch.slots
+        is_list = tape.kinds[node] == LIST
+        count = tape.sizes[node] if is_list else int(min(self._number(node, 0.0), 2.0**31))
+        has_taught = self._sort_ids(tape.member(0, _SLOT)) == 1
+        taught = self.keys[0] if has_taught else 0
+        first, earlier = slots.rows.row_count, self._sort_ids(tape.member(0, _EARLIER))
+        slots.shown = grown(slots.shown, first + earlier)
+        for position in range(earlier):
+            slots.shown[first + position] = self.keys[position]
+
+        context, child = draft.features.size, node + 1
+        of_actions = batch.rows.size - batch.rows.ends[batch.places[item, columns.ROWS]]
+        for position in range(count):
+            identity, features, exclude = _key_of_count(position), 0, 0
+            if is_list:
+                name = tape.member(child, _ID) if tape.kinds[child] == OBJECT else 0
+                if not BOOLEAN <= tape.kinds[name] <= STRING:
+                    tape.fail(MALFORMED, child)
+                    return
+                identity, features = tape.name(name), tape.member(child, _FEATURES)
+                exclude, child = tape.member(child, _EXCLUDE), tape.nexts[child]
+            if has_taught and identity == taught and position <= earlier:
+                batch.places[item, columns.SLOT] = position
+            self._read_names(exclude, slots.barred)
+            slots.barred_ends = grown(slots.barred_ends, first + position + 1)
+            slots.barred_ends[first + position] = slots.barred.size
+            draft.features.add(combine(SLOT_ID, identity), 1.0, SLOT_ID, CATEGORY)
+            draft.features.add(combine(SLOT_POSITION, position), 1.0, SLOT_POSITION, CATEGORY)
+            if len(recipe.crosses):
+                draft.mark(context, 0)
+            self.read_row(features, SLOT_ROOT, recipe, context, slots.rows, identity)
+            # Each slot is a decision of its own. The first one's context is paid for.
+            self.crosses_left -= (draft.features.size - (0 if position else context)) * of_actions
+            if self.crosses_left < 0:
+                tape.fail(TOO_MANY_CROSSED, node)
+            if tape.fault:
+                return
+            draft.features.size = context

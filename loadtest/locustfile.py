@@ -12,7 +12,7 @@ import gevent
 import requests
 from gevent.pool import Group
 from locust import FastHttpUser, constant_throughput, events, task
-from locust.runners import MasterRunner, WorkerRunner
+from locust.runners import WorkerRunner
 
 TOPICS = ["politics", "sports", "business", "science", "culture", "travel", "food", "games"]
 ARTICLES = [
@@ -58,8 +58,12 @@ def create_models(environment):
 @events.init.add_listener
 def prepare(environment, **_):
     """A new kind of model is compiled when it is created, so do that before the clock runs."""
-    if environment.host and not isinstance(environment.runner, WorkerRunner):
+    if isinstance(environment.runner, WorkerRunner):
+        return
+    if environment.host:
         create_models(environment)
+    # Workers go on for a moment after the test is stopped, so the models must outlive it.
+    events.quit.add_listener(lambda **_: finish(environment))
 
 
 @events.test_start.add_listener
@@ -88,13 +92,9 @@ def gather_outcomes(data, **_):
     recent_hits.extend(data["hits"])
 
 
-@events.test_stop.add_listener
-def finish(environment, **_):
-    waiting_rewards.kill()
-    if isinstance(environment.runner, WorkerRunner):
+def finish(environment):
+    if not environment.host:
         return
-    if isinstance(environment.runner, MasterRunner):
-        gevent.sleep(1)  # for the workers' last reports
     if recent_rewards:
         print(
             f"Reward reached: {fmean(recent_rewards):.3f} over the last {len(recent_rewards)} "

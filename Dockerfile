@@ -1,0 +1,35 @@
+# docker build -t regretless .
+# docker run -p 127.0.0.1:8000:8000 -v regretless:/data -e REGRETLESS_ALLOW_NO_KEY=true regretless
+
+FROM python:3.11-slim AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+RUN python -m venv /opt/regretless
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+COPY engine engine
+COPY service service
+RUN /opt/regretless/bin/pip install --constraint constraints.txt .
+
+FROM python:3.11-slim
+RUN useradd --system --uid 10001 --user-group --create-home regretless \
+    && install -d -o regretless -g regretless /data /var/cache/regretless
+COPY --from=build /opt/regretless /opt/regretless
+ENV PATH=/opt/regretless/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
+    REGRETLESS_HOST=0.0.0.0 \
+    REGRETLESS_PORT=8000 \
+    REGRETLESS_STORE=sqlite:////data/regretless.db \
+    REGRETLESS_CACHE_DIR=/var/cache/regretless
+USER 10001:10001
+WORKDIR /data
+
+# Compile the default model now. Compiled code is specific to a CPU model, so on another one the
+# first start compiles it again.
+RUN python -c "from regretless import Model; Model({'task': 'bandit'})"
+
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \
+    CMD ["python", "-c", "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(os.environ['REGRETLESS_PORT']), timeout=4); c.request('GET', '/readyz'); sys.exit(c.getresponse().status != 200)"]
+ENTRYPOINT ["regretless"]
+CMD ["serve"]

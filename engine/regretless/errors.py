@@ -41,6 +41,18 @@ class LimitError(ExampleError):
     code = "limit_exceeded"
 
 
+class UnknownLabelError(ExampleError):
+    """A label that is to be changed was never learned."""
+
+    code = "unknown_label"
+
+
+class LabelTakenError(ExampleError):
+    """A label's new name belongs to another."""
+
+    code = "label_taken"
+
+
 class ModelFileError(RegretlessError):
     """A model file is damaged, too large, or not a model file."""
 

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
 import msgspec
+from msgspec.structs import asdict
 
 from regretless.encoding import encode
+from regretless.label_change import LabelChange, Rename, Restore, Retire
 from regretless.pipeline import Batch, Pipeline
 from regretless.requests import LearnRequest, PredictRequest, decode
 from regretless.storage import write_atomically
@@ -114,6 +116,24 @@ class Model:
         """Learn one example, and return what `predict` would have answered just before."""
         with self._lock:
             return self._pipeline.learn(self._parse(_LEARN, features, fields))[0]
+
+    def rename_label(self, old: str | int, new: str | int) -> None:
+        """Answer with `new` from now on. The label keeps what it learned, and `old` as an alias."""
+        self._change_label(Rename(old, new))
+
+    def retire_label(self, name: str | int) -> None:
+        """Never answer with this label again, and pass over it in examples."""
+        self._change_label(Retire(name))
+
+    def restore_label(self, name: str | int) -> None:
+        """Undo `retire_label`."""
+        self._change_label(Restore(name))
+
+    def _change_label(self, change: LabelChange) -> None:
+        change = decode(msgspec.json.Decoder(type(change)), encode(asdict(change)))
+        with self._lock:
+            self._pipeline.check_label_change(change)
+            self._pipeline.change_label(change)
 
     def end_pass(self) -> None:
         """Mark the end of a pass over the data. Only batch learners need it."""

@@ -15,13 +15,16 @@ from regretless.errors import (
 from regretless.features import parser
 from regretless.features.batch import Batch
 from regretless.features.recipe import FeatureSpec, Recipe
+from regretless.label_change import LabelChange, Rename, Retire
 from regretless.limits import Limits
 from regretless.model_file import Snapshot
 from regretless.native import cache
 from regretless.native.state import read_state, size_of, write_state
-from regretless.requests import LearnRequest, Request
+from regretless.requests import LearnRequest, Request, id_of
 from regretless.spec import complete, keeps_learning
 from regretless.stack import Stack, set_parameters
+from regretless.tasks.label_task import LabelTask
+from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer
 
 __all__ = ["Batch", "Pipeline"]
@@ -141,6 +144,35 @@ class Pipeline:
             raise ValueError("answers need a batch that was parsed with its requests")
         self._task.run(batch, learning, True)
         return self._task.answers(batch, batch._requests) if batch._requests else []
+
+    def check_label_change(self, change: LabelChange) -> None:
+        """Raise an `ExampleError` unless the change can be made to the labels as they are now."""
+        labels = self._labels()
+        new_name = id_of(change.to) if isinstance(change, Rename) else None
+        for pointer, name in (("/label", id_of(change.label)), ("/to", new_name or "")):
+            if len(name) > self.limits.id_length:
+                detail = f"a label may have at most {self.limits.id_length} characters"
+                raise LimitError(detail, pointer)
+        labels.check_change(id_of(change.label), new_name)
+
+    def change_label(self, change: LabelChange) -> bool:
+        """Rename, retire or restore a label. What cannot be done gives False, not an error."""
+        name = id_of(change.label)
+        try:
+            labels = self._labels()
+            labels.check_change(name, id_of(change.to) if isinstance(change, Rename) else None)
+        except ExampleError:
+            return False
+        if isinstance(change, Rename):
+            labels.rename(name, id_of(change.to))
+        else:
+            labels.set_retired(name, isinstance(change, Retire))
+        return True
+
+    def _labels(self) -> Labels:
+        if not isinstance(self._task, LabelTask):
+            raise ExampleError(f"a {self.task_name} model has no set of labels to change")
+        return self._task.labels
 
     def end_pass(self) -> None:
         """Tell batch learners that a pass over the data is complete."""

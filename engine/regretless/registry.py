@@ -37,6 +37,11 @@ REGISTRY: dict[str, dict[str, str]] = {
     },
     "multilabel": {
         "ova": "reductions.multilabel.one_versus_all.OneVersusAll",
+        "ova_n": "reductions.multilabel.one_versus_all_normalized.OneVersusAllNormalized",
+        "pal": "reductions.multilabel.pick_all_labels.PickAllLabels",
+        "pal_n": "reductions.multilabel.pick_all_labels_normalized.PickAllLabelsNormalized",
+        "plt": "reductions.multilabel.label_tree.LabelTree",
+        "pol": "reductions.multilabel.pick_one_label.PickOneLabel",
     },
     "binary": {
         "direct": "reductions.scalar.direct.Direct",

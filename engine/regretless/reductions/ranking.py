@@ -38,6 +38,8 @@ class Ranking(Struct):
     candidates: Integers
     """If `is_restricted`, the only labels wanted. A sublinear reduction should score just these."""
     wanted: Bytes
+    retired: Bytes
+    """Not 0 for a label that is never wanted. It may end before the labels do."""
     size: int
     labels: Integers
     scores: Doubles
@@ -49,6 +51,7 @@ class Ranking(Struct):
         for label in self.candidates:
             self.wanted[label] = 0
         self.is_restricted, self.candidates = False, self.candidates[:0]
+        self.retired = self.retired[:0]
 
     def restrict(self, candidates: Integers) -> None:
         self.wanted = grown(self.wanted, self.label_count)
@@ -57,6 +60,8 @@ class Ranking(Struct):
             self.wanted[label] = 1
 
     def allows(self, label: int) -> bool:
+        if label < len(self.retired) and self.retired[label] != 0:
+            return False
         return label < self.label_count and (not self.is_restricted or self.wanted[label] != 0)
 
     def bar(self) -> float:

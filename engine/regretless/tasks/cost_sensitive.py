@@ -62,45 +62,75 @@ class CostSensitive(LabelTask):
         self.choices.add(combine(ACTION_ID, identity), 1.0, ACTION_ID, CATEGORY)
         self.choices.end_row(identity)
 
+    def _identity(self, key: int) -> int:
+        """The key that a label had first, under which it learns, from that of any of its names."""
+        label = self.labels.find(key)
+        return key if label < 0 else self.labels.key(label)
+
+    def _actions(self) -> Example:
+        """The example, with each action that has a label's later name under its first."""
+        example, choices = self.example, self.choices
+        if len(self.labels.later_keys) == 0:
+            return example
+        self._start_choices()
+        for action in range(example.action_count()):
+            given, start = example.action_id(action), choices.size
+            choices.add_from(example, action + 1)
+            for i in range(start, choices.size):
+                if choices.keys[i] == combine(ACTION_ID, given):
+                    choices.keys[i] = combine(ACTION_ID, self._identity(given))
+            choices.end_row(self._identity(given))
+        return choices
+
     def _predict(self, batch: Batch, item: int) -> None:
         """Rank labels by their number, or actions by their place in the example."""
-        example, ranking = self.example, self.ranking
-        if example.action_count():
+        labels, ranking, has_actions = self.labels, self.ranking, self.example.action_count() > 0
+        if has_actions:
+            example = self._actions()
             ranking.start(example.action_count(), self.asked(batch, item))
         else:
             self.start_ranking(batch, item, self.asked(batch, item))
             self._start_choices()
             example = self.choices
-            for i in range(len(ranking.candidates) if ranking.is_restricted else self.labels.count):
-                self._add_choice(
-                    self.labels.key(ranking.candidates[i] if ranking.is_restricted else i)
-                )
+            for i in range(len(ranking.candidates) if ranking.is_restricted else labels.count):
+                self._add_choice(labels.key(ranking.candidates[i] if ranking.is_restricted else i))
         count = example.action_count()
         self.predicted = grown(self.predicted, count)
         if count:
             self.base.predict(example, 0, self.predicted[:count])
         for i in range(count):
+            if has_actions and labels.is_retired(labels.find(example.action_id(i))):
+                continue
             ranking.offer(ranking.candidates[i] if ranking.is_restricted else i, -self.predicted[i])
         ranking.finish()
         self.keep_answer(batch, item, -batch.numbers[item, THRESHOLD], -math.inf, math.inf)
 
     def _learn(self, batch: Batch, item: int) -> None:
-        example, names, (name, end) = self.example, batch.names, batch.labels(item)
+        labels, names, (name, end) = self.labels, batch.names, batch.labels(item)
         for each in range(name, end):
-            self.labels.claim(batch, each)
-        if not example.action_count():
+            labels.claim(batch, each)
+        has_actions = self.example.action_count() > 0
+        if has_actions:
+            example = self._actions()
+        else:
             self._start_choices()
             example = self.choices
             for each in range(name, end):
-                self._add_choice(names.keys[each])
+                self._add_choice(self._identity(names.keys[each]))
         count, weight = example.action_count(), batch.numbers[item, WEIGHT]
         self.predicted = grown(self.predicted, count)
         self.costs, self.weights = grown(self.costs, count), grown(self.weights, count)
         predicted, costs, weights = self.predicted[:count], self.costs[:count], self.weights[:count]
+        is_taught = False
         for action in range(count):  # Actions and names are both sorted by key.
-            has_cost = name < end and names.keys[name] == example.action_id(action)
-            costs[action], weights[action] = (names.costs[name], weight) if has_cost else (0.0, 0.0)
-            name += has_cost
+            costs[action], weights[action] = 0.0, 0.0
+            if name < end and (
+                not has_actions or names.keys[name] == self.example.action_id(action)
+            ):
+                if not labels.is_retired(labels.find(names.keys[name])):
+                    costs[action], weights[action], is_taught = names.costs[name], weight, True
+                name += 1
+        weight *= is_taught
         self.base.learn(example, 0, costs, weights, predicted)
         best = 0
         for action in range(count):

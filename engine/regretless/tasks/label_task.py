@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from regretless.features.batch import HAS_CANDIDATES, THRESHOLD, WEIGHT, Batch, K
 from regretless.limits import Limits
-from regretless.native import Doubles, Integers, grown, scratch
+from regretless.native import Bytes, Doubles, Integers, grown, scratch
 from regretless.reductions.ranking import Ranker, Ranking, Truth
 from regretless.requests import Request
 from regretless.tasks.labels import Labels
@@ -23,6 +23,7 @@ class LabelTask(Task):
     labels: Labels
     ranking: Ranking = scratch()
     candidates: Integers = scratch()
+    is_listed: Bytes = scratch()
     answer_ends: Integers = scratch()
     answer_labels: Integers = scratch()
     answer_scores: Doubles = scratch()
@@ -31,8 +32,24 @@ class LabelTask(Task):
         check_ids("candidates", request.candidates or (), limits.actions, limits)
 
     def stats(self) -> dict[str, Any]:
-        counts = {"labels": self.labels.count, "labels_skipped": self.labels.skipped}
-        return super().stats() | counts
+        labels, retired = self.labels, int(self.labels.retired.sum())
+        counts = {"labels": labels.count - retired, "labels_retired": retired}
+        return super().stats() | counts | {"labels_skipped": labels.skipped}
+
+    def keep_distinct(self, numbers: Integers) -> int:
+        """Move the labels that are known and not retired to the front, once each, and count them.
+
+        A request can give one label twice, by two of its names.
+        """
+        self.is_listed = grown(self.is_listed, self.labels.count)
+        is_listed, size = self.is_listed, 0
+        for label in numbers:
+            if label >= 0 and is_listed[label] == 0 and not self.labels.is_retired(label):
+                numbers[size], is_listed[label] = label, 1
+                size += 1
+        for label in numbers[:size]:
+            is_listed[label] = 0
+        return size
 
     def asked(self, batch: Batch, item: int) -> int:
         """How many labels an item wants."""
@@ -41,13 +58,13 @@ class LabelTask(Task):
     def start_ranking(self, batch: Batch, item: int, k: int) -> None:
         """Begin to rank the known labels, or those among the item's candidates."""
         self.ranking.start(self.labels.count, k)
+        self.ranking.retired = self.labels.retired
         if batch.places[item, HAS_CANDIDATES]:
             first, end = batch.candidates(item)
             self.candidates = grown(self.candidates, end - first)
-            size = 0
             for name in range(first, end):
-                self.candidates[size] = self.labels.find(batch.names.keys[name])
-                size += self.candidates[size] >= 0
+                self.candidates[name - first] = self.labels.find(batch.names.keys[name])
+            size = self.keep_distinct(self.candidates[: end - first])
             self.ranking.restrict(self.candidates[:size])
 
     def keep_answer(
@@ -90,6 +107,14 @@ class RankingTask(LabelTask):
 
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
         k = self.asked(batch, item) if answering else 1
+        if learning and k > self.scored_depth > 1:
+            # A longer answer may search more widely, and the measures must not depend on that.
+            self.start_ranking(batch, item, k)
+            if self.ranking.label_count:
+                self.base.predict(self.example, 0, self.ranking)
+            self.ranking.finish()
+            self.keep_answer(batch, item, batch.numbers[item, THRESHOLD], 0.0, 1.0)
+            k, answering = 1, False
         self.start_ranking(batch, item, max(k, self.scored_depth))
         if learning:
             self._read_truth(batch, item)
@@ -106,13 +131,12 @@ class RankingTask(LabelTask):
     def _read_truth(self, batch: Batch, item: int) -> None:
         (first, middle), (_, end) = batch.labels(item), batch.candidates(item)
         self.given = grown(self.given, end - first)
-        given, size, relevant = self.given, 0, 0
         for name in range(first, end):
-            given[size] = self.labels.claim(batch, name)
-            size += given[size] >= 0
-            relevant = size if name < middle else relevant
+            self.given[name - first] = self.labels.claim(batch, name)
+        relevant, reviewed = self.given[: middle - first], self.given[middle - first : end - first]
         truth = self.truth
-        truth.labels, truth.reviewed = given[:relevant], given[relevant:size]
+        truth.labels = relevant[: self.keep_distinct(relevant)]
+        truth.reviewed = reviewed[: self.keep_distinct(reviewed)]
         truth.is_reviewed = batch.places[item, HAS_CANDIDATES] != 0
         truth.label_count, truth.weight = self.labels.count, batch.numbers[item, WEIGHT]
 

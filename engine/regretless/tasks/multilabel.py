@@ -1,21 +1,71 @@
 """The `multilabel` task: rank the labels, any number of which are relevant."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
+import numpy as np
+
+from regretless import registry
+from regretless.errors import SpecError
 from regretless.features.batch import Batch
+from regretless.layer import Demand
 from regretless.limits import Limits
+from regretless.native import Doubles
 from regretless.requests import LearnRequest, Request
 from regretless.tasks.label_task import RankingTask
 from regretless.tasks.task import Answer, check_ids
 
+REPORTED = (1, 3, 5)
+"""The k at which `stats` gives precision and recall."""
+
+_PREFERRED: dict[str, Any] = {
+    "precision": "ova",
+    "recall": ["pal_n", {"name": "plt", "normalized": True}],
+}
+
 
 class Multilabel(RankingTask):
-    """Its progressive loss is the share of examples whose best label is not relevant."""
+    """Its progressive loss is the share of examples whose best label is not relevant.
+
+    A reduction says whether it is `normalized`, which makes it consistent for recall and not for
+    precision, and has a `score_meaning`.
+    """
 
     name: ClassVar = "multilabel"
-    defaults: ClassVar = {"reduction": "ova", "learner": "linear"}
+    options: ClassVar = ("optimize",)
     teaches: ClassVar = ("labels",)
+
+    found: Doubles
+    recalled: Doubles
+    """For each k, the weighted sums of the relevant labels in the best k, and of their share."""
+    total_weight: float
+    labelled_weight: float
+
+    @classmethod
+    def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        goal = given.get("optimize", "precision")
+        if not isinstance(goal, str) or goal not in _PREFERRED:
+            raise SpecError("choose `precision` or `recall`", "/optimize")
+        return {"reduction": _PREFERRED[goal], "learner": "linear"}
+
+    @classmethod
+    def settle(cls, given: Mapping[str, Any], spec: Mapping[str, Any]) -> Mapping[str, Any]:
+        reduction, name = spec["reduction"], spec["reduction"]["name"]
+        is_normalized = reduction.get("normalized", registry.load(cls.name, name).normalized)
+        goal = "recall" if is_normalized else "precision"
+        if given.get("optimize", goal) != goal:
+            reason = "divides" if is_normalized else "does not divide"
+            raise SpecError(
+                f"`{name}` as given {reason} an example's weight among its labels, so it ranks for "
+                f"{goal}, and no ranking is the best for both: leave out `reduction` or `optimize`",
+                "/optimize",
+            )
+        return {"optimize": goal}
+
+    def setup(self, demand: Demand) -> Demand:
+        self.scored_depth = max(REPORTED)
+        self.found, self.recalled = np.zeros(self.scored_depth), np.zeros(self.scored_depth)
+        return demand
 
     def check(self, request: Request, limits: Limits) -> None:
         super().check(request, limits)
@@ -23,10 +73,25 @@ class Multilabel(RankingTask):
             check_ids("labels", request.labels or (), limits.labels, limits)
 
     def score(self) -> None:
-        loss = 1.0
-        for label in self.truth.labels:
-            loss -= self.ranking.size > 0 and label == self.ranking.labels[0]
-        self.progress.add(loss, self.truth.weight)
+        ranking, relevant, weight, hits = self.ranking, self.truth.labels, self.truth.weight, 0
+        for place in range(self.scored_depth):
+            for label in relevant:
+                hits += place < ranking.size and label == ranking.labels[place]
+            if place == 0:
+                self.progress.add(1.0 - hits, weight)
+            self.found[place] += weight * hits
+            self.recalled[place] += weight * hits / max(len(relevant), 1)
+        self.total_weight += weight
+        self.labelled_weight += weight * min(len(relevant), 1)
+
+    def stats(self) -> dict[str, Any]:
+        """Recall leaves out the examples that have no labels."""
+        found, recalled = self.found.tolist(), self.recalled.tolist()
+        total, labelled, stats = self.total_weight, self.labelled_weight, super().stats()
+        for k in REPORTED:
+            stats[f"progressive_precision_at_{k}"] = found[k - 1] / k / total if total else None
+            stats[f"progressive_recall_at_{k}"] = recalled[k - 1] / labelled if labelled else None
+        return stats
 
     def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
         meaning = self.base._target.score_meaning  # type: ignore[attr-defined]

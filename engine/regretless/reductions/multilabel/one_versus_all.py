@@ -7,9 +7,13 @@ Source: Menon, Rawat, Reddi and Kumar, Multilabel reductions: what is my loss op
 
 from typing import ClassVar
 
+from regretless.reductions.multilabel.meaning import MARGINAL
 from regretless.reductions.per_label import PerLabel
 
 
 class OneVersusAll(PerLabel):
-    defaults: ClassVar = {"learner": {"name": "linear", "loss": "logistic"}}
-    score_meaning: ClassVar = "marginal_probability"
+    defaults: ClassVar = {
+        "learner": {"name": "linear", "loss": "logistic", "rate": 2, "damping": 5}
+    }
+    normalized: ClassVar = False
+    score_meaning: ClassVar = MARGINAL

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,6 +70,16 @@ def test_a_bad_row_leaves_the_model_file_as_it_was(run):
 
     summary = printed(run("train fruit.csv --model m -o m --skip-bad-rows"))
     assert (summary["rows"], summary["bad_rows"], summary["unlabelled_rows"]) == (300, 1, 1)
+
+
+def test_a_bad_row_ends_the_command_while_its_pipe_is_still_open(tmp_path):
+    program = [sys.executable, "-c", "from regretless_service.cli import main; main()"]
+    command = [*program, "train", "-", "--task", "multiclass", "-o", tmp_path / "m"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b"a -1 | x\n" + b"a | x\n" * 180_000)
+        process.stdin.flush()
+        assert process.wait(600) == 1
+        assert b"standard input, line 1" in process.stderr.read()
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,11 @@ class _Counted(io.RawIOBase):
 
 def _stored_bytes(path: str, report: Report) -> Iterator[bytes]:
     with ExitStack() as stack:
-        file = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(open(path, "rb"))
+        if path == STANDARD_INPUT:
+            # Unbuffered: Python aborts at exit if a thread is still waiting inside that buffer.
+            file = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        else:
+            file = stack.enter_context(open(path, "rb"))
         stream = io.BufferedReader(_Counted(file, report))
         start = stream.peek(8)
         for magic, decompress in _DECOMPRESSORS.items():

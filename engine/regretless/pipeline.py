@@ -14,6 +14,7 @@ from regretless.errors import (
 )
 from regretless.features import parser
 from regretless.features.batch import Batch
+from regretless.features.reader import Reader
 from regretless.features.recipe import FeatureSpec, Recipe
 from regretless.label_change import LabelChange, Rename, Retire
 from regretless.limits import Limits
@@ -45,6 +46,7 @@ class Pipeline:
         self._stack = Stack(self.spec)
         self._task = task = self._stack.task
         self._recipe = Recipe(FeatureSpec(**self.spec["features"]))
+        self._reader = getattr(task, "reader", Reader)  # A task may bring its own.
         self._refused = task.refused()
         self._needed = tuple(name for name, is_required in task.asks.items() if is_required)
         self._stack.link()
@@ -121,7 +123,7 @@ class Pipeline:
 
         Unknown fields of a body are ignored, and of a repeated one the last counts.
         """
-        batch = parser.parse(bodies, self._recipe, limits or self.limits)
+        batch = parser.parse(bodies, self._recipe, limits or self.limits, self._reader)
         if requests:
             batch._requests = requests
             self._task.prepare(batch, requests)

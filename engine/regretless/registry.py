@@ -11,6 +11,7 @@ REGISTRY: dict[str, dict[str, str]] = {
         "multiclass": "tasks.multiclass.Multiclass",
         "multilabel": "tasks.multilabel.Multilabel",
         "regression": "tasks.scalar.Regression",
+        "sequence": "tasks.sequence.Sequence",
     },
     "explore": {
         "bag": "reductions.bandit.explore.bag.Bag",
@@ -49,6 +50,13 @@ REGISTRY: dict[str, dict[str, str]] = {
     "regression": {
         "direct": "reductions.scalar.direct.Direct",
         "standardized": "reductions.scalar.standardized.Standardized",
+    },
+    "sequence": {
+        "independent": "reductions.search.independent.Independent",
+        "search": "reductions.search.search.Search",
+    },
+    "policy": {
+        "csoaa": "reductions.search.cost_per_label.CostPerLabel",
     },
     "learner": {
         "bayesian": "learners.bayesian.learner.Bayesian",

@@ -39,6 +39,10 @@ FIELDS = {
         {},
         {"costs": {each: float(each != colour) for each in colours}},
     ),
+    "sequence": lambda rng, colour, colours: (
+        {"tokens": ["a", colour, {"word": "car", "wheels": rng.choice([3, 4]), "new": True}]},
+        {"labels": ["O", f"B-{colour}", f"I-{colour}"]},
+    ),
 }
 
 # For each task: whether an answer is the right one for a colour.
@@ -51,6 +55,7 @@ IS_RIGHT = {
     "multiclass": lambda answer, colour: answer["label"] == colour,
     "multilabel": lambda answer, colour: answer["labels"][0]["id"] == colour,
     "cost_sensitive": lambda answer, colour: answer["label"] == colour,
+    "sequence": lambda answer, colour: answer["labels"] == ["O", f"B-{colour}", f"I-{colour}"],
 }
 
 

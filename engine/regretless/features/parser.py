@@ -18,11 +18,11 @@ from regretless.limits import LARGEST_NUMBER, Limits
 _thread = threading.local()
 
 
-def parse(bodies: Sequence[bytes], recipe: Recipe, limits: Limits) -> Batch:
-    """Read JSON objects, with the GIL released. Any thread may call it."""
-    if not hasattr(_thread, "reader"):
-        _thread.reader = Reader()
-    reader: Reader = _thread.reader
+def parse(bodies: Sequence[bytes], recipe: Recipe, limits: Limits, kind: type = Reader) -> Batch:
+    """Read JSON objects with a `kind` of reader, with the GIL released. Any thread may call it."""
+    if not hasattr(_thread, kind.__name__):
+        setattr(_thread, kind.__name__, kind())
+    reader: Reader = getattr(_thread, kind.__name__)
     offsets = np.array([0, *itertools.accumulate(map(len, bodies))], np.int64)
     # The body and its `features` are two levels, and an action's features lie two deeper.
     bounds = (limits.nesting + 3, limits.features, limits.crossed_features)

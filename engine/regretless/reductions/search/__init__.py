@@ -1,0 +1,1 @@
+"""Structured prediction as search: an output is a series of decisions, each a classification."""

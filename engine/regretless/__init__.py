@@ -5,9 +5,18 @@ from typing import TYPE_CHECKING, Any
 from regretless.errors import ExampleError, ModelFileError, RegretlessError, SpecError
 
 if TYPE_CHECKING:
+    from regretless.decoder import Decoder, Search
     from regretless.model import Model
 
-__all__ = ["ExampleError", "Model", "ModelFileError", "RegretlessError", "SpecError"]
+__all__ = [
+    "Decoder",
+    "ExampleError",
+    "Model",
+    "ModelFileError",
+    "RegretlessError",
+    "Search",
+    "SpecError",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -15,4 +24,8 @@ def __getattr__(name: str) -> Any:
         from regretless.model import Model
 
         return Model
+    if name in ("Decoder", "Search"):
+        from regretless import decoder
+
+        return getattr(decoder, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

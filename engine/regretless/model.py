@@ -27,6 +27,7 @@ class PredictFields(TypedDict, total=False):
     exclude: Sequence[str | int]
     slots: int | Sequence[Mapping[str, Any]]
     candidates: Sequence[str | int]
+    tokens: Sequence[str | Mapping[str, Any]]
     k: int
     threshold: float
     event_id: str
@@ -139,6 +140,15 @@ class Model:
         """Mark the end of a pass over the data. Only batch learners need it."""
         with self._lock:
             self._pipeline.end_pass()
+
+    def _learn_all(self, examples: Sequence[Mapping[str, Any]]) -> None:
+        """Learn every example or, if one is bad, none."""
+        bodies = [encode(example) for example in examples]
+        for body in bodies:
+            self._pipeline.check(decode(_LEARN, body))
+        batch = self._pipeline.parse(bodies)
+        with self._lock:
+            self._pipeline.train(batch)
 
     def _parse(self, decoder: Any, features: Any, fields: Mapping[str, Any]) -> Batch:
         body = encode({"features": {} if features is None else features, **fields})

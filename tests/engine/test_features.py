@@ -73,6 +73,9 @@ def test_text_is_normalised_and_has_n_grams():
     assert text("red fox").keys() != text("fox red").keys()
     assert text("東京").keys() < text("東京都に住む").keys()
     assert text("東京").keys() != text("京東").keys()
+    assert len(text("żółw")) == 1 + 4
+    assert len(text("card").keys() & text("Cards").keys()) == 3
+    assert text(" " * 1024 + "card").keys() == text("card").keys() & hashed({"t": "a card"}).keys()
 
 
 def test_crosses_multiply():

@@ -1,8 +1,9 @@
 """Strings to words and n-grams.
 
 A word is a run of letters and digits, with ASCII letters in lower case. Full text handling adds
-pairs of neighbouring words. In scripts written without spaces each character counts as a word, so
-there the pairs are of characters.
+pairs of neighbouring words, and the letter trigrams of each word, which link its inflections and
+misspellings. In scripts written without spaces each character counts as a word, so there the pairs
+are of characters.
 """
 
 import unicodedata
@@ -11,7 +12,7 @@ import numpy as np
 
 from regretless.features.example import WORD, Features
 from regretless.native import Bytes, compiled
-from regretless.structures.hashing import EMPTY_TEXT, combine, extend
+from regretless.structures.hashing import EMPTY_TEXT, combine, extend, key_of
 
 LETTER, SPACE, PUNCTUATION, UNSPACED = range(4)
 
@@ -33,6 +34,10 @@ _SPACES = [*range(9, 14), 32, 0x85, 0xA0, 0x1680, *range(0x2000, 0x200B)]
 _SPACES += [0x2028, 0x2029, 0x202F, 0x205F, 0x3000]
 _FIRST_EMOJI = 0x1F000
 """From here on there are emoji and more ideographs."""
+
+_SPELLED_BYTES = 1024
+"""Only the words that start this early in a text give trigrams: a long text has words enough."""
+_TRIGRAM = key_of("trigram")
 
 _CLASSES = np.zeros(0x10000, np.uint8)
 for _first, _last, _class in _RANGES:
@@ -83,11 +88,34 @@ def has_space(text: Bytes, at: int, end: int) -> bool:
 
 
 @compiled
+def _hash_folded(text: Bytes, start: int, end: int) -> int:
+    key = EMPTY_TEXT
+    for i in range(start, end):
+        key = extend(key, text[i] | 0x20 if 0x41 <= text[i] <= 0x5A else text[i] | 0)
+    return key
+
+
+@compiled
+def _add_trigrams(out: Features, field: int, group: int, text: Bytes, at: int, end: int) -> None:
+    """Add each letter of a word with its two neighbours. Beyond either end is a blank."""
+    field, group = combine(field, _TRIGRAM), combine(group, _TRIGRAM)
+    before, letter = 0, 0
+    while at < end or letter:
+        start, after = at, 0
+        if at < end:
+            _, at = read_character(text, at, end)
+            after = _hash_folded(text, start, at)
+        if letter:
+            out.add(combine(combine(field ^ before, letter), after), 1.0, group, WORD)
+        before, letter = letter, after
+
+
+@compiled
 def add_words(
     out: Features, field: int, group: int, text: Bytes, at: int, end: int, full: bool
 ) -> None:
     """Add the words of a string; if `full`, with its n-grams."""
-    previous = 0
+    previous, spelled_end = 0, at + _SPELLED_BYTES if full else at
     while at < end:
         start = at
         kind, at = read_character(text, at, end)
@@ -98,11 +126,10 @@ def add_words(
             if following != LETTER and (full or following != UNSPACED):
                 break
             at = after
-        word = EMPTY_TEXT
-        for i in range(start, at):
-            word = extend(word, text[i] | 0x20 if 0x41 <= text[i] <= 0x5A else text[i] | 0)
-        key = combine(field, word)
+        key = combine(field, _hash_folded(text, start, at))
         out.add(key, 1.0, group, WORD)
         if full and previous:
             out.add(combine(previous, key), 1.0, group, WORD)
+        if kind == LETTER and start < spelled_end:
+            _add_trigrams(out, field, group, text, start, min(at, start + _SPELLED_BYTES))
         previous = key

@@ -9,7 +9,9 @@ matter. For an example of weight h whose loss has the gradient g at the score p 
     wᵢ += (Δ/Q)·m·zᵢ/√Gᵢ              invariant: Δ is `losses`' step of p for k = rate·h·Q
 
 Under the squared loss, p is first clipped to the range of the targets seen, so a score that is
-beyond an extreme target is not pulled back.
+beyond an extreme target is not pulled back. With `scaling: squared_norm`, m has no root, so a
+first step moves p equally far for any number of features. That suits a loss that is given only by
+its gradients, where nothing else stops a step from overshooting.
 
 Guarantee: regret O(√T) against the best linear model, whatever the scales of the features.
 Cost: O(features) for each sub-model; O(context × action features) for an action.
@@ -30,12 +32,16 @@ from regretless.learners.stripes import Stripes
 from regretless.native import Doubles, Floats, grown, scratch
 
 _TINY, _HUGE = 1e-30, 1e30
+_SQUARED_NORM = 1
 
 
 class Linear(Layer):
     rate: float = parameter(0.5, "The learning rate.", gt=0, le=1e6)
     loss: int = choice("squared", "logistic", meaning="`logistic` needs targets in [0, 1].")
     damping: float = parameter(0.0, "Where each G starts; it shortens first steps.", ge=0, le=1e6)
+    scaling: int = choice(
+        "norm", "squared_norm", meaning="What of a typical example the steps are divided by."
+    )
     memory_mb: int = parameter(256, "At this size, rare features are evicted.", ge=1, le=16384)
 
     stripes: Stripes
@@ -151,7 +157,7 @@ class Linear(Layer):
         reach, norm = self.stripes.reach(0, self.joint.size, min(4.0 * spread**2, _HUGE))
         is_trained = instance < len(self.totals) and self.totals[instance] > 0.0
         scale = self.totals[instance] / self.norms[instance] if is_trained else 1.0 / norm
-        return squared_step(0.0, spread, self.rate * math.sqrt(scale) * reach)
+        return squared_step(0.0, spread, self.rate * self._scaled(scale) * reach)
 
     def _span(self, first: int, count: int) -> int:
         """Make room for sub-models, and say how many of them one pass over the features serves."""
@@ -187,7 +193,10 @@ class Linear(Layer):
     def _normalizer(self, instance: int, weight: float, norm: float) -> float:
         self.totals[instance] += weight
         self.norms[instance] += weight * norm
-        return math.sqrt(self.totals[instance] / self.norms[instance])
+        return self._scaled(self.totals[instance] / self.norms[instance])
+
+    def _scaled(self, inverse_square: float) -> float:
+        return inverse_square if self.scaling == _SQUARED_NORM else math.sqrt(inverse_square)
 
     def _update(self, first: int, targets: Doubles, weights: Doubles, predicted: Doubles) -> None:
         """Update the located sub-models, which gave the predictions `predicted`."""

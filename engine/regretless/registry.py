@@ -31,10 +31,20 @@ REGISTRY: dict[str, dict[str, str]] = {
         "offset_tree": "reductions.bandit.offset_tree.OffsetTree",
     },
     "cost_sensitive": {
+        "filter_tree": "reductions.cost_sensitive.filter_tree.CostFilterTree",
         "regression": "reductions.cost_sensitive.regression.CostRegression",
     },
     "multiclass": {
+        "all_pairs": "reductions.multiclass.all_pairs.AllPairs",
+        "ecoc": "reductions.multiclass.output_codes.OutputCodes",
+        "ect": "reductions.multiclass.tournament.Tournament",
+        "filter_tree": "reductions.multiclass.filter_tree.FilterTree",
+        "lomtree": "reductions.multiclass.lomtree.LomTree",
         "oaa": "reductions.multiclass.one_against_all.OneAgainstAll",
+        "oaa_binary": "reductions.multiclass.one_against_all_binary.OneAgainstAllBinary",
+        "oaa_weighted": "reductions.multiclass.one_against_all_weighted.OneAgainstAllWeighted",
+        "recall_tree": "reductions.multiclass.recall_tree.RecallTree",
+        "softmax": "reductions.multiclass.softmax.Softmax",
     },
     "multilabel": {
         "ova": "reductions.multilabel.one_versus_all.OneVersusAll",

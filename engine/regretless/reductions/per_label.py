@@ -8,7 +8,7 @@ from regretless.reductions.ranking import Ranking, Truth
 
 
 class PerLabel(Layer):
-    """A label's score is its sub-model's estimate. A subclass may redefine `encode`."""
+    """A label's score is its sub-model's estimate. A subclass may redefine either step."""
 
     base: Regressor
     scores: Doubles = scratch()
@@ -22,11 +22,15 @@ class PerLabel(Layer):
         """Fill in each label's target and weight."""
         truth.encode(1.0, targets, weights)
 
+    def decode(self, example: Example, scores: Doubles, ranking: Ranking) -> None:
+        """Offer the labels, given their sub-models' estimates."""
+        ranking.offer_all(scores)
+
     def predict(self, example: Example, instance: int, ranking: Ranking) -> None:
         self.scores = grown(self.scores, ranking.label_count)
         scores = self.scores[: ranking.label_count]
         self.base.predict_range(example, 0, scores)
-        ranking.offer_all(scores)
+        self.decode(example, scores, ranking)
 
     def learn(self, example: Example, instance: int, truth: Truth, ranking: Ranking) -> None:
         count = truth.label_count
@@ -35,4 +39,4 @@ class PerLabel(Layer):
         scores, targets, weights = self.scores[:count], self.targets[:count], self.weights[:count]
         self.encode(truth, targets, weights)
         self.base.learn_range(example, 0, targets, weights, scores)
-        ranking.offer_all(scores)
+        self.decode(example, scores, ranking)

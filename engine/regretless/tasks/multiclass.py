@@ -15,7 +15,7 @@ class Multiclass(RankingTask):
     """Its progressive loss is the share of wrong labels."""
 
     name: ClassVar = "multiclass"
-    defaults: ClassVar = {"reduction": "oaa", "learner": "linear"}
+    defaults: ClassVar = {"reduction": "softmax", "learner": "linear"}
     teaches: ClassVar = ("label",)
 
     def check(self, request: Request, limits: Limits) -> None:

@@ -1,0 +1,132 @@
+"""The cost-sensitive filter tree: a knockout among the actions, by weighted classification.
+
+The winners a and b of two halves of the bracket meet in a match, whose classifier learns which of
+them cost less, with the importance weight |c(a) - c(b)|. It thus spends its effort where a wrong
+choice is dear. The bracket is the binary trie of the actions' hashed ids, so a match keeps its
+meaning as actions come and go. A classifier sees the context crossed with the match's name and
+with the difference of the two actions' features.
+
+A tournament orders actions without pricing them, so a regressor of each cost runs beside it. It
+settles matches that know nothing yet, and gives the predicted costs; that of a loser is raised, if
+need be, to just above that of the action that beat it.
+
+Guarantee: consistent; the regret is at most the sum of the matches' weighted binary regrets.
+Cost: two base calls for each action. Matches learn only from examples with two costs or more.
+Source: Beygelzimer, Langford and Ravikumar, Error-Correcting Tournaments (2009).
+"""
+
+from regretless.features.example import CATEGORY, CONTEXT, Example
+from regretless.layer import Demand, Layer
+from regretless.learners.interface import Regressor
+from regretless.native import Doubles, Integers, compiled, grown, scratch
+from regretless.structures.hashing import combine, key_of
+
+_MATCH = key_of("filter tree match")
+_ABOVE_ALL = 64
+
+
+@compiled
+def _height(first: int, second: int) -> int:
+    """The highest bit in which two ids differ, which is where they meet in the trie."""
+    bit = 63
+    while bit > 0 and (first ^ second) >> bit == 0:
+        bit -= 1
+    return bit
+
+
+class CostFilterTree(Layer):
+    """Of an instance's two sub-models, the first regresses on costs and the second plays."""
+
+    base: Regressor
+    match: Example = scratch()
+    waiting: Integers = scratch()
+    """The winners of the finished parts of the bracket, from left to right."""
+    losers: Integers = scratch()
+    winners: Integers = scratch()
+    """Those of each match, in the order played."""
+    lean: Doubles = scratch()
+
+    def setup(self, demand: Demand) -> Demand:
+        return Demand(demand.times(2).count, demand.striped, False, demand.seed)
+
+    def predict(self, example: Example, instance: int, out: Doubles) -> None:
+        self.base.predict_actions(example, 2 * instance, out)
+        for played in range(self._play_all(example, instance, out, out[:0]) - 1, -1, -1):
+            least, loser = out[self.winners[played]], self.losers[played]
+            out[loser] = max(out[loser], least + 1e-9 * max(abs(least), 1e-9))
+
+    def learn(
+        self, example: Example, instance: int, costs: Doubles, weights: Doubles, out: Doubles
+    ) -> None:
+        if len(out):
+            self.predict(example, instance, out)
+        self._play_all(example, instance, costs, weights)
+        for action in range(len(costs)):
+            if weights[action] > 0.0:
+                self.base.learn_action(
+                    example, 2 * instance, action, costs[action], weights[action]
+                )
+
+    def _play_all(self, example: Example, instance: int, costs: Doubles, weights: Doubles) -> int:
+        """Play the bracket and count its matches. Given `weights`, those that have one learn."""
+        count = len(costs)
+        self.waiting, self.lean = grown(self.waiting, count), grown(self.lean, 1)
+        self.winners, self.losers = grown(self.winners, count), grown(self.losers, count)
+        waiting, size, played = self.waiting, 0, 0
+        for action in range(count + 1):
+            if action < len(weights) and weights[action] == 0.0:
+                continue
+            while size > 1:
+                left, right = waiting[size - 2], waiting[size - 1]
+                identity, ahead = example.action_id(right), _ABOVE_ALL
+                if action < count:
+                    ahead = _height(identity, example.action_id(action))
+                if _height(example.action_id(left), identity) > ahead:
+                    break
+                winner = self._play(example, instance, left, right, costs, weights)
+                self.winners[played], self.losers[played] = winner, left + right - winner
+                waiting[size - 2], size, played = winner, size - 1, played + 1
+            if action < count:
+                waiting[size], size = action, size + 1
+        return played
+
+    def _play(
+        self,
+        example: Example,
+        instance: int,
+        left: int,
+        right: int,
+        costs: Doubles,
+        weights: Doubles,
+    ) -> int:
+        """The winner of one match. Its classifier's target is 1 for the right, -1 for the left."""
+        self._describe(example, left, right)
+        saving = costs[left] - costs[right]
+        if len(weights):
+            weight = abs(saving) * min(weights[left], weights[right])
+            target = 1.0 if saving > 0.0 else -1.0
+            self.lean[0] = self.base.learn_action(self.match, 2 * instance + 1, 0, target, weight)
+        else:
+            self.base.predict_actions(self.match, 2 * instance + 1, self.lean[:1])
+        return right if (self.lean[0] if self.lean[0] != 0.0 else saving) > 0.0 else left
+
+    def _describe(self, example: Example, left: int, right: int) -> None:
+        """Make `match` the context with one action: the match's name, and right minus left."""
+        match, identity = self.match, example.action_id(right)
+        height = _height(example.action_id(left), identity)
+        name = combine(_MATCH + height, identity >> height)
+        match.clear()
+        match.add_from(example, CONTEXT)
+        match.end_row(0)
+        match.add(name, 1.0, _MATCH, CATEGORY)
+        keys, values = example.keys, example.values
+        i, j = example.starts[left + 1], example.starts[right + 1]
+        left_end, right_end = example.ends[left + 1], example.ends[right + 1]
+        while i < left_end or j < right_end:  # Each row is sorted by key.
+            in_left = j == right_end or (i < left_end and keys[i] <= keys[j])
+            in_right = i == left_end or (j < right_end and keys[j] <= keys[i])
+            at = i if in_left else j
+            value = (values[j] if in_right else 0.0) - (values[i] if in_left else 0.0)
+            match.add(keys[at], value, example.groups[at], example.kinds[at])
+            i, j = i + in_left, j + in_right
+        match.end_row(name)

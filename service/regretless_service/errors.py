@@ -9,6 +9,18 @@ class ServiceError(RegretlessError):
     status = 422
 
 
+class UnauthorizedError(ServiceError):
+    """A call has no API key, or one that is not known."""
+
+    status, code = 401, "unauthorized"
+
+
+class ForbiddenError(ServiceError):
+    """An API key lacks the scope that a call needs."""
+
+    status, code = 403, "forbidden"
+
+
 class UnknownModelError(ServiceError):
     """No model has that name."""
 
@@ -19,6 +31,18 @@ class UnknownEventError(ServiceError):
     """No decision has that id, or it is no longer remembered."""
 
     status, code = 404, "unknown_event"
+
+
+class UnknownSnapshotError(ServiceError):
+    """The model has no snapshot of that name."""
+
+    status, code = 404, "unknown_snapshot"
+
+
+class SnapshotExistsError(ServiceError):
+    """A snapshot's name is taken."""
+
+    status, code = 409, "snapshot_exists"
 
 
 class EventConflictError(ServiceError):

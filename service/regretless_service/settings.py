@@ -1,12 +1,17 @@
 """A server's settings. Each field is a flag of `regretless serve` and a `REGRETLESS_*` variable."""
 
 import os
+import re
 from typing import Literal, Self
+from urllib.parse import unquote
 
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from regretless.limits import Limits
+
 MEBIBYTE = 2**20
+SHORTEST_KEY = 16
 
 
 def default_store() -> str:
@@ -19,16 +24,29 @@ def variable_for(field: str) -> str:
     return f"REGRETLESS_{field.upper()}"
 
 
+def passwords_in(url: str) -> list[str]:
+    """The passwords in a store's URL, as written and decoded, even if the URL is malformed."""
+    if url.startswith("sqlite:"):
+        return []
+    written = re.findall(r"://[^:@]*:(.+)@", url) + re.findall(r"password=([^&]+)", url)
+    return [form for password in written for form in (password, unquote(password))]
+
+
+def _listed(keys: str) -> list[str]:
+    return [key.strip() for key in keys.split(",") if key.strip()]
+
+
 class Settings(BaseModel):
     """How one server runs. Nothing here changes what a model learns from an example."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
     workers: int = Field(default=1, ge=1, description="Worker processes.")
     store: str = Field(
         default_factory=default_store,
+        repr=False,
         description="sqlite:///PATH, redis://... or rediss://... "
         "The default is a file in your data folder.",
     )
@@ -38,6 +56,21 @@ class Settings(BaseModel):
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The least severe messages to print."
+    )
+    log_format: Literal["auto", "json", "text"] = Field(
+        default="auto", description="json, text, or auto: text on a terminal, else json."
+    )
+    log_requests: bool = Field(default=False, description="Log a line for every request.")
+    log_values: bool = Field(
+        default=False, description="Log the messages of exceptions, which may quote features."
+    )
+    decide_keys: str = Field(
+        default="", repr=False, description="API keys, joined by commas, that decide and reward."
+    )
+    teach_keys: str = Field(default="", repr=False, description="API keys that may /learn.")
+    admin_keys: str = Field(default="", repr=False, description="API keys that may do anything.")
+    allow_no_key: bool = Field(
+        default=False, description="Listen beyond loopback although no API key is set."
     )
     checkpoint_seconds: float = Field(
         default=60, gt=0, description="Checkpoint a model that has changed this often."
@@ -59,7 +92,29 @@ class Settings(BaseModel):
     )
     max_batch_items: int = Field(default=10_000, ge=1, description="The most items in a batch.")
     max_model_bytes: int = Field(
-        default=2048 * MEBIBYTE, ge=1, description="The largest model upload, packed or unpacked."
+        default=2048 * MEBIBYTE,
+        ge=1,
+        description="The largest `memory_mb`, and the largest upload, packed or unpacked.",
+    )
+    max_models: int = Field(default=10_000, ge=1, description="The most models in the store.")
+    max_snapshots: int = Field(default=100, ge=1, description="The most snapshots of one model.")
+    max_nesting: int = Field(
+        default=Limits.nesting, ge=1, le=500, description="Levels of objects and lists."
+    )
+    max_features: int = Field(
+        default=Limits.features, ge=1, le=2**31, description="Features of one item."
+    )
+    max_crossed_features: int = Field(
+        default=Limits.crossed_features, ge=1, le=2**40, description="Crossed features of one item."
+    )
+    max_actions: int = Field(
+        default=Limits.actions, ge=1, le=2**31, description="Actions, candidates, costs or tokens."
+    )
+    max_labels: int = Field(
+        default=Limits.labels, ge=1, le=2**31, description="Labels of one example."
+    )
+    max_id_length: int = Field(
+        default=Limits.id_length, ge=64, le=2**16, description="Characters in an id or a label."
     )
     max_in_flight: int = Field(
         default=4096, ge=1, description="Calls that one worker holds at once; more are 503."
@@ -71,6 +126,37 @@ class Settings(BaseModel):
         if not url.startswith(("sqlite:///", "redis://", "rediss://")):
             raise ValueError("expected sqlite:///PATH, redis://... or rediss://...")
         return url
+
+    @field_validator("decide_keys", "teach_keys", "admin_keys")
+    @classmethod
+    def _sound_keys(cls, keys: str) -> str:
+        pattern = f"[!-~]{{{SHORTEST_KEY},}}"
+        if keys and not all(re.fullmatch(pattern, key) for key in _listed(keys) or [""]):
+            raise ValueError(
+                f"a key is at least {SHORTEST_KEY} printable ASCII characters with no space; "
+                "`openssl rand -hex 24` makes one"
+            )
+        return keys
+
+    def api_keys(self) -> dict[str, list[str]]:
+        """The API keys, by scope."""
+        given = {"decide": self.decide_keys, "teach": self.teach_keys, "admin": self.admin_keys}
+        return {scope: _listed(keys) for scope, keys in given.items()}
+
+    def secrets(self) -> list[str]:
+        """What must never be shown."""
+        return [key for keys in self.api_keys().values() for key in keys] + passwords_in(self.store)
+
+    def limits(self) -> Limits:
+        """The bounds on one example."""
+        return Limits(
+            nesting=self.max_nesting,
+            features=self.max_features,
+            crossed_features=self.max_crossed_features,
+            actions=self.max_actions,
+            labels=self.max_labels,
+            id_length=self.max_id_length,
+        )
 
     @classmethod
     def from_environment(cls) -> Self:

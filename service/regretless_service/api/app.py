@@ -11,7 +11,8 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from regretless_service.api import health, models, openapi, problems
+from regretless_service.api import health, models, openapi, problems, snapshots
+from regretless_service.api.access import Access, Keys
 from regretless_service.api.calls import Calls
 from regretless_service.loop.models import Loop
 from regretless_service.settings import Settings
@@ -44,7 +45,11 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.add_middleware(Calls)
+    app.state.keys = Keys(chosen)
+    if app.state.keys:
+        app.add_middleware(Access, keys=app.state.keys)
     app.include_router(models.router)
+    app.include_router(snapshots.router)
     app.include_router(health.router)
     problems.install(app)
     openapi.install(app)

@@ -54,6 +54,7 @@ class ModelDescription(ModelSummary):
 
     stack: list[str] = Field(description="Its layers, from the outermost to the learner.")
     stats: Stats
+    generation: str = Field(description="Differs from that of any other model, of any name.")
     model_version: int
 
 
@@ -67,7 +68,7 @@ _spec = Decoder(dict[str, Any])
 _CREATED: dict[int | str, dict[str, Any]] = {
     201: {"model": ModelDescription, "description": "Created"}
 }
-_FILE = {"content": {FILE_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
+FILE = {"content": {FILE_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
 _SPEC = {
     "content": {
         "application/json": {
@@ -78,7 +79,8 @@ _SPEC = {
 }
 
 
-async def _described(loop: TheLoop, name: str) -> ModelDescription:
+async def described(loop: TheLoop, name: str) -> ModelDescription:
+    """The answer of every route that changes or shows a model."""
     return ModelDescription(**await admin.describe(loop, name))
 
 
@@ -101,13 +103,13 @@ async def put_model(
     body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
     if await admin.put(loop, name, decode(_spec, body)):
         response.status_code = 201
-    return await _described(loop, name)
+    return await described(loop, name)
 
 
 @router.get("/{name}")
 async def get_model(loop: TheLoop, name: Name) -> ModelDescription:
     """A model's spec, stack and stats."""
-    return await _described(loop, name)
+    return await described(loop, name)
 
 
 @router.delete("/{name}", status_code=204)
@@ -120,10 +122,10 @@ async def delete_model(loop: TheLoop, name: Name) -> None:
 async def reset_model(loop: TheLoop, name: Name) -> ModelDescription:
     """Forget all that was learned. The spec, the log and the pending decisions stay."""
     await admin.reset(loop, name)
-    return await _described(loop, name)
+    return await described(loop, name)
 
 
-@router.get("/{name}/file", response_class=Response, responses={200: _FILE})
+@router.get("/{name}/file", response_class=Response, responses={200: FILE})
 async def download_model(loop: TheLoop, name: Name) -> Response:
     """The model as a file that `regretless.Model.load` opens."""
     file = await loop.using(name, ServedModel.to_file)
@@ -132,7 +134,7 @@ async def download_model(loop: TheLoop, name: Name) -> Response:
 
 
 @router.put(
-    "/{name}/file", responses=_CREATED, openapi_extra={"requestBody": {"required": True, **_FILE}}
+    "/{name}/file", responses=_CREATED, openapi_extra={"requestBody": {"required": True, **FILE}}
 )
 async def upload_model(
     loop: TheLoop, name: Name, request: Request, response: Response
@@ -141,4 +143,4 @@ async def upload_model(
     file = await read_body(request.scope, request.receive, loop.context.settings.max_model_bytes)
     if await admin.load_file(loop, name, file):
         response.status_code = 201
-    return await _described(loop, name)
+    return await described(loop, name)

@@ -12,7 +12,7 @@ import msgspec
 from fastapi import FastAPI
 from msgspec import Raw, Struct
 
-from regretless_service.api import answers, calls
+from regretless_service.api import access, answers, calls
 from regretless_service.api.problems import MEDIA_TYPE, Problem
 from regretless_service.loop.items import LearnItem, PredictItem, RewardItem
 from regretless_service.loop.specs import ServiceFields
@@ -76,6 +76,7 @@ CALLS = {
     ),
 }
 
+_KEY = {"type": "http", "scheme": "bearer", "description": "Needed if the server has API keys."}
 _LAYER = {"type": ["string", "object"], "description": "A name, or `name` and parameters."}
 _ENGINE_FIELDS = {
     "task": {"type": "string", "examples": ["bandit", "multilabel", "multiclass", "regression"]},
@@ -102,8 +103,10 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     paths = {path: {"post": _operation(path, call)} for path, call in CALLS.items()}
     paths |= document["paths"]
     failure = {"content": {MEDIA_TYPE: {"schema": _reference(Problem)}}}
-    for operations in paths.values():
-        for operation in operations.values():
+    for path, operations in paths.items():
+        for method, operation in operations.items():
+            if rights := access.rights_for(method.upper(), path):
+                operation["security"] = [{}, *({"key": [right]} for right in rights)]
             responses = operation["responses"]
             responses.pop("422", None)
             responses["4XX"] = {"description": "Refused; nothing was changed.", **failure}
@@ -111,7 +114,8 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     schemas = document["components"]["schemas"] | _schemas()
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
-    return document | {"paths": paths, "components": document["components"] | {"schemas": schemas}}
+    components = document["components"] | {"schemas": schemas, "securitySchemes": {"key": _KEY}}
+    return document | {"paths": paths, "components": components}
 
 
 @functools.cache

@@ -50,6 +50,8 @@ def problem(
     )
     if status == HTTPStatus.SERVICE_UNAVAILABLE:
         headers = {"Retry-After": str(RETRY_AFTER_SECONDS), **(headers or {})}
+    if status == HTTPStatus.UNAUTHORIZED:
+        headers = {"WWW-Authenticate": "Bearer", **(headers or {})}
     return Response(msgspec.json.encode(body), status, headers, MEDIA_TYPE)
 
 

@@ -55,6 +55,8 @@ class Journal(msgspec.Struct):
     model_version: int = 0
     """When they were acknowledged, or when the batch in flight was sent."""
     flight: Flight | None = None
+    generation: str = ""
+    """The model's, which a namesake does not share."""
 
 
 class Row(NamedTuple):
@@ -88,7 +90,7 @@ class Importer:
         rows = chain([first], rows)
         is_stream = path == STANDARD_INPUT or not os.path.isfile(path)
         self._open_journal(first.digest if is_stream else os.path.realpath(path))
-        self._journal.model_version = self._version_if_same_model(described["stats"]["learned"])
+        self._journal.model_version = self._version_if_same_model(described)
         self._skip_what_is_done(rows)
         if flight := self._journal.flight:
             self._settle(list(islice(rows, flight.rows)), flight, described["stats"]["learned"])
@@ -148,9 +150,13 @@ class Importer:
                 f"{self._name}: {done:,} rows were imported before, and are skipped (see --restart)"
             )
 
-    def _version_if_same_model(self, learned: int) -> int:
-        if learned < self._journal.model_version:
+    def _version_if_same_model(self, described: dict[str, Any]) -> int:
+        learned: int = described["stats"]["learned"]
+        is_namesake = self._journal.generation not in ("", described["generation"])
+        has_begun = self._journal.rows or self._journal.flight
+        if (is_namesake and has_begun) or learned < self._journal.model_version:
             raise self._stop(f"it was imported into {self.model}, which has since been replaced")
+        self._journal.generation = described["generation"]
         return self._journal.model_version if self._journal.flight else learned
 
     def _is_remembered(self, flight: Flight) -> bool:

@@ -1,8 +1,8 @@
 """`regretless serve`. Its options are the fields of `Settings`."""
 
 import asyncio
-import copy
 import functools
+import ipaddress
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +53,7 @@ def serve(**options: Any) -> None:
     import uvicorn
     from pydantic import ValidationError
 
+    from regretless_service import logs
     from regretless_service.settings import Settings
 
     try:
@@ -61,12 +62,10 @@ def serve(**options: Any) -> None:
         first = error.errors()[0]
         message = first["msg"].removeprefix("Value error, ")
         raise click.BadParameter(message, param_hint=_flag(str(first["loc"][0]))) from None
+    _check_exposure(settings)
     asyncio.run(_check_store(settings))
 
     os.environ.update(settings.to_environment())
-    logging = copy.deepcopy(uvicorn.config.LOGGING_CONFIG)
-    level = settings.log_level.upper()
-    logging["loggers"]["regretless_service"] = {"handlers": ["default"], "level": level}
     uvicorn.run(
         "regretless_service.api.app:create_app",
         factory=True,
@@ -75,7 +74,7 @@ def serve(**options: Any) -> None:
         workers=settings.workers,
         lifespan="on",
         ws="none",
-        log_config=logging,
+        log_config=logs.configuration(settings),
         log_level=settings.log_level,
         access_log=False,
         proxy_headers=False,
@@ -86,11 +85,21 @@ def serve(**options: Any) -> None:
     )
 
 
+def _check_exposure(settings: "Settings") -> None:
+    try:
+        is_loopback = ipaddress.ip_address(settings.host).is_loopback
+    except ValueError:
+        is_loopback = settings.host.lower() == "localhost"
+    if not (is_loopback or settings.allow_no_key or any(settings.api_keys().values())):
+        raise click.UsageError(
+            f"on {settings.host!r}, anyone who reaches the port could read, teach and delete "
+            "every model. Set REGRETLESS_ADMIN_KEYS (or the keys of another scope), or give "
+            "--allow-no-key if the network is trusted."
+        )
+
+
 async def _check_store(settings: "Settings") -> None:
     """Fail here, in one line, rather than in each worker. Redis may come up later."""
-    from regretless_service.store import open_store
+    from regretless_service.cli.stores import opened
 
-    try:
-        await open_store(settings.store).close()
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="--store") from None
+    await opened(settings.store, "--store").close()

@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from regretless.errors import SpecError
+from msgspec.structs import replace
+
+from regretless.errors import LimitError, SpecError
 from regretless.spec import keeps_learning
 from regretless_service.errors import SpecConflictError
 from regretless_service.loop.blobs import name_blob, write_blob
 from regretless_service.loop.models import DEFAULT, NAME, Loop
-from regretless_service.loop.records import Change, ModelRecord, encode, load
+from regretless_service.loop.records import Change, ModelRecord, Snapshot, encode, load
 from regretless_service.loop.served import ServedModel
 from regretless_service.loop.specs import Reading, Spec, fill, reread
+from regretless_service.settings import MEBIBYTE
 from regretless_service.store.interface import GoneError
 from regretless_service.store.operations import Amend
 
@@ -21,6 +24,8 @@ class Amendment(NamedTuple):
     kind: bytes
     change: Change
     reading: Reading | None = None
+    snapshots: dict[str, Snapshot] | None = None
+    """All that the model then has, if they change."""
 
 
 async def list_models(loop: Loop) -> list[dict[str, Any]]:
@@ -37,7 +42,11 @@ async def list_models(loop: Loop) -> list[dict[str, Any]]:
 
 async def describe(loop: Loop, name: str) -> dict[str, Any]:
     """See `ServedModel.describe`."""
-    return await loop.using(name, ServedModel.describe)
+
+    async def with_generation(model: ServedModel) -> dict[str, Any]:
+        return await model.describe() | {"generation": model.follower.key.generation}
+
+    return await loop.using(name, with_generation)
 
 
 async def put(loop: Loop, name: str, sent: dict[str, Any]) -> bool:
@@ -45,6 +54,8 @@ async def put(loop: Loop, name: str, sent: dict[str, Any]) -> bool:
     _check_name(name)
     reading = Reading(sent, fill(sent))
     if not await _exists(loop, name):
+        _check_memory(loop, reading.meant)
+        await _check_room(loop)
         await loop.context.compiler.build(reading.meant.engine)  # a stack that fails is not stored
         if await loop.create(name, reading):
             return True
@@ -85,8 +96,11 @@ async def load_file(loop: Loop, name: str, file: bytes) -> bool:
     _check_name(name)
     context = loop.context
     own = fill((await context.compiler.open(file, context.settings.max_model_bytes)).spec)
+    _check_memory(loop, own)
     engine = own.engine
-    created = not await _exists(loop, name) and await loop.create(name, Reading(engine, own))
+    if created := not await _exists(loop, name):
+        await _check_room(loop)
+        created = await loop.create(name, Reading(engine, own))
 
     async def upload(model: ServedModel) -> None:
         if (task := model.follower.replica.spec.task) != engine["task"]:
@@ -120,9 +134,11 @@ async def amend(
         record = load(ModelRecord, stored.record)
         if (amendment := plan(record)) is None:
             return
-        kind, change, reading = amendment
+        kind, change, reading, snapshots = amendment
         readings = [record.readings[0], reading] if reading else record.readings
-        amended = ModelRecord(change.spec, readings, record.revision + 1)
+        amended = replace(record, spec=change.spec, readings=readings, revision=record.revision + 1)
+        if snapshots is not None:
+            amended.snapshots = snapshots
         operation = Amend(kind, encode(change), stored.record, encode(amended))
         if (await model.follower.write(operation)).outcome.status == "done":
             return
@@ -130,6 +146,19 @@ async def amend(
 
 async def _exists(loop: Loop, name: str) -> bool:
     return name == DEFAULT or await loop.context.store.find(name) is not None
+
+
+async def _check_room(loop: Loop) -> None:
+    if len(await loop.context.store.names()) >= (most := loop.context.settings.max_models):
+        raise LimitError(f"the store may hold {most} models; delete one, or raise --max-models")
+
+
+def _check_memory(loop: Loop, spec: Spec) -> None:
+    """A learner stays within its `memory_mb`, so a model that passes never outgrows the limit."""
+    most = loop.context.settings.max_model_bytes // MEBIBYTE
+    if spec.engine["learner"].get("memory_mb", 0) > most:
+        detail = f"a model may take {most} MB; ask for less, or raise --max-model-bytes"
+        raise LimitError(detail, "/learner/memory_mb")
 
 
 def _check_name(name: str) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from regretless.errors import ExampleError
-from regretless.limits import Limits
 from regretless_service.errors import UnavailableError, UnknownModelError
 from regretless_service.loop.clock import Clock
 from regretless_service.loop.compiler import Compiler
@@ -37,7 +36,7 @@ class Loop:
     """Serves the models in a store. Use it from one event loop, between `start` and `close`."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        limits = Limits()
+        limits = settings.limits()
         self.context = Context(settings, limits, store, Clock(store), Compiler(limits))
         self.started = asyncio.Event()
         """Set once `default` has been loaded."""

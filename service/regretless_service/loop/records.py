@@ -40,6 +40,17 @@ class Blob(Struct, frozen=True):
     """XXH3, 128 bits."""
 
 
+class Snapshot(Struct, frozen=True):
+    """A model as it was, kept under a name."""
+
+    file: Blob
+    spec: Spec
+    time: int
+    """Milliseconds since 1970."""
+    model_version: int
+    size: int
+
+
 class ModelRecord(Versioned):
     """What is known of a model without following its log."""
 
@@ -47,6 +58,7 @@ class ModelRecord(Versioned):
     readings: list[Reading]
     """The spec that created it, then the last one that changed it."""
     revision: int = 0
+    snapshots: dict[str, Snapshot] = msgspec.field(default_factory=dict)
 
 
 class Change(Versioned):

@@ -1,0 +1,82 @@
+"""`/models/{name}/snapshots`: keep a model as it is, and return to it."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Response
+from pydantic import BaseModel, Field
+
+from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.models import FILE, FILE_TYPE, ModelDescription, Name, described
+from regretless_service.loop import snapshots
+from regretless_service.loop.models import NAME
+from regretless_service.loop.records import Snapshot
+
+router = APIRouter(prefix="/models/{name}/snapshots", tags=["snapshots"])
+
+SnapshotName = Annotated[
+    str,
+    Path(
+        json_schema_extra={"pattern": f"^{NAME.pattern}$"},
+        openapi_examples={"monday": {"value": "monday"}},
+    ),
+]
+
+
+class SnapshotDescription(BaseModel):
+    """A model as it was."""
+
+    name: str
+    time: datetime
+    model_version: int
+    size: int = Field(description="Bytes in the store.")
+    spec: dict[str, Any]
+
+
+class SnapshotList(BaseModel):
+    """Oldest first."""
+
+    snapshots: list[SnapshotDescription]
+
+
+def _shown(name: str, snapshot: Snapshot) -> SnapshotDescription:
+    return SnapshotDescription(
+        name=name,
+        time=datetime.fromtimestamp(snapshot.time / 1000, UTC),
+        model_version=snapshot.model_version,
+        size=snapshot.size,
+        spec=snapshot.spec.flat(),
+    )
+
+
+@router.get("")
+async def list_snapshots(loop: TheLoop, name: Name) -> SnapshotList:
+    """List a model's snapshots."""
+    found = await snapshots.list_snapshots(loop, name)
+    return SnapshotList(snapshots=[_shown(*each) for each in found.items()])
+
+
+@router.put("/{snapshot}", status_code=201)
+async def take_snapshot(loop: TheLoop, name: Name, snapshot: SnapshotName) -> SnapshotDescription:
+    """Keep the model as it is now. A name that is taken is 409: a snapshot never changes."""
+    return _shown(snapshot, await snapshots.take(loop, name, snapshot))
+
+
+@router.get("/{snapshot}/file", response_class=Response, responses={200: FILE})
+async def download_snapshot(loop: TheLoop, name: Name, snapshot: SnapshotName) -> Response:
+    """The snapshot as a file that `regretless.Model.load` opens."""
+    _, file = await snapshots.read(loop, name, snapshot)
+    return Response(file, media_type=FILE_TYPE)
+
+
+@router.post("/{snapshot}/rollback")
+async def roll_back(loop: TheLoop, name: Name, snapshot: SnapshotName) -> ModelDescription:
+    """Forget all that was learned since the snapshot. `rewards` and `mode` stay."""
+    await snapshots.roll_back(loop, name, snapshot)
+    return await described(loop, name)
+
+
+@router.delete("/{snapshot}", status_code=204)
+async def delete_snapshot(loop: TheLoop, name: Name, snapshot: SnapshotName) -> None:
+    """Delete a snapshot."""
+    await snapshots.remove(loop, name, snapshot)

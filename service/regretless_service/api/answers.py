@@ -13,6 +13,14 @@ class RankedAction(Struct):
     score: float
 
 
+class FilledSlot(Struct):
+    """A slot's action, and its chance given the earlier slots' actions."""
+
+    id: str
+    action: str
+    probability: float
+
+
 class ScoredLabel(Struct):
     """A label with its score, or its predicted cost."""
 
@@ -26,6 +34,7 @@ class Prediction(Struct, kw_only=True):
     action: str | UnsetType = UNSET
     probability: float | UnsetType = UNSET
     ranking: list[RankedAction] | UnsetType = UNSET
+    slots: list[FilledSlot] | UnsetType = UNSET
     label: str | bool | UnsetType | None = UNSET
     labels: list[ScoredLabel | str] | UnsetType = UNSET
     score_meaning: str | UnsetType = UNSET
@@ -52,6 +61,13 @@ class RewardAnswer(Struct):
     """`unknown` and `late` are found only in a batch; alone they are 404 and 410."""
 
     status: Literal["accepted", "duplicate", "unknown", "late"]
+    model_version: int
+
+
+class SignalAnswer(Struct):
+    """Whether an activation or a cancellation was news."""
+
+    status: Literal["accepted", "duplicate"]
     model_version: int
 
 

@@ -1,4 +1,4 @@
-"""`/predict`, `/learn`, `/reward` and their batch forms.
+"""`/predict`, `/learn`, `/reward` with their batch forms, `/activate` and `/cancel`.
 
 These are served as plain ASGI, ahead of FastAPI's router, whose handling of a request costs more
 than the decision does. The structs that decode them also give their OpenAPI schemas.
@@ -17,7 +17,15 @@ from regretless.requests import decode
 from regretless_service.api.bodies import read_body
 from regretless_service.api.problems import problem, problem_for
 from regretless_service.errors import OverloadedError, UnknownEventError, WindowClosedError
-from regretless_service.loop.items import Answer, LearnItem, PredictItem, RewardItem, Sent
+from regretless_service.loop.items import (
+    ActivateItem,
+    Answer,
+    CancelItem,
+    LearnItem,
+    PredictItem,
+    RewardItem,
+    Sent,
+)
 from regretless_service.loop.models import DEFAULT, Loop
 
 Name = Annotated[str, Meta(min_length=1)]
@@ -39,6 +47,18 @@ class LearnCall(LearnItem, kw_only=True):
 
 class RewardCall(RewardItem, kw_only=True):
     """What came of a decision."""
+
+    model: Name | None = DEFAULT
+
+
+class ActivateCall(ActivateItem, kw_only=True):
+    """A deferred decision, or one of its slots, that was seen."""
+
+    model: Name | None = DEFAULT
+
+
+class CancelCall(CancelItem, kw_only=True):
+    """A decision, or one of its slots, that nobody saw."""
 
     model: Name | None = DEFAULT
 
@@ -69,6 +89,7 @@ T = TypeVar("T")
 _predict_call, _predict_item = Decoder(PredictCall), Decoder(PredictItem)
 _learn_call, _learn_item = Decoder(LearnCall), Decoder(LearnItem)
 _reward_call, _reward_item = Decoder(RewardCall), Decoder(RewardItem)
+_activate_call, _cancel_call = Decoder(ActivateCall), Decoder(CancelCall)
 _predict_batch = Decoder(PredictBatch)
 _learn_batch = Decoder(LearnBatch)
 _reward_batch = Decoder(RewardBatch)
@@ -89,15 +110,17 @@ async def learn(loop: Loop, body: bytes) -> Answer:
 
 async def reward(loop: Loop, body: bytes) -> Answer:
     """Report what came of a decision."""
-    call = decode(_reward_call, body)
-    (answer,) = await loop.reward(call.model or DEFAULT, [call])
-    if answer["status"] == "unknown":
-        detail = "this model made no decision with that id, or no longer remembers it"
-        raise UnknownEventError(detail, "/event_id")
-    if answer["status"] == "late":
-        detail = "the decision's window has closed; reward sooner, or raise `window_seconds`"
-        raise WindowClosedError(detail, "/event_id")
-    return answer
+    return await _signal(loop, decode(_reward_call, body))
+
+
+async def activate(loop: Loop, body: bytes) -> Answer:
+    """Report that a deferred decision, or one of its slots, was seen."""
+    return await _signal(loop, decode(_activate_call, body))
+
+
+async def cancel(loop: Loop, body: bytes) -> Answer:
+    """Withdraw a decision, or one of its slots, that is still open or is yet to arrive."""
+    return await _signal(loop, decode(_cancel_call, body))
 
 
 async def predict_batch(loop: Loop, body: bytes) -> Answer:
@@ -119,7 +142,30 @@ async def reward_batch(loop: Loop, body: bytes) -> Answer:
     """Report several rewards. Each has a `status` of its own."""
     call = decode(_reward_batch, body)
     items = [item for _, item in _items(loop, call, _reward_item)]
-    return await _batch_answer(loop, call, await loop.reward(call.model or DEFAULT, items))
+    answers = await loop.reward(call.model or DEFAULT, items)
+    for answer in answers:
+        if answer["status"] == "wrong_slot":
+            answer["status"] = "unknown"
+    return await _batch_answer(loop, call, answers)
+
+
+async def _signal(loop: Loop, call: RewardCall | ActivateCall | CancelCall) -> Answer:
+    (answer,) = await loop.using(call.model or DEFAULT, lambda model: model.signal([call]))
+    match answer["status"]:
+        case "unknown":
+            detail = "this model made no decision with that id, or no longer remembers it"
+            raise UnknownEventError(detail, "/event_id")
+        case "wrong_slot" if call.slot is None:
+            raise ExampleError("a slate is rewarded slot by slot: give the slot's id", "/slot")
+        case "wrong_slot":
+            raise ExampleError(f"the decision has no slot with the id `{call.slot}`", "/slot")
+        case "late":
+            detail = (
+                "the decision is closed: it was cancelled or learned from, or its window has "
+                "ended; report sooner, or raise `window_seconds`"
+            )
+            raise WindowClosedError(detail, "/event_id")
+    return answer
 
 
 def _items(loop: Loop, batch: Batch, decoder: Decoder[T]) -> list[tuple[bytes, T]]:
@@ -145,6 +191,8 @@ ROUTES: dict[str, Callable[[Loop, bytes], Awaitable[Any]]] = {
     "/predict": predict,
     "/learn": learn,
     "/reward": reward,
+    "/activate": activate,
+    "/cancel": cancel,
     "/predict/batch": predict_batch,
     "/learn/batch": learn_batch,
     "/reward/batch": reward_batch,

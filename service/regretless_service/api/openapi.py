@@ -43,7 +43,14 @@ CALLS = {
         {
             "bandit": {**_VISIT, "event_id": "visit-1"},
             "multilabel": {"model": "tags", **_QUESTION, "k": 3},
+            "slate": {**_VISIT, "slots": 2, "defer": True, "event_id": "page-1"},
         },
+    ),
+    "/activate": Call(
+        calls.ActivateCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "0"}}
+    ),
+    "/cancel": Call(
+        calls.CancelCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "1"}}
     ),
     "/reward": Call(
         calls.RewardCall, answers.RewardAnswer, {"click": {"event_id": "visit-1", "reward": 1.0}}

@@ -15,6 +15,9 @@ from regretless_service.store.log import Entry
 ENOUGH = 10
 """Events that make a pattern."""
 
+RECENT = 1000
+"""Events that a moving average spans."""
+
 
 class Fold(Struct):
     """A summary of a model's log. It must depend on nothing but the entries, and never raise."""
@@ -43,13 +46,13 @@ class ClicksOnly(Fold):
     def add(self, entry: Entry, record: Record) -> None:
         if not isinstance(record, Closed):
             return
-        if not record.closing.signals:
-            self.unrewarded += 1
-            return
-        reward = record.closing.signals[0].reward
-        self.rewarded += 1
-        self.lowest = reward if self.lowest is None else min(self.lowest, reward)
-        self.highest = reward if self.highest is None else max(self.highest, reward)
+        for slot in record.slots:
+            if slot.reports and (reward := slot.reward) is not None:
+                self.rewarded += 1
+                self.lowest = reward if self.lowest is None else min(self.lowest, reward)
+                self.highest = reward if self.highest is None else max(self.highest, reward)
+            else:
+                self.unrewarded += slot.seen
 
     def report(self, spec: Spec, stats: dict[str, Any]) -> None:
         default = spec.rewards.default
@@ -66,6 +69,27 @@ class ClicksOnly(Fold):
             stats["hints"].append({"code": "clicks_only", "detail": detail})
 
 
+class Agreement(Fold):
+    """How often an apprentice's best-scored action was the baseline, in recent closed decisions."""
+
+    decisions: int = 0
+    share: float | None = None
+
+    def add(self, entry: Entry, record: Record) -> None:
+        if entry.kind in (b"reset", b"load"):
+            self.decisions, self.share = 0, None
+        elif isinstance(record, Closed) and record.decision.preferred is not None:
+            agrees = record.decision.preferred == record.decision.choices[0].baseline
+            self.decisions += 1
+            share = self.share or 0.0
+            self.share = share + (agrees - share) / min(self.decisions, RECENT)
+
+    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
+        if spec.mode == "apprentice":
+            stats["agreement"] = self.share
+
+
 FOLDS: dict[str, type[Fold]] = {
     "clicks_only": ClicksOnly,
+    "agreement": Agreement,
 }

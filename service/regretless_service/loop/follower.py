@@ -18,7 +18,7 @@ from regretless_service.loop.blobs import read_blob
 from regretless_service.loop.checkpoints import Checkpointer
 from regretless_service.loop.context import Context
 from regretless_service.loop.items import Answer, LearnItem, PredictItem
-from regretless_service.loop.records import Change, Record, lesson_of, record_of
+from regretless_service.loop.records import Change, Record, lessons_of, record_of
 from regretless_service.loop.replica import Lesson, Replica
 from regretless_service.store.interface import ModelKey, Tail
 from regretless_service.store.log import Entry, body_of, chain_of, digest_of
@@ -158,10 +158,12 @@ class Follower:
                     predictions |= replica.learn(lessons, asked)
                     lessons = []
                     await self._change(replica, entry, record)
-                elif (lesson := lesson_of(record, body_of(entry.payload))) is not None:
+                elif replica.spec.mode != "frozen" and (
+                    bodies := lessons_of(record, body_of(entry.payload))
+                ):
                     if digest_of(entry.payload) != entry.digest:
                         raise DamagedError(f"entry {entry.sequence} has lost its payload")
-                    lessons.append(Lesson(entry.sequence, lesson))
+                    lessons += [Lesson(entry.sequence, body) for body in bodies]
                 replica.advance(entry, record)
         finally:
             predictions |= replica.learn(lessons, asked)

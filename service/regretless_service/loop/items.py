@@ -2,13 +2,14 @@
 
 import os
 import time
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
-from regretless.requests import EventId, LearnRequest, Number, PredictRequest
+from regretless.requests import EventId, Id, LearnRequest, Number, PredictRequest
+from regretless_service.store.operations import SignalKind
 
 Answer = dict[str, Any]
 
@@ -19,17 +20,44 @@ ENVELOPE = ("model", "min_model_version", "event_id")
 class PredictItem(PredictRequest, kw_only=True):
     """A question to a model."""
 
+    defer: bool | None = None
+
+    shown_by: ClassVar[tuple[SignalKind, ...]] = ("activate", "reward")
+    """The signals that make a deferred decision count."""
+
 
 class LearnItem(LearnRequest, kw_only=True):
     """An example with its label."""
 
 
-class RewardItem(Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
-    """What came of a decision."""
+class SignalItem(Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
+    """Something to report about a decision, or about one of its slots."""
 
     event_id: EventId
+    slot: Id | None = None
+
+    kind: ClassVar[SignalKind]
+
+
+class RewardItem(SignalItem, kw_only=True):
+    """What came of a decision."""
+
     reward: Number
     reward_id: Annotated[str, Meta(min_length=1)] | None = None
+
+    kind: ClassVar[SignalKind] = "reward"
+
+
+class ActivateItem(SignalItem, kw_only=True):
+    """A deferred decision, or one of its slots, that was seen."""
+
+    kind: ClassVar[SignalKind] = "activate"
+
+
+class CancelItem(SignalItem, kw_only=True):
+    """A decision, or one of its slots, that nobody saw."""
+
+    kind: ClassVar[SignalKind] = "cancel"
 
 
 class Sent(NamedTuple):
@@ -58,7 +86,7 @@ def same_request(body: bytes, other: bytes) -> bool:
 
 
 def _essence(body: bytes) -> bytes:
-    fields: dict[str, Any] = {"features": {}} | {
+    fields: dict[str, Any] = {"features": {}, "defer": False} | {
         name: value
         for name, value in msgspec.json.decode(body).items()
         if value is not None and name not in ENVELOPE

@@ -83,8 +83,8 @@ class Loop:
         return await self.using(name, lambda model: model.learn(items))
 
     async def reward(self, name: str, items: Sequence[RewardItem]) -> list[Answer]:
-        """See `ServedModel.reward`."""
-        return await self.using(name, lambda model: model.reward(items))
+        """See `ServedModel.signal`."""
+        return await self.using(name, lambda model: model.signal(items))
 
     async def version(self, name: str) -> int:
         """The number of examples that this worker's copy of a model has learned."""

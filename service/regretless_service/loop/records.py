@@ -11,6 +11,7 @@ stops at the entry, and changes nothing.
 | `decision` | `Decision`, and its `Closing` as the outcome | the body of `/predict` |
 """
 
+import functools
 import math
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from regretless.limits import LARGEST_NUMBER
 from regretless_service.errors import DamagedError, NewerStateError
 from regretless_service.loop.specs import Reading, Rewards, Spec
 from regretless_service.store.log import Entry
+from regretless_service.store.operations import SignalKind
 
 FORMAT = 1
 
@@ -74,13 +76,16 @@ class Example(Versioned):
     event_id: str | None = None
 
 
-class Choice(Struct, gc=False):
-    """The action that a decision chose."""
+class Choice(Struct, omit_defaults=True, gc=False):
+    """The action that a decision chose, or chose for one slot."""
 
     action: str
     probability: float
     baseline: str
-    """What the application would have chosen: its first action that was not excluded."""
+    eligible: int
+    slot: str | None = None
+    distribution: dict[str, float] | None = None
+    """A slot's. That of a plain decision is in its answer's `ranking`."""
 
 
 class Decision(Versioned):
@@ -94,41 +99,99 @@ class Decision(Versioned):
     rewards: Rewards
     choices: list[Choice]
     answer: Raw
-    """The engine's answer, which has the whole distribution."""
+    """As it was given, with its `ranking`."""
+    shown_by: tuple[SignalKind, ...] = ()
+    """If it was deferred, the signals that make a slot count."""
+    preferred: str | None = None
+    """For an apprentice, the action that scored best (in the first slot)."""
 
 
 class Report(Struct, omit_defaults=True, gc=False):
-    """A signal about a decision: a reward."""
+    """A signal about a decision, or about one `slot` of it."""
 
     time: int
-    reward: float
+    reward: float | None = None
     reward_id: str | None = None
+    kind: SignalKind = "reward"
+    slot: str | None = None
 
 
 class Closing(Struct, gc=False):
     """How a decision ended. The store writes it."""
 
     closed_by: str
-    """`reward`, `window`, or `limit` for a decision with too many rewards."""
+    """`reward`, `window`, `cancel`, or `limit` for a decision with too many rewards."""
     signals: list[Report]
 
 
-class Closed(Struct):
-    """A decision with all that was reported about it."""
+class ClosedSlot(Struct, gc=False):
+    """What came of one slot of a slate, or of a plain decision."""
+
+    id: str | None
+    """None for a plain decision."""
+    action: str
+    probability: float
+    """Given the actions of the earlier slots."""
+    baseline: str
+    """What the application would have chosen: its first eligible action."""
+    eligible: int
+    """The number of actions that could have been chosen."""
+    seen: bool
+    """False if it was cancelled, or deferred and never activated."""
+    reward: float | None
+    """What it teaches, the default included; None if it was not seen, or was dropped."""
+    reports: list[Report]
+    """The rewards that were reported, in order."""
+    source: dict[str, float] | Raw
+    """What `distribution` is read from."""
+
+    @property
+    def distribution(self) -> dict[str, float]:
+        """The chance of each action. One that is absent had none."""
+        if isinstance(self.source, dict):
+            return self.source
+        ranking = msgspec.json.decode(self.source)["ranking"]
+        return {entry["id"]: entry["probability"] for entry in ranking}
+
+
+class Closed(Struct, dict=True):
+    """A decision with all that was reported about it. Read it through `slots`."""
 
     decision: Decision
     closing: Closing
 
-    @property
-    def reward(self) -> float | None:
-        """What it teaches, under the settings it was made with; None if it was dropped."""
-        settings = self.decision.rewards
-        rewards = [signal.reward for signal in self.closing.signals]
-        if not rewards:
-            return settings.default
-        if settings.aggregate == "sum":
-            return max(-LARGEST_NUMBER, min(math.fsum(rewards), LARGEST_NUMBER))
-        return max(rewards) if settings.aggregate == "max" else rewards[0]
+    @functools.cached_property
+    def slots(self) -> list[ClosedSlot]:
+        """Each slot of a slate, in order, or the only one of a plain decision."""
+        return [self._close(choice) for choice in self.decision.choices]
+
+    def _close(self, choice: Choice) -> ClosedSlot:
+        decision = self.decision
+        signals = [signal for signal in self.closing.signals if signal.slot in (None, choice.slot)]
+        kinds = {signal.kind for signal in signals}
+        shown = not decision.shown_by or not kinds.isdisjoint(decision.shown_by)
+        seen = shown and "cancel" not in kinds
+        reports = [signal for signal in signals if signal.kind == "reward"]
+        return ClosedSlot(
+            choice.slot,
+            choice.action,
+            choice.probability,
+            choice.baseline,
+            choice.eligible,
+            seen,
+            _aggregate(reports, decision.rewards) if seen else None,
+            reports,
+            choice.distribution or decision.answer,
+        )
+
+
+def _aggregate(reports: list[Report], settings: Rewards) -> float | None:
+    rewards = [report.reward for report in reports if report.reward is not None]
+    if not rewards:
+        return settings.default
+    if settings.aggregate == "sum":
+        return max(-LARGEST_NUMBER, min(math.fsum(rewards), LARGEST_NUMBER))
+    return max(rewards) if settings.aggregate == "max" else rewards[0]
 
 
 Record = Change | Example | Closed
@@ -169,12 +232,20 @@ def record_of(entry: Entry) -> Record:
     raise NewerStateError(f"entry {entry.sequence} of this model's log")
 
 
-def lesson_of(record: Example | Closed, body: bytes) -> bytes | None:
-    """The example that an entry teaches, as a body of `/learn`; None if it teaches nothing."""
+def lessons_of(record: Example | Closed, body: bytes) -> list[bytes]:
+    """What an entry teaches, as bodies of `/learn`: one for each slot that has a reward."""
     if isinstance(record, Example):
-        return body
-    if (reward := record.reward) is None:
-        return None
-    (choice,) = record.decision.choices
-    label = encode({"action": choice.action, "probability": choice.probability, "reward": reward})
-    return b"%b,%b" % (body[: body.rfind(b"}")], label[1:])
+        return [body]
+    lessons = []
+    for position, slot in enumerate(record.slots):
+        if slot.reward is not None:
+            label: dict[str, object] = {
+                "action": slot.action,
+                "probability": slot.probability,
+                "reward": slot.reward,
+            }
+            if slot.id is not None:
+                earlier = [other.action for other in record.slots[:position]]
+                label |= {"slot": slot.id, "earlier": earlier}
+            lessons.append(b"%b,%b" % (body[: body.rfind(b"}")], encode(label)[1:]))
+    return lessons

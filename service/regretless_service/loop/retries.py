@@ -13,10 +13,10 @@ from regretless_service.store.log import body_of, digest_of, salted
 from regretless_service.store.operations import Decide, Event, Teach
 
 
-def event_of(event_id: str | None, head: bytes, body: bytes) -> Event:
+def event_of(event_id: str | None, head: bytes, body: bytes, slots: Sequence[str] = ()) -> Event:
     """What the store needs to keep a request."""
-    payload = salted(body)
-    return Event((event_id or "").encode(), fingerprint_of(body), head, payload, digest_of(payload))
+    identity, payload = (event_id or "").encode(), salted(body)
+    return Event(identity, fingerprint_of(body), head, payload, digest_of(payload), slots)
 
 
 async def write_once(

@@ -9,16 +9,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Raw
 
 from regretless.errors import ExampleError, LimitError, MalformedError
-from regretless.requests import id_of
 from regretless_service.errors import ModelBehindError, PendingLimitError, StoreUnavailableError
 from regretless_service.loop.batching import Batcher
+from regretless_service.loop.choices import decision_of
 from regretless_service.loop.context import Context
 from regretless_service.loop.follower import Follower
-from regretless_service.loop.items import Answer, RewardItem, Sent, mint_id
-from regretless_service.loop.records import Choice, Decision, Example, Report, encode, load
+from regretless_service.loop.items import Answer, PredictItem, RewardItem, Sent, SignalItem, mint_id
+from regretless_service.loop.records import Decision, Example, Report, encode, load
 from regretless_service.loop.retries import event_of, write_once
 from regretless_service.loop.specs import Rewards, Spec, terms_of
 from regretless_service.store.interface import GoneError
@@ -27,7 +26,7 @@ from regretless_service.store.operations import Decide, Reward, Signal, Teach
 VERSION_WAIT_SECONDS = 2
 VERSION_POLL_SECONDS = 0.02
 
-STATS_COUNTERS = ("decisions", "rewarded", "expired", "pending")
+STATS_COUNTERS = ("decisions", "rewarded", "expired", "cancelled", "pending")
 """The store also counts refused rewards, but a 4xx must leave `stats` as they were."""
 
 T = TypeVar("T")
@@ -63,9 +62,12 @@ class ServedModel:
         if min_version is not None and self.version < min_version:
             await self._wait_for(min_version)
         decides = self.follower.replica.spec.task == "bandit"
-        for _, request in items:
-            if decides and request.event_id is None:
-                request.event_id = mint_id()
+        for position, (_, request) in enumerate(items):
+            if decides:
+                request.event_id = request.event_id or mint_id()
+            elif isinstance(request, PredictItem) and request.defer:
+                detail = "only a bandit's decisions can be deferred: leave `defer` out"
+                raise ExampleError(detail, "/defer", item=position)
         predicted = await self._predictions.submit(items, len(items))
         if decides:
             return await self._decide(items, predicted, rewards or predicted.spec.rewards)
@@ -92,18 +94,20 @@ class ServedModel:
             answers.append(answer)
         return answers
 
-    async def reward(self, items: Sequence[RewardItem]) -> list[Answer]:
-        """Join each reward. Its `status` is `accepted`, `duplicate`, `unknown` or `late`."""
-        if (task := self.follower.replica.spec.task) != "bandit":
-            raise ExampleError(f"a {task} model takes no rewards; teach it with /learn", "/model")
+    async def signal(self, items: Sequence[SignalItem]) -> list[Answer]:
+        """Join each reward, activation or cancellation with its decision.
+
+        Its `status` is `accepted`, `duplicate`, `unknown`, `wrong_slot` or `late`.
+        """
+        spec = self.follower.replica.spec
+        if spec.task != "bandit":
+            detail = f"a {spec.task} model makes no decisions to report on; teach it with /learn"
+            raise ExampleError(detail, "/model")
         now = await self._context.clock.now()
-        signals = []
-        for position, item in enumerate(items):
-            self._check_id(item.event_id, "/event_id", position)
-            self._check_id(item.reward_id, "/reward_id", position)
-            report = encode(Report(now.time, item.reward, item.reward_id))
-            signals.append(Signal(item.event_id.encode(), (item.reward_id or "").encode(), report))
-        outcome, _ = await self.follower.write(Reward(signals), len(signals))
+        signals = [self._signal_of(item, position, now.time) for position, item in enumerate(items)]
+        terms = terms_of(spec.rewards)
+        operation = Reward(signals, patience=terms.window + terms.remember)
+        outcome, _ = await self.follower.write(operation, len(signals))
         version = self.version
         return [{"status": status.decode(), "model_version": version} for status in outcome.items]
 
@@ -154,6 +158,18 @@ class ServedModel:
         if value is not None and len(value) > longest:
             raise LimitError(f"an id may have at most {longest} characters", pointer, item=position)
 
+    def _signal_of(self, item: SignalItem, position: int, now: int) -> Signal:
+        slot = None if item.slot is None else str(item.slot)
+        report = Report(now, kind=item.kind, slot=slot)
+        if isinstance(item, RewardItem):
+            report.reward, report.reward_id = item.reward, item.reward_id
+        self._check_id(item.event_id, "/event_id", position)
+        self._check_id(report.reward_id, "/reward_id", position)
+        self._check_id(slot, "/slot", position)
+        repeat = encode([slot, report.reward_id]) if report.reward_id else b""
+        place = (slot or "").encode()
+        return Signal(item.event_id.encode(), repeat, encode(report), item.kind, place)
+
     async def _wait_for(self, version: int) -> None:
         deadline = time.monotonic() + VERSION_WAIT_SECONDS
         await self.follower.sync()
@@ -196,16 +212,17 @@ class ServedModel:
     ) -> list[Answer]:
         answers, version, spec = predicted
         settings = self._context.settings
+        heads = [
+            decision_of(sent.request, answer, spec.mode, version, rewards)
+            for sent, answer in zip(items, answers)
+        ]
         try:
             now = await self._context.clock.now()
             events = []
-            for (body, request), answer in zip(items, answers):
-                choice = Choice(answer["action"], answer["probability"], _baseline(request))
-                event_id, engine_answer = str(request.event_id), Raw(encode(answer))
-                head = Decision(
-                    event_id, now.time, spec.mode, version, rewards, [choice], engine_answer
-                )
-                events.append(event_of(event_id, encode(head), body))
+            for sent, head in zip(items, heads):
+                head.time = now.time
+                slots = [choice.slot for choice in head.choices if choice.slot is not None]
+                events.append(event_of(head.event_id, encode(head), sent.body, slots))
             decide = Decide(events, terms_of(rewards), settings.max_pending)
             outcome, _ = await write_once(self.follower, decide)
         except StoreUnavailableError:
@@ -236,11 +253,6 @@ def _sparing_the_valid(
         if len(calls) == 1:
             return [error]
     return [_sparing_the_valid(step, [call])[0] for call in calls]
-
-
-def _baseline(request: Any) -> str:
-    excluded = {id_of(action) for action in request.exclude} if request.exclude else ()
-    return next(action for action in map(id_of, request.actions) if action not in excluded)
 
 
 def _stamped(answer: Answer, event_id: str | None, version: int, *, logged: bool = True) -> Answer:

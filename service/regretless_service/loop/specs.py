@@ -15,7 +15,8 @@ from regretless_service.store.operations import Terms
 
 YEAR = 365 * 86_400
 
-Mode = Literal["online"]
+Mode = Literal["online", "apprentice", "frozen"]
+"""An apprentice answers the baseline while it learns. A frozen model logs, and learns nothing."""
 
 
 class Rewards(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -73,6 +74,8 @@ def fill(sent: Mapping[str, Any]) -> Spec:
         rewards = msgspec.structs.replace(rewards, learn_at=learn_at)
     engine = {key: value for key, value in sent.items() if key not in own.__struct_fields__}
     as_stored = msgspec.json.decode(msgspec.json.encode(complete(engine)))
+    if own.mode == "apprentice" and as_stored["task"] != "bandit":
+        raise SpecError("only a bandit has a baseline to answer: use `online` or `frozen`", "/mode")
     return Spec(as_stored, rewards, own.mode or "online")
 
 

@@ -16,7 +16,15 @@ PAGE_ENTRIES = 512
 PAGE_BYTES = 4 * 2**20
 """A page of the log ends with the entry that reaches either bound."""
 
-COUNTERS = ("decisions", "rewarded", "expired", "pending", "late_rewards", "unknown_rewards")
+COUNTERS = (
+    "decisions",
+    "rewarded",
+    "expired",
+    "cancelled",
+    "pending",
+    "late_rewards",
+    "unknown_rewards",
+)
 
 
 class GoneError(Exception):

@@ -1,11 +1,17 @@
 """What a commit can ask of a store. Each operation happens whole or not at all."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 MOST_REWARDS = 1000
 """A decision closes at its thousandth reward, so that its record stays small."""
+
+MOST_EARLY_CANCELS = 100
+"""Slots that can be cancelled one by one before their decision arrives."""
+
+SignalKind = Literal["reward", "activate", "cancel"]
 
 
 class Event(Struct, gc=False):
@@ -18,6 +24,8 @@ class Event(Struct, gc=False):
     head: bytes
     payload: bytes
     digest: bytes
+    slots: Sequence[str] = ()
+    """The ids of a slate's slots. A plain decision has one slot, whose id is empty."""
 
 
 class Terms(Struct, frozen=True, gc=False):
@@ -28,9 +36,9 @@ class Terms(Struct, frozen=True, gc=False):
     remember: int
     """Milliseconds of uptime, after the window, for which the id is known."""
     once: bool
-    """Whether every reward after the first is a duplicate."""
+    """Whether every reward after a slot's first is a duplicate."""
     eager: bool
-    """Whether the first reward closes the decision."""
+    """Whether the decision closes once each slot is rewarded or cancelled."""
 
 
 class Decide(Struct, gc=False):
@@ -60,12 +68,22 @@ class Signal(Struct, gc=False):
     """Makes a repeat harmless; may be empty."""
     json: bytes
     """What the decision's entry will list, in `outcome.signals`."""
+    kind: SignalKind = "reward"
+    slot: bytes = b""
+    """Empty for the whole decision, which only a slate's reward may not address."""
 
 
 class Reward(Struct, gc=False):
-    """Join rewards. `done` has `accepted`, `duplicate`, `unknown` or `late` for each."""
+    """Join rewards, and the signals that say whether a decision was seen.
+
+    `done` has `accepted`, `duplicate`, `unknown`, `wrong_slot` or `late` for each. A cancelled slot
+    takes no more signals, and a decision closes when all its slots are cancelled. A cancellation of
+    an unknown id is accepted, and waits for its decision.
+    """
 
     signals: list[Signal]
+    patience: int = 0
+    """Milliseconds of uptime for which a cancellation waits."""
 
 
 class Amend(Struct, gc=False):

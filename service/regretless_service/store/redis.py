@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from importlib import resources
 from typing import Any, Self
 
+import msgspec
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
@@ -31,6 +32,7 @@ from regretless_service.store.interface import (
 )
 from regretless_service.store.log import Entry
 from regretless_service.store.operations import (
+    MOST_EARLY_CANCELS,
     MOST_REWARDS,
     Amend,
     Decide,
@@ -55,6 +57,7 @@ _CONSTANTS = {
     "LONGEST_BEAT": interface.LONGEST_BEAT,
     "PAGE_ENTRIES": interface.PAGE_ENTRIES,
     "PAGE_BYTES": interface.PAGE_BYTES,
+    "MOST_EARLY_CANCELS": MOST_EARLY_CANCELS,
     "MOST_REWARDS": MOST_REWARDS,
 }
 
@@ -199,9 +202,9 @@ def _flatten(operation: Operation) -> list[Argument]:
             return [b"decide", *rules, *_flatten_events(events)]
         case Teach(events, remember):
             return [b"teach", remember, *_flatten_events(events)]
-        case Reward(signals):
-            fields = (field for one in signals for field in (one.event_id, one.id, one.json))
-            return [b"reward", len(signals), *fields]
+        case Reward(signals, patience):
+            fields = (field for signal in signals for field in msgspec.structs.astuple(signal))
+            return [b"reward", patience, len(signals), *fields]
         case Amend(kind, head, expected, record):
             return [b"amend", kind, head, expected, record]
 
@@ -210,4 +213,5 @@ def _flatten_events(events: list[Event]) -> list[Argument]:
     arguments: list[Argument] = [len(events)]
     for event in events:
         arguments += (event.id, event.fingerprint, event.head, event.payload, event.digest)
+        arguments.append(msgspec.json.encode(event.slots) if event.slots else b"")
     return arguments

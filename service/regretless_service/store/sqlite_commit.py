@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -17,6 +18,7 @@ from regretless_service.store.interface import (
 )
 from regretless_service.store.log import Entry, chain_of
 from regretless_service.store.operations import (
+    MOST_EARLY_CANCELS,
     MOST_REWARDS,
     Amend,
     Decide,
@@ -28,11 +30,14 @@ from regretless_service.store.operations import (
     Teach,
 )
 
+NO_PAYLOAD = 0
+
 
 class Join(Struct, gc=False):
     """What is known under an event id, with the same JSON in both stores. Times are uptimes."""
 
     fingerprint: str
+    """Empty while only cancellations have arrived."""
     digest: str
     forgets: int
     open: bool = False
@@ -45,6 +50,23 @@ class Join(Struct, gc=False):
     """JSON objects, joined by commas."""
     seen: dict[str, bool] = msgspec.field(default_factory=dict)
     """The ids of the signals."""
+    slots: dict[str, dict[str, bool]] = msgspec.field(default_factory=dict)
+    """For each slot, the kinds of signal that it has had."""
+
+    def note(self, signal: Signal, slots: Iterable[dict[str, bool]]) -> None:
+        """Add a signal that was accepted for `slots`."""
+        self.signals += ("," if self.signals else "") + signal.json.decode()
+        for kinds in slots:
+            kinds[signal.kind] = True
+
+    def reason_to_close(self) -> str | None:
+        """Why the decision need not wait for its window, if so."""
+        shown = [kinds for kinds in self.slots.values() if "cancel" not in kinds]
+        if not shown:
+            return "cancel"
+        if self.eager and all("reward" in kinds for kinds in shown):
+            return "reward"
+        return "limit" if self.rewards >= MOST_REWARDS else None
 
 
 class Row(NamedTuple):
@@ -140,8 +162,8 @@ class Committer(Log):
                 return self._decide(operation)
             case Teach():
                 return self._teach(operation)
-            case Reward(signals):
-                return Outcome("done", [self._join_reward(signal) for signal in signals])
+            case Reward(signals, patience):
+                return Outcome("done", [self._join(signal, patience) for signal in signals])
             case Amend():
                 return self._amend(operation)
 
@@ -154,18 +176,22 @@ class Committer(Log):
 
     def _known(
         self, prefix: bytes, events: list[Event]
-    ) -> tuple[dict[bytes, bytes], list[list[object]]]:
-        """The heads stored under the events' ids, and the mismatches among them."""
+    ) -> tuple[dict[bytes, bytes], list[list[object]], dict[bytes, Row]]:
+        """The heads stored under the events' ids, their mismatches, and early cancellations."""
+        early: dict[bytes, Row] = {}
         heads: dict[bytes, bytes] = {}
         mismatches: list[list[object]] = []
         for position, event in enumerate(events):
             for row in self._rows("field = ?", prefix + event.id) if event.id else ():
+                if not row.join.fingerprint:
+                    early[event.id] = row
+                    continue
                 heads[event.id] = row.head
                 if (fingerprint := row.join.fingerprint.encode()) != event.fingerprint:
                     query = "SELECT payload FROM payloads WHERE id = ?"
                     (payload,) = self.execute(query, (row.payload,)).fetchone() or (b"",)
                     mismatches.append([position, fingerprint, payload])
-        return heads, mismatches
+        return heads, mismatches, early
 
     def _store_payload(self, event: Event) -> int | None:
         return self.execute("INSERT INTO payloads VALUES (NULL, ?)", (event.payload,)).lastrowid
@@ -188,12 +214,15 @@ class Committer(Log):
         entry = Entry(0, self.now.time, b"decision", row.head, outcome, join.digest.encode())
         self.append(entry, row.payload, join.size)
         self.counters["pending"] -= 1
-        self.counters["expired"] += join.rewards == 0
+        if cause == "cancel":
+            self.counters["cancelled"] += 1
+        else:
+            self.counters["expired"] += join.rewards == 0
         join.open, join.signals = False, ""
         self._keep(row)
 
     def _decide(self, operation: Decide) -> Outcome:
-        heads, mismatches = self._known(b"d", operation.events)
+        heads, mismatches, early = self._known(b"d", operation.events)
         if mismatches:
             return Outcome("mismatch", mismatches)
         fresh = len({event.id for event in operation.events} - heads.keys())
@@ -215,14 +244,28 @@ class Committer(Log):
                     once=terms.once,
                     eager=terms.eager,
                     size=len(event.payload),
+                    slots={slot: {} for slot in event.slots or ("",)},
                 )
-                self._insert(b"d" + event.id, self._store_payload(event), join, event.head)
+                if event.id in early:
+                    self._insert_cancelled(event, join, early[event.id])
+                else:
+                    self._insert(b"d" + event.id, self._store_payload(event), join, event.head)
         self.counters["decisions"] += fresh
         self.counters["pending"] += fresh
         return Outcome("done", items)
 
+    def _insert_cancelled(self, event: Event, join: Join, early: Row) -> None:
+        join.signals = early.join.signals
+        for slot, kinds in join.slots.items():
+            if slot in early.join.slots or "" in early.join.slots:
+                kinds["cancel"] = True
+        self.execute("DELETE FROM events WHERE rowid = ?", (early.id,))
+        self._insert(b"d" + event.id, self._store_payload(event), join, event.head)
+        if cause := join.reason_to_close():
+            self._close(self._rows("field = ?", b"d" + event.id)[0]._replace(join=join), cause)
+
     def _teach(self, operation: Teach) -> Outcome:
-        heads, mismatches = self._known(b"e", operation.events)
+        heads, mismatches, _ = self._known(b"e", operation.events)
         if mismatches:
             return Outcome("mismatch", mismatches)
         forgets = self.now.uptime + operation.remember
@@ -240,30 +283,50 @@ class Committer(Log):
                 self._insert(b"e" + event.id, payload, join, b"")
         return Outcome("done", items)
 
-    def _join_reward(self, signal: Signal) -> bytes:
-        rows = self._rows("field = ?", b"d" + signal.event_id)
-        if not rows:
-            self.counters["unknown_rewards"] += 1
+    def _join(self, signal: Signal, patience: int) -> bytes:
+        row = next(iter(self._rows("field = ?", b"d" + signal.event_id)), None)
+        is_reward = signal.kind == "reward"
+        if row is None or not row.join.fingerprint:
+            if signal.kind == "cancel":
+                return self._cancel_early(signal, row, patience)
+            self.counters["unknown_rewards"] += is_reward
             return b"unknown"
-        row, join = rows[0], rows[0].join
+        join, slot = row.join, signal.slot.decode()
         if join.open and join.closes <= self.now.uptime:
             self._close(row, "window")
-        if (join.once and join.rewards) or signal.id.decode() in join.seen:
+        if (slot or is_reward) and slot not in join.slots:
+            return b"wrong_slot"
+        addressed = [join.slots[slot]] if slot else list(join.slots.values())
+        shown = [kinds for kinds in addressed if "cancel" not in kinds]
+        if _is_repeat(signal, join, addressed, shown):
             return b"duplicate"
-        if not join.open:
-            self.counters["late_rewards"] += 1
+        if not (join.open and shown):
+            self.counters["late_rewards"] += is_reward and bool(shown)
             return b"late"
-        self.counters["rewarded"] += join.rewards == 0
         if signal.id:
             join.seen[signal.id.decode()] = True
-        join.rewards += 1
-        join.signals += ("," if join.signals else "") + signal.json.decode()
-        if join.eager:
-            self._close(row, "reward")
-        elif join.rewards >= MOST_REWARDS:
-            self._close(row, "limit")
+        if is_reward:
+            self.counters["rewarded"] += join.rewards == 0
+            join.rewards += 1
+        join.note(signal, shown)
+        if cause := join.reason_to_close():
+            self._close(row, cause)
         else:
             self._keep(row)
+        return b"accepted"
+
+    def _cancel_early(self, signal: Signal, row: Row | None, patience: int) -> bytes:
+        join, slot = row.join if row else Join("", "", 0), signal.slot.decode()
+        if slot in join.slots or "" in join.slots:
+            return b"duplicate"
+        if slot and len(join.slots) >= MOST_EARLY_CANCELS:
+            return b"wrong_slot"
+        join.forgets = self.now.uptime + patience
+        join.note(signal, [join.slots.setdefault(slot, {})])
+        if row:
+            self._keep(row)
+        else:
+            self._insert(b"d" + signal.event_id, NO_PAYLOAD, join, b"")
         return b"accepted"
 
     def _amend(self, operation: Amend) -> Outcome:
@@ -275,6 +338,20 @@ class Committer(Log):
             return Outcome("stale", [])
         entry = Entry(0, self.now.time, operation.kind, operation.head, b"", b"")
         return Outcome("done", [self.append(entry)])
+
+
+def _is_repeat(
+    signal: Signal, join: Join, addressed: list[dict[str, bool]], shown: list[dict[str, bool]]
+) -> bool:
+    """Whether `signal` says nothing new of the slots `addressed`, of which `shown` still count."""
+    if signal.kind == "reward":
+        return (join.once and "reward" in addressed[0]) or signal.id.decode() in join.seen
+    if signal.kind == "cancel":
+        return not shown
+    # A reward that closed the decision may have overtaken its activation.
+    return bool(shown) and all(
+        "activate" in kinds or ("reward" in kinds and not join.open) for kinds in shown
+    )
 
 
 def _due(join: Join) -> int:

@@ -27,8 +27,24 @@ local function close(field, join, cause)
   local outcome = '{"closed_by":"' .. cause .. '","signals":[' .. join.signals .. ']}'
   append(time, 'decision', redis.call('HGET', HEADS, field), outcome, join.digest, join.size)
   count('pending', -1)
-  if join.rewards == 0 then count('expired', 1) end
+  if cause == 'cancel' then
+    count('cancelled', 1)
+  elseif join.rewards == 0 then
+    count('expired', 1)
+  end
   join.open, join.signals = false, ''
+  keep(field, join)
+end
+
+-- `join.slots` has, for each slot, the kinds of signal that it has had.
+local function keep_or_close(field, join)
+  local shown, waiting = false, false
+  for _, kinds in pairs(join.slots) do
+    if not kinds.cancel then shown, waiting = true, waiting or not kinds.reward end
+  end
+  if not shown then return close(field, join, 'cancel') end
+  if join.eager and not waiting then return close(field, join, 'reward') end
+  if join.rewards >= MOST_REWARDS then return close(field, join, 'limit') end
   keep(field, join)
 end
 
@@ -53,9 +69,11 @@ local function take_events(prefix)
   for i = 1, take_number() do
     local id, event = take(), {}
     event.fingerprint, event.head, event.payload, event.digest = take(), take(), take(), take()
+    event.slots = take()
     if id ~= '' then
       event.field = prefix .. id
       local join = find(event.field)
+      if join and join.fingerprint == '' then event.early, join = join, nil end
       event.known = join or seen[id]
       seen[id] = true
       if not event.known then
@@ -86,10 +104,14 @@ function run.decide()
     else
       redis.call('HSET', PAYLOADS, event.digest, event.payload)
       redis.call('HSET', HEADS, event.field, event.head)
-      keep(event.field, {
+      local slots, cancelled = {}, event.early and event.early.slots or {}
+      for _, slot in ipairs(event.slots == '' and {''} or cjson.decode(event.slots)) do
+        slots[slot] = {cancel = (cancelled[slot] or cancelled['']) and true}
+      end
+      keep_or_close(event.field, {
         fingerprint = event.fingerprint, digest = event.digest, forgets = closes + remember,
         open = true, closes = closes, once = once, eager = eager, size = #event.payload,
-        rewards = 0, signals = '',
+        rewards = 0, signals = event.early and event.early.signals or '', slots = slots,
       })
       items[i] = ''
     end
@@ -118,39 +140,73 @@ function run.teach()
   return {'done', items}
 end
 
-local function join_reward(field, id, json)
+local function note(join, signal, slots)
+  join.signals = join.signals == '' and signal.json or join.signals .. ',' .. signal.json
+  for _, kinds in ipairs(slots) do kinds[signal.kind] = true end
+end
+
+local function cancel_early(signal, join, patience)
+  join = join or {fingerprint = '', digest = '', signals = '', slots = {}}
+  if join.slots[signal.slot] or join.slots[''] then return 'duplicate' end
+  local cancelled = 0
+  for _ in pairs(join.slots) do cancelled = cancelled + 1 end
+  if signal.slot ~= '' and cancelled >= MOST_EARLY_CANCELS then return 'wrong_slot' end
+  join.forgets, join.slots[signal.slot] = uptime + patience, {}
+  note(join, signal, {join.slots[signal.slot]})
+  keep(signal.field, join)
+  return 'accepted'
+end
+
+local function is_repeat(signal, join, shown)
+  if signal.kind == 'reward' then
+    return (join.once and join.slots[signal.slot].reward) or (join.seen and join.seen[signal.id])
+  end
+  if signal.kind == 'cancel' then return #shown == 0 end
+  for _, kinds in ipairs(shown) do
+    if not (kinds.activate or (kinds.reward and not join.open)) then return false end
+  end
+  return #shown > 0
+end
+
+local function join_signal(signal, patience)
+  local field, slot, is_reward = signal.field, signal.slot, signal.kind == 'reward'
   local join = find(field)
-  if not join then
-    count('unknown_rewards', 1)
+  if not join or join.fingerprint == '' then
+    if signal.kind == 'cancel' then return cancel_early(signal, join, patience) end
+    if is_reward then count('unknown_rewards', 1) end
     return 'unknown'
   end
   if join.open and join.closes <= uptime then close(field, join, 'window') end
-  if (join.once and join.rewards > 0) or (join.seen and join.seen[id]) then return 'duplicate' end
-  if not join.open then
-    count('late_rewards', 1)
+  if (slot ~= '' or is_reward) and not join.slots[slot] then return 'wrong_slot' end
+  local shown = {}
+  for id, kinds in pairs(join.slots) do
+    if (slot == '' or slot == id) and not kinds.cancel then table.insert(shown, kinds) end
+  end
+  if is_repeat(signal, join, shown) then return 'duplicate' end
+  if not join.open or #shown == 0 then
+    if is_reward and #shown > 0 then count('late_rewards', 1) end
     return 'late'
   end
-  if join.rewards == 0 then count('rewarded', 1) end
-  if id ~= '' then
+  if signal.id ~= '' then
     join.seen = join.seen or {}
-    join.seen[id] = true
+    join.seen[signal.id] = true
   end
-  join.rewards = join.rewards + 1
-  join.signals = join.signals == '' and json or join.signals .. ',' .. json
-  if join.eager then
-    close(field, join, 'reward')
-  elseif join.rewards >= MOST_REWARDS then
-    close(field, join, 'limit')
-  else
-    keep(field, join)
+  if is_reward then
+    if join.rewards == 0 then count('rewarded', 1) end
+    join.rewards = join.rewards + 1
   end
+  note(join, signal, shown)
+  keep_or_close(field, join)
   return 'accepted'
 end
 
 function run.reward()
-  local items = {}
+  local patience, items = take_number(), {}
   for i = 1, take_number() do
-    items[i] = join_reward('d' .. take(), take(), take())
+    local signal = {}
+    signal.field, signal.id, signal.json = 'd' .. take(), take(), take()
+    signal.kind, signal.slot = take(), take()
+    items[i] = join_signal(signal, patience)
   end
   return {'done', items}
 end

@@ -169,7 +169,9 @@ class Follower:
             predictions |= replica.learn(lessons, asked)
 
     async def _change(self, replica: Replica, entry: Entry, change: Change) -> None:
-        if entry.kind != b"spec":
+        if change.label is not None:
+            replica.pipeline.change_label(change.label)
+        elif entry.kind != b"spec":
             replica.pipeline = await self._pipeline_after(change)
         elif change.spec.engine != replica.spec.engine:
             replica.pipeline.retune(change.spec.engine)

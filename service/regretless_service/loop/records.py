@@ -6,7 +6,7 @@ stops at the entry, and changes nothing.
 
 | kind | head | payload |
 |---|---|---|
-| `create`, `spec`, `reset`, `load` | `Change` | |
+| `create`, `spec`, `reset`, `load`, `label` | `Change` | |
 | `example` | `Example` | the body of `/learn` |
 | `decision` | `Decision`, and its `Closing` as the outcome | the body of `/predict` |
 """
@@ -18,6 +18,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
+from regretless.label_change import Rename, Restore, Retire
 from regretless.limits import LARGEST_NUMBER
 from regretless_service.errors import DamagedError, NewerStateError
 from regretless_service.loop.specs import Reading, Rewards, Spec
@@ -64,10 +65,11 @@ class ModelRecord(Versioned):
 
 
 class Change(Versioned):
-    """The model was created, given a new spec, reset, or replaced by a model file."""
+    """The model was created, given a new spec, reset or replaced by a file, or a label changed."""
 
     spec: Spec
     file: Blob | None = None
+    label: Rename | Retire | Restore | None = None
 
 
 class Example(Versioned):
@@ -227,7 +229,7 @@ def record_of(entry: Entry) -> Record:
             return Closed(load(Decision, entry.head), _decode_closing(entry.outcome))
         case b"example":
             return load(Example, entry.head)
-        case b"create" | b"spec" | b"reset" | b"load":
+        case b"create" | b"spec" | b"reset" | b"load" | b"label":
             return load(Change, entry.head)
     raise NewerStateError(f"entry {entry.sequence} of this model's log")
 

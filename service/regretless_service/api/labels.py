@@ -1,0 +1,56 @@
+"""`/models/{name}/labels`: rename, retire and restore. Names go in the body: any text is one."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request
+from msgspec.json import Decoder
+
+from regretless.label_change import Rename, Restore, Retire
+from regretless.requests import decode
+from regretless_service.api.bodies import read_body
+from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.models import ModelDescription, Name
+from regretless_service.loop import admin, labels
+
+router = APIRouter(prefix="/models/{name}/labels", tags=["labels"])
+
+
+def _body(**example: str) -> dict[str, Any]:
+    """The OpenAPI description of a body whose fields are all labels."""
+    schema = {
+        "type": "object",
+        "properties": {field: {"type": ["string", "integer"], "minLength": 1} for field in example},
+        "required": list(example),
+        "additionalProperties": False,
+    }
+    content = {"application/json": {"schema": schema, "example": example}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+async def _change(
+    loop: TheLoop, name: str, request: Request, kind: type[Rename | Retire | Restore]
+) -> ModelDescription:
+    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+    await labels.change_label(loop, name, decode(Decoder(kind), body))
+    return ModelDescription(**await admin.describe(loop, name))
+
+
+@router.post("/rename", openapi_extra=_body(label="postgres", to="postgresql"))
+async def rename_label(loop: TheLoop, name: Name, request: Request) -> ModelDescription:
+    """Answer with the name `to` from now on. The label keeps what it learned, and its old name.
+
+    An unknown label is 404, and a name that another label has or had is 409. A repeat is harmless.
+    """
+    return await _change(loop, name, request, Rename)
+
+
+@router.post("/retire", openapi_extra=_body(label="flash"))
+async def retire_label(loop: TheLoop, name: Name, request: Request) -> ModelDescription:
+    """Never answer with this label, and pass over it in examples. An unknown label is 404."""
+    return await _change(loop, name, request, Retire)
+
+
+@router.post("/restore", openapi_extra=_body(label="flash"))
+async def restore_label(loop: TheLoop, name: Name, request: Request) -> ModelDescription:
+    """Undo a label's retirement. An unknown label is 404."""
+    return await _change(loop, name, request, Restore)

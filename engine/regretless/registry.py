@@ -71,6 +71,7 @@ REGISTRY: dict[str, dict[str, str]] = {
     "learner": {
         "bayesian": "learners.bayesian.learner.Bayesian",
         "linear": "learners.linear.Linear",
+        "newton": "learners.newton.Newton",
     },
 }
 """By family, then by name. The reductions of a task are the family of its name."""

@@ -20,7 +20,7 @@ REPORTED = (1, 3, 5)
 
 _PREFERRED: dict[str, Any] = {
     "precision": "ova",
-    "recall": ["pal_n", {"name": "plt", "normalized": True}],
+    "recall": ["ova_n", {"name": "plt", "normalized": True}],
 }
 
 
@@ -46,7 +46,7 @@ class Multilabel(RankingTask):
         goal = given.get("optimize", "precision")
         if not isinstance(goal, str) or goal not in _PREFERRED:
             raise SpecError("choose `precision` or `recall`", "/optimize")
-        return {"reduction": _PREFERRED[goal], "learner": "linear"}
+        return {"reduction": _PREFERRED[goal]}
 
     @classmethod
     def settle(cls, given: Mapping[str, Any], spec: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -24,6 +24,7 @@ Jasinska-Kobus et al., Online Probabilistic Label Trees (2021).
 """
 
 import math
+from dataclasses import replace
 from typing import ClassVar
 
 from regretless.features.example import CATEGORY, CONTEXT, Example
@@ -42,7 +43,10 @@ _FORK = key_of("label tree fork")
 
 class LabelTree(Layer):
     defaults: ClassVar = {
-        "learner": {"name": "linear", "rate": 1.5, "damping": 3, "memory_mb": 1024}
+        "learner": [
+            {"name": "newton", "variance": 5, "memory_mb": 1024},
+            {"name": "linear", "rate": 1.5, "damping": 3, "memory_mb": 1024},
+        ]
     }
 
     normalized: bool = parameter(False, "Share each example among its labels, for recall.")
@@ -63,7 +67,7 @@ class LabelTree(Layer):
 
     def setup(self, demand: Demand) -> Demand:
         self.tree.arity = self.arity
-        return demand.growing(striped=True, probabilities=True)
+        return replace(demand, count=self.arity, striped=True, probabilities=True)
 
     @property
     def score_meaning(self) -> str:

@@ -13,7 +13,7 @@ from regretless.reductions.per_label import PerLabel
 
 class OneVersusAll(PerLabel):
     defaults: ClassVar = {
-        "learner": {"name": "linear", "loss": "logistic", "rate": 2, "damping": 5}
+        "learner": ["newton", {"name": "linear", "loss": "logistic", "rate": 2, "damping": 5}]
     }
     normalized: ClassVar = False
     score_meaning: ClassVar = MARGINAL

@@ -11,13 +11,17 @@ from typing import ClassVar
 
 from regretless.native import Doubles
 from regretless.reductions.multilabel.meaning import EXPECTED_RECALL
-from regretless.reductions.multilabel.one_versus_all import OneVersusAll
 from regretless.reductions.per_label import PerLabel
 from regretless.reductions.ranking import Truth
 
 
 class OneVersusAllNormalized(PerLabel):
-    defaults: ClassVar = OneVersusAll.defaults
+    defaults: ClassVar = {
+        "learner": [
+            {"name": "newton", "variance": 8},
+            {"name": "linear", "loss": "logistic", "rate": 2, "damping": 5},
+        ]
+    }
     normalized: ClassVar = True
     score_meaning: ClassVar = EXPECTED_RECALL
 

@@ -11,10 +11,11 @@ Source: Menon, Rawat, Reddi and Kumar, Multilabel reductions: what is my loss op
 from typing import ClassVar
 
 from regretless.native import Doubles
-from regretless.reductions.multilabel.picking import Picking
+from regretless.reductions.multilabel.picking import LINEAR, Picking
 
 
 class PickAllLabels(Picking):
+    defaults: ClassVar = {"learner": ["newton", LINEAR]}
     normalized: ClassVar = False
 
     def pick(self, masses: Doubles) -> None:

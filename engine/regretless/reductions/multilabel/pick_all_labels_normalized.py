@@ -10,10 +10,11 @@ Source: Menon, Rawat, Reddi and Kumar, Multilabel reductions: what is my loss op
 from typing import ClassVar
 
 from regretless.native import Doubles
-from regretless.reductions.multilabel.picking import Picking
+from regretless.reductions.multilabel.picking import LINEAR, Picking
 
 
 class PickAllLabelsNormalized(Picking):
+    defaults: ClassVar = {"learner": [{"name": "newton", "variance": 8}, LINEAR]}
     normalized: ClassVar = True
 
     def pick(self, masses: Doubles) -> None:

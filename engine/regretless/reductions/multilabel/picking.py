@@ -32,6 +32,9 @@ from regretless.structures.random import Random
 
 SOFTMAX, ONE_VERSUS_ALL, SIGMOID_SHARE = range(3)
 
+LINEAR = {"name": "linear", "rate": 0.7, "damping": 5}
+"""What suits these losses when a spec names that learner."""
+
 _ROW_COST = 32
 """Updating one label alone costs about as much as this many in a pass over them all."""
 
@@ -39,7 +42,6 @@ _ROW_COST = 32
 class Picking(Layer):
     """A subclass defines `pick`. An example with no labels has no loss."""
 
-    defaults: ClassVar = {"learner": {"name": "linear", "rate": 0.7, "damping": 5}}
     normalized: ClassVar[bool]
 
     loss: int = choice("softmax", "one_versus_all", "sigmoid_share", meaning="The multiclass loss.")

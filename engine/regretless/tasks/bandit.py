@@ -48,7 +48,7 @@ class Bandit(Task):
 
     name: ClassVar = "bandit"
     slots: ClassVar = ("explore", "reduction", "learner")
-    defaults: ClassVar = {"explore": "ucb", "reduction": "mtr", "learner": "linear"}
+    defaults: ClassVar = {"explore": "ucb", "reduction": "mtr", "learner": "bayesian"}
     asks: ClassVar = {"actions": True} | dict.fromkeys(
         ["exclude", "slots", "slot", "earlier"], False
     )

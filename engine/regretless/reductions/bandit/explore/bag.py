@@ -23,7 +23,7 @@ from regretless.structures.random import Random
 
 
 class Bag(Committee):
-    defaults: ClassVar = {"reduction": "mtr"}
+    defaults: ClassVar = {"reduction": "dm"}
 
     floor: float = probability_floor(0.02)
 

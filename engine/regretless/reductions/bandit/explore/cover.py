@@ -33,7 +33,7 @@ from regretless.reductions.bandit.interface import Feedback
 
 
 class Cover(Committee):
-    defaults: ClassVar = {"reduction": "mtr"}
+    defaults: ClassVar = {"reduction": "dm"}
 
     psi: float = parameter(0.1, "The bonus for covering a neglected action.", ge=0, le=1e3)
     smoothing: float = parameter(0.1, "Uniform exploration, which fades as 1/√t.", ge=0, le=1)

@@ -12,7 +12,7 @@ from regretless_service.errors import NewerStateError, StoreUnavailableError
 from regretless_service.store import open_store
 from regretless_service.store.interface import FORMAT
 from tests.service.test_store_contract import KEY, at, decide, reward, run, swept, teach
-from tests.support.servers import RedisServer
+from tests.support.servers import RedisServer, until_it_works
 
 pytestmark = pytest.mark.anyio
 
@@ -43,13 +43,13 @@ async def test_a_models_keys_share_a_cluster_slot_and_go_with_it(redis_server):
 
 async def test_a_commit_whose_answer_was_lost_is_not_done_twice(redis_server):
     async with with_model(redis_server.new_url()) as store:
-        script = store._commit
+        send = store._link.run
 
-        async def sent_twice(keys, arguments):
-            await script(keys, arguments)
-            return await script(keys, arguments)
+        async def sent_twice(*arguments, **options):
+            await send(*arguments, **options)
+            return await send(*arguments, **options)
 
-        store._commit = sent_twice
+        store._link.run = sent_twice
         assert (await run(store, teach(""))).items == [2]
         assert (await run(store, decide("a"))).items == [b""]
         assert (await run(store, reward("a"))).items == [b"accepted"]
@@ -74,10 +74,11 @@ async def test_a_silent_redis_times_out_and_its_late_answer_reaches_nobody(tmp_p
             await run(store, decide("a"))
             server.process.send_signal(signal.SIGSTOP)
             with monkeypatch.context() as patch:
-                patch.setattr("regretless_service.store.redis.TIMEOUT_SECONDS", 0.1)
+                patch.setattr("regretless_service.store.redis_link.TIMEOUT_SECONDS", 0.1)
                 with pytest.raises(StoreUnavailableError, match="no answer"):
                     await run(store, reward("never"))
             server.process.send_signal(signal.SIGCONT)
+            await until_it_works(store.beat)
             assert (await run(store, reward("a"))).items == [b"accepted"]
 
 

@@ -1,5 +1,6 @@
 """Real `redis-server` and `regretless serve` processes on free loopback ports."""
 
+import asyncio
 import contextlib
 import itertools
 import os
@@ -13,6 +14,8 @@ from pathlib import Path
 
 import httpx
 import redis
+
+from regretless_service.errors import UnavailableError
 
 PATIENCE = 240
 """Seconds. A first start compiles, perhaps on a busy machine."""
@@ -31,6 +34,18 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(0.05)
     return value
+
+
+async def until_it_works(call, seconds=60):
+    """The result of the first `await call()` that is not a 503."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return await call()
+        except UnavailableError:
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.05)
 
 
 class Process:

@@ -5,7 +5,7 @@ import os
 
 import xxhash
 
-from regretless_service.errors import DamagedError
+from regretless_service.errors import DamagedError, StoreUnavailableError
 from regretless_service.loop.records import Blob
 from regretless_service.store.interface import ModelKey, Store
 
@@ -32,6 +32,9 @@ async def write_blob(store: Store, key: ModelKey, blob: str, data: bytes) -> Blo
         checksum.update(chunk)
         await store.put_chunk(key, blob, index, chunk)
         await asyncio.sleep(0)
+    # A failover may have lost some. Redis refuses a gap, so the last part vouches for them all.
+    if starts and not await store.get_chunk(key, blob, len(starts) - 1):
+        raise StoreUnavailableError("the store lost a part of what it had just been sent")
     return Blob(blob, len(starts), checksum.hexdigest())
 
 

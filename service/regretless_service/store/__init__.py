@@ -11,4 +11,4 @@ def open_store(url: str) -> Store:
         return SqliteStore(url)
     from regretless_service.store.redis import RedisStore
 
-    return RedisStore.from_url(url)
+    return RedisStore(url)

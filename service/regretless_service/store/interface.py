@@ -16,6 +16,9 @@ PAGE_ENTRIES = 512
 PAGE_BYTES = 4 * 2**20
 """A page of the log ends with the entry that reaches either bound."""
 
+END = 2**52
+"""A sequence number beyond any log's end. Reading after it gives the end, and no entries."""
+
 COUNTERS = (
     "decisions",
     "rewarded",
@@ -90,6 +93,9 @@ class Store(Protocol):
 
     async def beat(self) -> Moment:
         """Say that a worker is up, and read the clocks."""
+
+    async def risks(self) -> list[str]:
+        """A warning for each of the store's own settings under which it loses data."""
 
     async def names(self) -> list[str]:
         """The names of the models, sorted."""

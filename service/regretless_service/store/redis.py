@@ -1,24 +1,20 @@
 """The store for production: Redis 6.2 or later. The scripts and the key layout are in `lua/`.
 
 A model's keys share a hash tag, and no script touches a key outside it, as Redis Cluster requires.
-Every call is harmless when sent twice, so the client may retry on a broken connection.
+Every call is harmless when sent twice, so the link may retry on a broken connection.
 """
 
 import asyncio
 import contextlib
 import functools
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from importlib import resources
-from typing import Any, Self
+from typing import Any
 
 import msgspec
-from redis.asyncio import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
 
-from regretless_service.errors import NewerStateError, StoreUnavailableError
+from regretless_service.errors import NewerStateError
 from regretless_service.store import interface
 from regretless_service.store.interface import (
     COUNTERS,
@@ -42,14 +38,15 @@ from regretless_service.store.operations import (
     Reward,
     Teach,
 )
+from regretless_service.store.redis_link import Argument, Link, Script
+from regretless_service.store.redis_risks import risks_of
+from regretless_service.store.redis_url import parse
 
-CLOCK = "regretless:clock"
-CATALOG = "regretless:models"
+CLOCK = b"regretless:clock"
+CATALOG = b"regretless:models"
 """A set of "name generation". It lies outside the models' slots, so a member may be stale."""
 
-CONNECTIONS = 32
-TIMEOUT_SECONDS = 3
-"""For a whole call: the wait for a connection and the one retry too."""
+NAMES_AT_ONCE = 8
 
 _PARTS = ("model", "log", "payloads", "joins", "heads", "due", "blobs", "chunks", "lease")
 _CONSTANTS = {
@@ -60,8 +57,6 @@ _CONSTANTS = {
     "MOST_EARLY_CANCELS": MOST_EARLY_CANCELS,
     "MOST_REWARDS": MOST_REWARDS,
 }
-
-Argument = bytes | str | int
 
 
 @functools.lru_cache(maxsize=4096)
@@ -77,55 +72,38 @@ def _source(*names: str) -> str:
 
 
 class RedisStore:
-    """A `Store` on a Redis client."""
+    """A `Store` on one Redis server, on Sentinel's primary, or on a cluster."""
 
-    def __init__(self, client: Redis) -> None:
-        self._client = client
-        self._connections = asyncio.Semaphore(CONNECTIONS)
-        self._beat = client.register_script(_source("beat"))
-        self._commit = client.register_script(_source("prelude", "commit"))
-        self._model = client.register_script(_source("prelude", "model"))
+    def __init__(self, url: str) -> None:
+        """Connects at the first call."""
+        self._link = Link(parse(url))
+        self._beat = Script(_source("beat"))
+        self._commit = Script(_source("prelude", "commit"))
+        self._model = Script(_source("prelude", "model"))
 
-    @classmethod
-    def from_url(cls, url: str) -> Self:
-        """Connects at the first call. Options in the URL's query win over those given here."""
-        client = Redis.from_url(
-            url,
-            socket_timeout=None,  # `_send` has one timer, where this would start a task a write
-            retry=Retry(NoBackoff(), retries=1),
-            protocol=2,
-        )
-        return cls(client)
-
-    async def _send(self, command: Callable[..., Awaitable[Any] | Any], *arguments: Any) -> Any:
-        try:
-            async with asyncio.timeout(TIMEOUT_SECONDS), self._connections:
-                return await command(*arguments)
-        except TimeoutError:
-            raise StoreUnavailableError(f"Redis gave no answer in {TIMEOUT_SECONDS} s") from None
-        except (RedisError, OSError) as error:
-            if str(error).startswith("GONE"):
-                raise GoneError from None
-            if str(error).startswith("NEWER"):
-                raise NewerStateError("this model") from None
-            raise StoreUnavailableError(f"Redis: {error}") from error
-
-    async def _call(self, key: ModelKey, *arguments: Argument) -> Any:
-        return await self._send(self._model, keys_of(key.name), (key.generation, *arguments))
+    async def _call(self, key: ModelKey, *arguments: Argument, confirm: bool = False) -> Any:
+        keys, arguments = keys_of(key.name), (key.generation, *arguments)
+        return await self._link.run(self._model, keys, arguments, confirm=confirm)
 
     async def beat(self) -> Moment:
-        return Moment(*await self._send(self._beat, [CLOCK]))
+        return Moment(*await self._link.run(self._beat, [CLOCK]))
+
+    async def risks(self) -> list[str]:
+        return await risks_of(self._link)
 
     async def names(self) -> list[str]:
-        members = await self._send(self._client.smembers, CATALOG)
+        members = await self._link.send("SMEMBERS", CATALOG)
         listed = sorted({member.decode().split()[0] for member in members})
-        found = [self._send(self._client.exists, keys_of(name)[0]) for name in listed]
-        return [name for name, exists in zip(listed, await asyncio.gather(*found)) if exists]
+        found: list[int] = []
+        for start in range(0, len(listed), NAMES_AT_ONCE):
+            keys = [keys_of(name)[0] for name in listed[start : start + NAMES_AT_ONCE]]
+            found += await asyncio.gather(*(self._link.send("EXISTS", key) for key in keys))
+        return [name for name, exists in zip(listed, found) if exists]
 
     async def find(self, name: str) -> StoredModel | None:
         fields = ["format", "generation", "record", "manifest", *COUNTERS]
-        version, generation, record, manifest, *counts = await self._send(
-            self._client.hmget, keys_of(name)[0], fields
+        version, generation, record, manifest, *counts = await self._link.send(
+            "HMGET", keys_of(name)[0], *fields
         )
         if version is None:
             return None
@@ -135,16 +113,16 @@ class RedisStore:
         return StoredModel(ModelKey(name, generation.decode()), record, manifest or b"", counters)
 
     async def create(self, key: ModelKey, record: bytes, head: bytes, now: Moment) -> bool:
-        await self._send(self._client.sadd, CATALOG, " ".join(key))
-        created = bool(await self._call(key, "create", record, now.time, head))
+        await self._link.send("SADD", CATALOG, " ".join(key), confirm=True)
+        created = bool(await self._call(key, "create", record, now.time, head, confirm=True))
         if not created:
-            await self._send(self._client.srem, CATALOG, " ".join(key))
+            await self._link.send("SREM", CATALOG, " ".join(key))
         return created
 
     async def delete(self, key: ModelKey) -> None:
         with contextlib.suppress(GoneError):
-            await self._call(key, "delete")
-        await self._send(self._client.srem, CATALOG, " ".join(key))
+            await self._call(key, "delete", confirm=True)
+        await self._link.send("SREM", CATALOG, " ".join(key))
 
     async def commit(
         self, key: ModelKey, operations: Sequence[Operation], now: Moment, *, after: int, sweep: int
@@ -152,9 +130,9 @@ class RedisStore:
         arguments: list[Argument] = [key.generation, now.time, now.uptime, after, sweep]
         for operation in operations:
             arguments += _flatten(operation)
-        receipt = f"regretless:{{{key.name}}}:receipt:{os.urandom(12).hex()}"
-        outcomes, tail, swept = await self._send(
-            self._commit, (*keys_of(key.name), receipt), arguments
+        receipt = f"regretless:{{{key.name}}}:receipt:{os.urandom(12).hex()}".encode()
+        outcomes, tail, swept = await self._link.run(
+            self._commit, (*keys_of(key.name), receipt), arguments, confirm=bool(operations)
         )
         return Commit(
             [Outcome(status.decode(), items) for status, items in outcomes], _tail(*tail), swept
@@ -187,7 +165,7 @@ class RedisStore:
         await self._call(key, "delete_blob", blob)
 
     async def close(self) -> None:
-        await self._client.aclose()
+        await self._link.close()
 
 
 def _tail(sequence: int, chain: bytes, entries: list[list[Any]]) -> Tail:

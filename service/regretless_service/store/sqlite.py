@@ -62,6 +62,9 @@ class SqliteStore:
 
         return await self._file.run(work)
 
+    async def risks(self) -> list[str]:
+        return []
+
     async def names(self) -> list[str]:
         query = "SELECT name FROM models WHERE name IS NOT NULL ORDER BY name"
         rows = await self._file.run(lambda file: file.execute(query).fetchall(), write=False)

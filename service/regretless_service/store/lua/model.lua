@@ -63,7 +63,9 @@ end
 
 function run.put_chunk()
   local blob, index = take(), take_number()
-  redis.call('HSET', BLOBS, blob, index + 1)
+  local stored = tonumber(redis.call('HGET', BLOBS, blob) or 0)
+  if index > stored then return redis.error_reply('LOST the earlier parts of a blob') end
+  redis.call('HSET', BLOBS, blob, math.max(stored, index + 1))
   return redis.call('HSET', CHUNKS, blob .. ':' .. index, take())
 end
 

@@ -9,6 +9,7 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from regretless.limits import Limits
+from regretless_service.store.redis_url import SCHEMES
 
 MEBIBYTE = 2**20
 SHORTEST_KEY = 16
@@ -47,7 +48,7 @@ class Settings(BaseModel):
     store: str = Field(
         default_factory=default_store,
         repr=False,
-        description="sqlite:///PATH, redis://... or rediss://... "
+        description="sqlite:///PATH, or redis[s][+sentinel|+cluster]://... "
         "The default is a file in your data folder.",
     )
     keep_deciding: bool = Field(
@@ -77,6 +78,9 @@ class Settings(BaseModel):
     )
     checkpoint_entries: int = Field(
         default=20_000, ge=1, description="Checkpoint sooner, after this many log entries."
+    )
+    idle_seconds: float = Field(
+        default=600, gt=0, description="A model that has had no call for this long leaves memory."
     )
     retention_bytes: int = Field(
         default=256 * MEBIBYTE, ge=0, description="Trim a model's log to this size."
@@ -119,12 +123,15 @@ class Settings(BaseModel):
     max_in_flight: int = Field(
         default=4096, ge=1, description="Calls that one worker holds at once; more are 503."
     )
+    max_in_flight_bytes: int = Field(
+        default=128 * MEBIBYTE, ge=1, description="The bytes of those calls' bodies; more are 503."
+    )
 
     @field_validator("store")
     @classmethod
     def _known_scheme(cls, url: str) -> str:
-        if not url.startswith(("sqlite:///", "redis://", "rediss://")):
-            raise ValueError("expected sqlite:///PATH, redis://... or rediss://...")
+        if not url.startswith(("sqlite:///", *SCHEMES)):
+            raise ValueError("expected sqlite:///PATH, or redis[s][+sentinel|+cluster]://...")
         return url
 
     @field_validator("decide_keys", "teach_keys", "admin_keys")

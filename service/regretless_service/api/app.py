@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from regretless_service.api import health, labels, models, openapi, problems, snapshots
+from regretless_service.api import health, labels, models, openapi, problems, replicas, snapshots
 from regretless_service.api.access import Access, Keys
 from regretless_service.api.calls import Calls
 from regretless_service.loop.models import Loop
@@ -51,6 +51,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(models.router)
     app.include_router(snapshots.router)
     app.include_router(labels.router)
+    app.include_router(replicas.router)
     app.include_router(health.router)
     problems.install(app)
     openapi.install(app)

@@ -14,9 +14,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from regretless.errors import ExampleError, LimitError, RegretlessError
 from regretless.requests import decode
+from regretless_service.api.admission import Admission, Ticket
 from regretless_service.api.bodies import read_body
 from regretless_service.api.problems import problem, problem_for
-from regretless_service.errors import OverloadedError, UnknownEventError, WindowClosedError
+from regretless_service.errors import UnknownEventError, WindowClosedError
 from regretless_service.loop.items import (
     ActivateItem,
     Answer,
@@ -206,7 +207,7 @@ class Calls:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._in_flight = 0
+        self._admission = Admission()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"].removeprefix(scope.get("root_path", "")) if "method" in scope else ""
@@ -217,15 +218,12 @@ class Calls:
             return await refusal(scope, receive, send)
         loop: Loop = scope["state"]["loop"]
         settings = loop.context.settings
-        self._in_flight += 1
+        most = settings.max_in_flight, settings.max_in_flight_bytes
         try:
-            if self._in_flight > settings.max_in_flight:
-                raise OverloadedError("too many calls are in flight")
-            answer = await route(loop, await read_body(scope, receive, settings.max_body_bytes))
+            with Ticket(self._admission, receive, *most) as counted:
+                answer = await route(loop, await read_body(scope, counted, settings.max_body_bytes))
         except RegretlessError as error:
             return await problem_for(error, batch=path.endswith("/batch"))(scope, receive, send)
-        finally:
-            self._in_flight -= 1
         body = msgspec.json.encode(answer)
         headers = [_JSON, (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": headers})

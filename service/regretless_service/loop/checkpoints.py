@@ -10,21 +10,22 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from msgspec import Struct
 
 from regretless.errors import ModelFileError, NewerFormatError
+from regretless.model_file import Snapshot
 from regretless_service.errors import DamagedError, NewerStateError, UnavailableError
 from regretless_service.loop.blobs import name_blob, origin_of, read_blob, write_blob
 from regretless_service.loop.context import Context
 from regretless_service.loop.records import Blob, Versioned, encode, load
-from regretless_service.loop.replica import Replica, State
+from regretless_service.loop.replica import Capture, Replica, State
 from regretless_service.store.interface import GoneError, ModelKey, Retention
 
 logger = logging.getLogger(__name__)
 
-LEASE = 30_000
+LEASE = 6000
 """Milliseconds. The lease only saves duplicate work; the compare-and-set gives safety."""
 
 UPLOAD_GRACE = 3_600_000
@@ -57,7 +58,10 @@ class Manifest(Versioned):
 class Checkpointer:
     """Reads and writes one model's checkpoints."""
 
-    def __init__(self, context: Context, key: ModelKey) -> None:
+    def __init__(
+        self, context: Context, key: ModelKey, capture: Callable[[], Awaitable[Capture]]
+    ) -> None:
+        self._capture = capture
         self._context = context
         self._store = context.store
         self._key = key
@@ -122,7 +126,7 @@ class Checkpointer:
                     self._saved, self._saved_at = checkpoints[0].sequence, started
                 if not (self.is_due(replica) if only_if_due else self.is_behind(replica)):
                     return False
-                return await self._write(replica, expected, checkpoints[:1])
+                return await self._write(expected, checkpoints[:1])
         finally:
             now = time.monotonic()
             failed = self._saved_at < started
@@ -146,13 +150,13 @@ class Checkpointer:
             renewing.cancel()
             await self._store.lease(self._key, self._owner, 0)
 
-    async def _write(self, replica: Replica, expected: bytes, older: list[Checkpoint]) -> bool:
+    async def _write(self, expected: bytes, older: list[Checkpoint]) -> bool:
         store, key = self._store, self._key
         now = (await self._context.clock.now()).time
-        sequence, chain = replica.sequence, replica.chain
-        state, snapshot = replica.state(), replica.pipeline.snapshot()
-        file = await asyncio.to_thread(snapshot.to_bytes)
-        del snapshot
+        sequence, chain, _, state, snapshot = await self._capture()
+        if older and sequence <= older[0].sequence:  # the replica was reloaded meanwhile
+            return False
+        file = await asyncio.to_thread(_pack, snapshot)
         # Listed before publishing: whoever began one of these has read a manifest that ours
         # replaces, and so can no longer publish it.
         earlier_blobs = await store.blobs(key)
@@ -192,3 +196,10 @@ class Checkpointer:
             spent = purpose == "file" and (blob in state.files or begun < now - UPLOAD_GRACE)
             if purpose == "checkpoint" or spent:
                 await self._store.delete_blob(self._key, blob)
+
+
+def _pack(snapshot: Snapshot) -> bytes:
+    """Uses up `snapshot`, so that its memory is free before the file is stored."""
+    file = snapshot.to_bytes()
+    snapshot.state.clear()
+    return file

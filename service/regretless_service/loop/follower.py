@@ -12,22 +12,28 @@ from typing import NamedTuple
 
 from regretless.errors import ModelFileError, NewerFormatError
 from regretless.pipeline import Pipeline
-from regretless_service.errors import DamagedError, NewerStateError
+from regretless_service.errors import DamagedError, NewerStateError, StoreUnavailableError
 from regretless_service.loop.batching import Batcher
 from regretless_service.loop.blobs import read_blob
 from regretless_service.loop.checkpoints import Checkpointer
 from regretless_service.loop.context import Context
 from regretless_service.loop.items import Answer, LearnItem, PredictItem
 from regretless_service.loop.records import Change, Record, lessons_of, record_of
-from regretless_service.loop.replica import Lesson, Replica
-from regretless_service.store.interface import ModelKey, Tail
+from regretless_service.loop.replica import Capture, Lesson, Replica
+from regretless_service.store.interface import END, PAGE_ENTRIES, ModelKey, Tail
 from regretless_service.store.log import Entry, body_of, chain_of, digest_of
-from regretless_service.store.operations import Operation, Outcome
+from regretless_service.store.operations import Decide, Operation, Outcome
 
 logger = logging.getLogger(__name__)
 
 SWEEP = 64
 """Events that a commit sweeps, beyond two for each that it adds: one to close, one to forget."""
+
+SMALL_BYTES = 4 * 2**20
+"""A model of up to this size is copied on the event loop."""
+
+TURN_SECONDS = 0.004
+"""About how long one model may learn before the other models have their turn."""
 
 Asked = Mapping[int, PredictItem | LearnItem]
 
@@ -39,6 +45,7 @@ class Write(NamedTuple):
     items: int
     requests: Sequence[PredictItem | LearnItem]
     """Those of a `Teach`, whose earlier predictions are wanted."""
+    queued_at: float
 
 
 class Written(NamedTuple):
@@ -56,28 +63,69 @@ class Follower:
 
     def __init__(self, context: Context, key: ModelKey) -> None:
         self.key = key
-        self.checkpointer = Checkpointer(context, key)
+        self.checkpointer = Checkpointer(context, key, self.capture)
         self.committed_at = 0.0
-        """When the last commit was answered, on the monotonic clock."""
+        """When the log was last read, on the monotonic clock."""
+        self.called_at = time.monotonic()
+        """When the model was last called."""
         self.backlog = False
-        """Whether that commit may have left events that were due."""
+        """Whether the last commit may have left events that were due."""
+        self.moving = False
+        """Whether it brought any entries."""
+        self._end = 0
         self._stuck = False
+        self._failed_at, self._failure = 0.0, ""
+        self._entries_a_turn = 16
+        self._copying: asyncio.Task[Capture] | None = None
         self._context = context
         self._store = context.store
         self._commits: Batcher[Write, Written] = Batcher(self._commit)
 
+    @property
+    def lag(self) -> int:
+        """The entries that were in the log when it was last read, and are not applied yet."""
+        return max(0, self._end - self.replica.sequence)
+
     def write(
-        self, operation: Operation, items: int = 1, requests: Sequence[PredictItem | LearnItem] = ()
+        self,
+        operation: Operation | None,
+        items: int = 1,
+        requests: Sequence[PredictItem | LearnItem] = (),
     ) -> asyncio.Future[Written]:
         """Commit `operation`, along with whatever else is in flight, and apply what it logs."""
-        return self._commits.submit(Write(operation, items, requests), items)
+        write = Write(operation, items, requests, time.monotonic())
+        if self._copying is not None and not isinstance(operation, Decide):
+            return asyncio.create_task(self._write_after_copying(self._copying, write))
+        return self._commits.submit(write, items)
 
     async def sync(self) -> None:
         """Sweep, and apply all that was logged before this call."""
-        await self._commits.submit(Write(None, 0, ()), 0)
+        await self.write(None, 0)
+
+    async def capture(self) -> Capture:
+        """A copy of the replica. While a thread copies a large one, only learning waits."""
+        while self._copying is not None:
+            await asyncio.wait([self._copying])
+        if self.replica.pipeline.nbytes <= SMALL_BYTES:
+            return self.replica.capture()
+        self._copying = asyncio.create_task(self._copy(self.write(None, 0)))
+        return await asyncio.shield(self._copying)
+
+    async def _copy(self, last_to_learn: asyncio.Future[Written]) -> Capture:
+        try:
+            await last_to_learn
+            return await asyncio.to_thread(self.replica.capture)
+        finally:
+            self._copying = None
+
+    async def _write_after_copying(self, copying: asyncio.Task[Capture], write: Write) -> Written:
+        await asyncio.wait([copying])
+        return await self.write(write.operation, write.items, write.requests)
 
     async def finish(self) -> None:
         """Wait for the commits that are under way."""
+        if self._copying is not None:
+            await asyncio.wait([self._copying])
         await self._commits.finish()
 
     async def restore(self, asked: Asked | None = None) -> dict[int, Answer]:
@@ -86,7 +134,7 @@ class Follower:
         predictions: dict[int, Answer] = {}
         tail = await self._store.read(self.key, replica.sequence)
         await self._follow(replica, tail, asked or {}, predictions)
-        self.replica = replica
+        self.replica, self.committed_at = replica, time.monotonic()
         return predictions
 
     async def _first_replica(self) -> Replica:
@@ -98,6 +146,17 @@ class Follower:
         return replica
 
     async def _commit(self, writes: list[Write]) -> list[Written]:
+        """Writes that queued behind a failed commit share its fate, and wait for no time-out."""
+        if writes[-1].queued_at < self._failed_at:
+            raise StoreUnavailableError(self._failure)
+        try:
+            return await self._exchange(writes)
+        except StoreUnavailableError as error:
+            self._failed_at, self._failure = time.monotonic(), error.detail
+            raise
+
+    async def _exchange(self, writes: list[Write]) -> list[Written]:
+        reads = self._copying is None or not all(isinstance(w.operation, Decide) for w in writes)
         if self._stuck:  # write nothing to a log that this worker cannot follow
             await self._catch_up(await self._store.read(self.key, self.replica.sequence), {})
         sweep = SWEEP + 2 * sum(write.items for write in writes)
@@ -105,10 +164,12 @@ class Follower:
             self.key,
             [write.operation for write in writes if write.operation is not None],
             await self._context.clock.now(),
-            after=self.replica.sequence,
+            after=self.replica.sequence if reads else END,
             sweep=sweep,
         )
         self.committed_at, self.backlog = time.monotonic(), commit.swept == sweep
+        self._end = commit.tail.sequence
+        self.moving = self._end != self.replica.sequence
         results = iter(commit.outcomes)
         outcomes = [next(results) if write.operation else Outcome("done", []) for write in writes]
         asked = {
@@ -117,7 +178,7 @@ class Follower:
             if write.requests and outcome.status == "done"
             for sequence, request in zip(outcome.items, write.requests)
         }
-        predictions = await self._catch_up(commit.tail, asked)
+        predictions = await self._catch_up(commit.tail, asked) if reads else {}
         return [Written(outcome, predictions) for outcome in outcomes]
 
     async def _catch_up(self, tail: Tail, asked: Asked) -> dict[int, Answer]:
@@ -140,11 +201,23 @@ class Follower:
             at_end = (tail.sequence, tail.chain) == (replica.sequence, replica.chain)
             if not tail.entries and not at_end:
                 raise DamagedError(f"the log was rewound to entry {tail.sequence}")
-            await self._apply(replica, tail.entries, asked, predictions)
+            await self._apply_in_turns(replica, tail.entries, asked, predictions)
             if replica.sequence >= goal:
                 return
             await asyncio.sleep(0)
             tail = await self._store.read(self.key, replica.sequence)
+
+    async def _apply_in_turns(
+        self, replica: Replica, entries: list[Entry], asked: Asked, predictions: dict[int, Answer]
+    ) -> None:
+        while entries:
+            turn, entries = entries[: self._entries_a_turn], entries[self._entries_a_turn :]
+            started = time.perf_counter()
+            await self._apply(replica, turn, asked, predictions)
+            fitting = len(turn) * TURN_SECONDS / max(time.perf_counter() - started, 1e-6)
+            self._entries_a_turn = max(1, int(min(fitting, 2 * self._entries_a_turn, PAGE_ENTRIES)))
+            if entries:
+                await asyncio.sleep(0)
 
     async def _apply(
         self, replica: Replica, entries: list[Entry], asked: Asked, predictions: dict[int, Answer]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import re
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
@@ -17,7 +18,8 @@ from regretless_service.loop.items import Answer, RewardItem, Sent, mint_id
 from regretless_service.loop.records import Change, ModelRecord, encode
 from regretless_service.loop.served import ServedModel
 from regretless_service.loop.specs import Reading, Rewards, fill
-from regretless_service.loop.upkeep import checkpoint, keep_up
+from regretless_service.loop.upkeep import Upkeep, checkpoint
+from regretless_service.loop.warden import keep_windows_closing
 from regretless_service.settings import Settings
 from regretless_service.store.interface import GoneError, ModelKey, Store, StoredModel
 
@@ -28,6 +30,12 @@ DEFAULT_SPEC = {"task": "bandit"}
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 BEAT_SECONDS = 0.4
+
+FRESH_SECONDS = 0.9
+"""A call to a replica that has not read its log for this long lets it catch up first."""
+
+PARTING_SECONDS = 15
+"""For the checkpoints at shutdown. Those that do not fit only make the next start slower."""
 
 T = TypeVar("T")
 
@@ -44,22 +52,33 @@ class Loop:
         self._loaded: dict[str, ServedModel] = {}
         self._loading: dict[str, asyncio.Task[ServedModel]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+        self._upkeep = Upkeep(settings.idle_seconds, DEFAULT, self.forget)
 
     def start(self) -> None:
-        """Begin to load `default` and to keep the store's clock running."""
+        """Begin to load `default`, to keep the store's clock running, and to close windows."""
         self._spawn(self._keep_beating())
+        self._spawn(self._keep_windows_closing())
+
+    def followers(self) -> list[Follower]:
+        """Those of the models that are in memory."""
+        return [model.follower for model in self._loaded.values()]
 
     async def close(self) -> None:
         """Finish the commits under way, checkpoint what has changed, and close the store."""
-        followers = [model.follower for model in self._loaded.values()]
+        followers = self.followers()
         tasks = [*self._tasks, *self._loading.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await self._upkeep.close()
         for follower in followers:
             await follower.finish()
-            if self._trouble is None and follower.checkpointer.is_behind(follower.replica):
-                await checkpoint(follower, only_if_due=False)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(PARTING_SECONDS):
+                for follower in followers:
+                    if self._trouble is None and follower.checkpointer.is_behind(follower.replica):
+                        await checkpoint(follower, only_if_due=False)
+        await self.context.clock.close()
         await self.context.store.close()
 
     def why_not_ready(self) -> str | None:
@@ -94,7 +113,12 @@ class Loop:
         """Do `work` on a model, and again on its namesake if it turns out to have been deleted."""
         while True:
             model = self._loaded.get(name) or await self._load(name)
+            follower = model.follower
+            follower.called_at = now = time.monotonic()
             try:
+                if now - follower.committed_at > FRESH_SECONDS and self._trouble is None:
+                    with contextlib.suppress(UnavailableError, TimeoutError):
+                        await asyncio.wait_for(follower.sync(), FRESH_SECONDS)
                 try:
                     return await work(model)
                 except ExampleError:
@@ -124,9 +148,10 @@ class Loop:
         return await self.context.store.create(key, encode(record), encode(head), now)
 
     def forget(self, key: ModelKey) -> None:
-        """Let go of a model that was deleted."""
+        """Let go of a model that was deleted, or is idle."""
         if (model := self._loaded.get(key.name)) and model.follower.key == key:
             del self._loaded[key.name]
+            self._upkeep.remove(model.follower)
 
     async def _load(self, name: str) -> ServedModel:
         """Calls share one load, but not its verdict that there is no such model: it may be old."""
@@ -149,12 +174,17 @@ class Loop:
         finally:
             del self._loading[name]
         self._loaded[name] = model = ServedModel(self.context, follower)
-        self._spawn(self._look_after(follower))
+        self._upkeep.add(follower)
         return model
 
-    async def _look_after(self, follower: Follower) -> None:
-        await keep_up(follower)
-        self.forget(follower.key)
+    async def _keep_windows_closing(self) -> None:
+        await self.started.wait()
+        await keep_windows_closing(self.context, self._loaded)
+
+    async def _warn_of_risks(self) -> None:
+        with contextlib.suppress(UnavailableError):
+            for risk in await self.context.store.risks():
+                logger.warning("%s", risk)
 
     async def _keep_beating(self) -> None:
         """Uptime starts once `default` can serve: a window does not run while it compiles."""
@@ -170,6 +200,7 @@ class Loop:
                 self._trouble = str(error)
             else:
                 if self._trouble is not None or not self.started.is_set():
+                    await self._warn_of_risks()
                     logger.info("Ready")
                 self._trouble = None
                 self.started.set()

@@ -10,6 +10,7 @@ from msgspec import Raw
 
 from regretless.errors import ExampleError
 from regretless.limits import UNLIMITED
+from regretless.model_file import Snapshot
 from regretless.pipeline import Pipeline
 from regretless_service.errors import DamagedError
 from regretless_service.loop.folds import FOLDS, Fold
@@ -33,6 +34,16 @@ class State(Versioned):
     folds: dict[str, Raw]
     files: dict[str, int]
     skipped: int
+
+
+class Capture(NamedTuple):
+    """A copy of a replica, which any thread may use."""
+
+    sequence: int
+    chain: bytes
+    version: int
+    state: State
+    snapshot: Snapshot
 
 
 @dataclass
@@ -86,6 +97,11 @@ class Replica:
         """A copy of all but the pipeline and the position."""
         folds = {name: Raw(msgspec.json.encode(fold)) for name, fold in self.folds.items()}
         return State(self.spec, folds, dict(self.files), self.skipped)
+
+    def capture(self) -> Capture:
+        """A copy of it all. Predictions may go on meanwhile, but nothing may be learned."""
+        version, snapshot = self.pipeline.version, self.pipeline.snapshot()
+        return Capture(self.sequence, self.chain, version, self.state(), snapshot)
 
     @classmethod
     def restored(cls, state: State, pipeline: Pipeline, sequence: int, chain: bytes) -> "Replica":

@@ -139,7 +139,7 @@ class ServedModel:
     async def to_file(self) -> bytes:
         """The model as a model file, with all that was acknowledged before this call."""
         await self.follower.sync()
-        return await asyncio.to_thread(self.follower.replica.pipeline.snapshot().to_bytes)
+        return await asyncio.to_thread((await self.follower.capture()).snapshot.to_bytes)
 
     def _check(self, items: Sequence[Sent]) -> None:
         check = self.follower.replica.pipeline.check

@@ -1,0 +1,44 @@
+"""`/models/{name}/replica`: what the answering worker holds, so that workers can be compared."""
+
+import asyncio
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.models import Name
+from regretless_service.loop.served import ServedModel
+from regretless_service.store.interface import END
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+class ReplicaState(BaseModel):
+    """Workers with the same `chain` have applied the same entries, and have the same `digest`."""
+
+    sequence: int = Field(description="The last log entry applied.")
+    chain: str = Field(description="A hash of the log up to that entry.")
+    digest: str = Field(description="A hash of the model's spec and all that it has learned.")
+    model_version: int
+    lag: int = Field(description="Log entries that the worker had yet to apply when it was asked.")
+
+
+@router.get("/{name}/replica")
+async def get_replica(loop: TheLoop, name: Name) -> ReplicaState:
+    """This worker's copy of a model, once it has caught up with the log."""
+
+    async def inspect(model: ServedModel) -> ReplicaState:
+        follower = model.follower
+        applied = follower.replica.sequence
+        end = await loop.context.store.read(follower.key, END)
+        await follower.sync()
+        capture = await follower.capture()
+        return ReplicaState(
+            sequence=capture.sequence,
+            chain=capture.chain.decode(),
+            digest=await asyncio.to_thread(capture.snapshot.digest),
+            model_version=capture.version,
+            lag=max(0, end.sequence - applied),
+        )
+
+    return await loop.using(name, inspect)

@@ -39,6 +39,12 @@ class UnknownSnapshotError(ServiceError):
     status, code = 404, "unknown_snapshot"
 
 
+class ModelExistsError(ServiceError):
+    """A restore would discard a model."""
+
+    status, code = 409, "model_exists"
+
+
 class SnapshotExistsError(ServiceError):
     """A snapshot's name is taken."""
 

@@ -14,6 +14,9 @@ from regretless_service.store.redis_url import SCHEMES
 MEBIBYTE = 2**20
 SHORTEST_KEY = 16
 
+SHARED_FOLDER = "_REGRETLESS_SHARED_FOLDER"
+"""The variable by which `regretless serve` tells its workers where to pool their metrics."""
+
 
 def default_store() -> str:
     """The URL of the embedded store in the user's data folder."""

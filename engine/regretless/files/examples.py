@@ -11,13 +11,14 @@ from regretless.errors import ExampleError
 from regretless.files.rows import FileError, ReadOptions, Report, Rows
 from regretless.pipeline import Batch, Pipeline
 from regretless.requests import LearnRequest, PredictRequest, decode
+from regretless.subject import LearnAbout, PredictAbout
 
 T = TypeVar("T")
 
 ANSWERS = ("label", "labels", "costs", "action", "probability", "reward")
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_PREDICT = msgspec.json.Decoder(PredictRequest)
-_LEARN = msgspec.json.Decoder(LearnRequest)
+_PREDICT = msgspec.json.Decoder(PredictAbout)
+_LEARN = msgspec.json.Decoder(LearnAbout)
 
 
 class Examples(NamedTuple):

@@ -11,9 +11,21 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from regretless_service.api import health, labels, models, openapi, problems, replicas, snapshots
+from regretless_service.api import (
+    erasure,
+    health,
+    labels,
+    metrics,
+    models,
+    openapi,
+    problems,
+    replicas,
+    snapshots,
+)
 from regretless_service.api.access import Access, Keys
-from regretless_service.api.calls import Calls
+from regretless_service.api.bulletins import Board
+from regretless_service.api.calls import ROUTES, Calls
+from regretless_service.api.meter import Meter
 from regretless_service.loop.models import Loop
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
@@ -22,6 +34,7 @@ from regretless_service.store import open_store
 def create_app(settings: Settings | None = None) -> FastAPI:
     """One worker's application, by default with the settings in `REGRETLESS_*` variables."""
     chosen = settings or Settings.from_environment()
+    board = Board()
 
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Loop]]:
@@ -30,10 +43,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         if chosen.workers > 1:
             threading.Thread(target=_leave_with_parent, daemon=True).start()
         settling = asyncio.create_task(_settle(loop))
+        posting = asyncio.create_task(board.keep_posting(loop))
         try:
             yield {"loop": loop}
         finally:
             settling.cancel()
+            posting.cancel()
             await loop.close()
 
     app = FastAPI(
@@ -48,10 +63,14 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.state.keys = Keys(chosen)
     if app.state.keys:
         app.add_middleware(Access, keys=app.state.keys)
+    app.state.board = board
+    app.add_middleware(Meter, board.tallies, ROUTES, chosen.log_requests)
     app.include_router(models.router)
     app.include_router(snapshots.router)
     app.include_router(labels.router)
     app.include_router(replicas.router)
+    app.include_router(erasure.router)
+    app.include_router(metrics.router)
     app.include_router(health.router)
     problems.install(app)
     openapi.install(app)

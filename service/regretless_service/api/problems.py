@@ -68,7 +68,7 @@ def _printable(text: str) -> str:
 
 
 def install(app: FastAPI) -> None:
-    """Make every error of `app` a problem."""
+    """Make every error of `app` a problem. `Meter` answers for those that nobody expected."""
 
     @app.exception_handler(RegretlessError)
     async def ours(request: Request, error: RegretlessError) -> Response:
@@ -83,7 +83,3 @@ def install(app: FastAPI) -> None:
     async def validation(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         return problem_for(ExampleError(first["msg"], pointer_to(*first["loc"][1:])))
-
-    @app.exception_handler(Exception)
-    async def unexpected(request: Request, error: Exception) -> Response:
-        return problem(500, "internal_error", "the server failed; its log says why")

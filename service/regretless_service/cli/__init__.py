@@ -5,6 +5,7 @@ A subcommand imports numba, FastAPI and the like inside its function, so that `-
 
 import click
 
+from regretless_service.cli.backups import backup, migrate, restore
 from regretless_service.cli.demo import demo
 from regretless_service.cli.download import download
 from regretless_service.cli.import_rows import import_rows
@@ -31,3 +32,6 @@ main.add_command(upload)
 main.add_command(import_rows)
 main.add_command(simulate)
 main.add_command(demo)
+main.add_command(backup)
+main.add_command(restore)
+main.add_command(migrate)

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import ipaddress
 import os
+import tempfile
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -54,7 +55,7 @@ def serve(**options: Any) -> None:
     from pydantic import ValidationError
 
     from regretless_service import logs
-    from regretless_service.settings import Settings
+    from regretless_service.settings import SHARED_FOLDER, Settings
 
     try:
         settings = Settings(**{name: value for name, value in options.items() if value is not None})
@@ -66,6 +67,9 @@ def serve(**options: Any) -> None:
     asyncio.run(_check_store(settings))
 
     os.environ.update(settings.to_environment())
+    if settings.workers > 1:
+        folder = tempfile.TemporaryDirectory(prefix="regretless-", ignore_cleanup_errors=True)
+        os.environ[SHARED_FOLDER] = click.get_current_context().with_resource(folder)
     uvicorn.run(
         "regretless_service.api.app:create_app",
         factory=True,

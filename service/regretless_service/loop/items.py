@@ -8,7 +8,8 @@ import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
-from regretless.requests import EventId, Id, LearnRequest, Number, PredictRequest
+from regretless.requests import EventId, Id, Number
+from regretless.subject import LearnAbout, PredictAbout
 from regretless_service.store.operations import SignalKind
 
 Answer = dict[str, Any]
@@ -17,7 +18,7 @@ ENVELOPE = ("model", "min_model_version", "event_id")
 """Fields of a body that address a request, and are no part of what it asks."""
 
 
-class PredictItem(PredictRequest, kw_only=True):
+class PredictItem(PredictAbout, kw_only=True):
     """A question to a model."""
 
     defer: bool | None = None
@@ -26,7 +27,7 @@ class PredictItem(PredictRequest, kw_only=True):
     """The signals that make a deferred decision count."""
 
 
-class LearnItem(LearnRequest, kw_only=True):
+class LearnItem(LearnAbout, kw_only=True):
     """An example with its label."""
 
 

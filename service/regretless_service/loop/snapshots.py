@@ -41,11 +41,10 @@ async def take(loop: Loop, name: str, snapshot: str) -> Snapshot:
         check(await list_snapshots(loop, name))
         await model.follower.sync()
         now = (await context.clock.now()).time
-        key, replica = model.follower.key, model.follower.replica
-        spec, version = replica.spec, replica.pipeline.version
-        file = await asyncio.to_thread(replica.pipeline.snapshot().to_bytes)
+        key, capture = model.follower.key, await model.follower.capture()
+        file = await asyncio.to_thread(capture.snapshot.to_bytes)
         blob = await write_blob(context.store, key, name_blob("snapshot", now), file)
-        taken = Snapshot(blob, spec, now, version, len(file))
+        taken = Snapshot(blob, capture.state.spec, now, capture.version, len(file))
 
         def plan(record: ModelRecord) -> Amendment:
             check(record.snapshots)

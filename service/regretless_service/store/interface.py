@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from regretless_service.store.bulk import Bulk
 from regretless_service.store.log import Entry
 from regretless_service.store.operations import Operation, Outcome
 
@@ -90,6 +91,10 @@ class Store(Protocol):
 
     A call that takes a `ModelKey` raises `GoneError` once that model is deleted.
     """
+
+    @property
+    def bulk(self) -> Bulk:
+        """For backups and erasure."""
 
     async def beat(self) -> Moment:
         """Say that a worker is up, and read the clocks."""

@@ -38,6 +38,7 @@ from regretless_service.store.operations import (
     Reward,
     Teach,
 )
+from regretless_service.store.redis_bulk import RedisBulk
 from regretless_service.store.redis_link import Argument, Link, Script
 from regretless_service.store.redis_risks import risks_of
 from regretless_service.store.redis_url import parse
@@ -80,6 +81,8 @@ class RedisStore:
         self._beat = Script(_source("beat"))
         self._commit = Script(_source("prelude", "commit"))
         self._model = Script(_source("prelude", "model"))
+        bulk = Script(_source("prelude", "bulk"))
+        self.bulk = RedisBulk(self._link, bulk, self._model, keys_of, CATALOG)
 
     async def _call(self, key: ModelKey, *arguments: Argument, confirm: bool = False) -> Any:
         keys, arguments = keys_of(key.name), (key.generation, *arguments)

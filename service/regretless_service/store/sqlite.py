@@ -26,6 +26,7 @@ from regretless_service.store.interface import (
 )
 from regretless_service.store.log import Entry
 from regretless_service.store.operations import Operation
+from regretless_service.store.sqlite_bulk import DRAFT, SqliteBulk
 from regretless_service.store.sqlite_commit import Committer, Log
 from regretless_service.store.sqlite_file import SqliteFile
 
@@ -48,6 +49,7 @@ class SqliteStore:
         if query not in ("", "synchronous=normal", "synchronous=full"):
             raise ValueError("the one option of a SQLite URL is synchronous=normal or full")
         self._file = SqliteFile(Path(path).expanduser(), query.partition("=")[2] or "normal")
+        self.bulk = SqliteBulk(self._file, self._purge)
 
     async def _with_log(self, key: ModelKey, work: Callable[[Log], T], *, write: bool = True) -> T:
         return await self._file.run(lambda connection: work(Log(connection, key)), write=write)
@@ -68,7 +70,7 @@ class SqliteStore:
     async def names(self) -> list[str]:
         query = "SELECT name FROM models WHERE name IS NOT NULL ORDER BY name"
         rows = await self._file.run(lambda file: file.execute(query).fetchall(), write=False)
-        return [name for (name,) in rows]
+        return [name for (name,) in rows if not name.endswith(DRAFT)]
 
     async def find(self, name: str) -> StoredModel | None:
         query = "SELECT generation, record, manifest, counters FROM models WHERE name = ?"
@@ -96,6 +98,9 @@ class SqliteStore:
     async def delete(self, key: ModelKey) -> None:
         query = "UPDATE models SET name = NULL WHERE name = ? AND generation = ?"
         await self._file.run(lambda file: file.execute(query, key))
+        await self._purge()
+
+    async def _purge(self) -> None:
         while await self._file.run(_purge_some):
             await asyncio.sleep(0.001)
 

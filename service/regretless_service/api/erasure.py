@@ -1,0 +1,53 @@
+"""`/erase`. Subjects go in the body, which no proxy logs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request
+from msgspec import Meta, Struct
+from msgspec.json import Decoder, schema_components
+from pydantic import BaseModel, Field
+
+from regretless.requests import decode
+from regretless.subject import Subject
+from regretless_service.api.bodies import read_body
+from regretless_service.api.calls import Name
+from regretless_service.api.dependencies import TheLoop
+from regretless_service.loop import erasure
+
+router = APIRouter(tags=["models"])
+
+
+class EraseCall(Struct, forbid_unknown_fields=True):
+    """Whose data to erase: from one `model`, or else from all."""
+
+    subjects: Annotated[list[Subject], Meta(min_length=1)]
+    model: Name | None = None
+
+
+class EraseAnswer(BaseModel):
+    """What this call removed."""
+
+    entries: int = Field(description="Examples and decisions, those cancelled included.")
+    cancelled: int = Field(description="Decisions that were pending, and now teach nothing.")
+
+
+_call = Decoder(EraseCall)
+_BODY = {
+    "schema": schema_components([EraseCall])[1][EraseCall.__name__],
+    "examples": {"one": {"value": {"subjects": ["user-17"]}}},
+}
+
+
+@router.post(
+    "/erase",
+    openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
+)
+async def erase(loop: TheLoop, request: Request) -> EraseAnswer:
+    """Remove the requests that named these subjects from logs and pending decisions.
+
+    What the weights have learned from them stays.
+    """
+    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+    call = decode(_call, body)
+    erased = await erasure.erase(loop, [str(subject) for subject in call.subjects], call.model)
+    return EraseAnswer(entries=erased.entries, cancelled=erased.cancelled)

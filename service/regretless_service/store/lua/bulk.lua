@@ -1,0 +1,100 @@
+-- Backups and erasure: see store/bulk.py for what each call means. Each is harmless when it is sent
+-- twice. For a draft, the first half of KEYS are its own, and the second half the model's.
+local call = take()
+local PARTS = #KEYS / 2
+
+if call == 'begin' then
+  redis.call('UNLINK', unpack(KEYS, 1, PARTS))
+  return redis.call('HSET', MODEL, 'generation', generation)
+end
+
+if call == 'publish' and redis.call('HGET', KEYS[PARTS + 1], 'draft') == generation then
+  return 1
+end
+
+if gone then return redis.error_reply('GONE model') end
+
+local function held(field, state)
+  if not state then return {field, ''} end
+  local join = cjson.decode(state)
+  local payload = join.open and redis.call('HGET', PAYLOADS, join.digest)
+  return {field, state, redis.call('HGET', HEADS, field) or '', payload or ''}
+end
+
+local run = {}
+
+function run.scan()
+  local page, events = redis.call('HSCAN', JOINS, take(), 'COUNT', take()), {}
+  for i = 1, #page[2], 2 do
+    table.insert(events, held(page[2][i], page[2][i + 1]))
+  end
+  return {page[1], events}
+end
+
+function run.look_up()
+  local events = {}
+  while cursor < #ARGV do
+    local field = take()
+    table.insert(events, held(field, redis.call('HGET', JOINS, field)))
+  end
+  return events
+end
+
+function run.erase()
+  while cursor < #ARGV do redis.call('HDEL', PAYLOADS, take()) end
+  return 1
+end
+
+function run.add_entries()
+  while cursor < #ARGV do
+    local number, time, kind, head, outcome = take_number(), take(), take(), take(), take()
+    local digest, its_chain, payload = take(), take(), take()
+    if number > sequence then
+      local size = #head + #outcome + #payload
+      redis.call('XADD', LOG, number .. '-0', 'time', time, 'kind', kind, 'head', head,
+        'outcome', outcome, 'digest', digest, 'chain', its_chain, 'size', size)
+      if payload ~= '' then redis.call('HSET', PAYLOADS, digest, payload) end
+      sequence, chain, bytes = number, its_chain, bytes + size
+    end
+  end
+  save_log()
+  return 1
+end
+
+local function is_open(state)
+  return state and state ~= '' and cjson.decode(state).open and 1 or 0
+end
+
+function run.put_held()
+  while cursor < #ARGV do
+    local field, state, head, payload, digest, due = take(), take(), take(), take(), take(), take()
+    local step = is_open(state) - is_open(redis.call('HGET', JOINS, field))
+    redis.call('HINCRBY', MODEL, 'pending', step)
+    if state == '' then
+      redis.call('HDEL', JOINS, field)
+      redis.call('HDEL', HEADS, field)
+      redis.call('ZREM', DUE, field)
+    else
+      redis.call('HSET', JOINS, field, state)
+      redis.call('ZADD', DUE, due, field)
+      if head ~= '' then redis.call('HSET', HEADS, field, head) end
+      if payload ~= '' then redis.call('HSET', PAYLOADS, digest, payload) end
+    end
+  end
+  return 1
+end
+
+function run.publish()
+  redis.call('HSET', MODEL, 'format', FORMAT, 'draft', generation, unpack(ARGV, cursor + 1))
+  for i = 1, PARTS do
+    redis.call('UNLINK', KEYS[PARTS + i])
+    if redis.call('EXISTS', KEYS[i]) == 1 then redis.call('RENAME', KEYS[i], KEYS[PARTS + i]) end
+  end
+  return 1
+end
+
+function run.discard()
+  return redis.call('UNLINK', unpack(KEYS, 1, PARTS))
+end
+
+return run[call]()

@@ -1,0 +1,54 @@
+"""A worker's loop in the test's own process: a server without the cost of starting one."""
+
+import contextlib
+import json
+
+import msgspec
+
+from regretless_service.api.calls import ROUTES
+from regretless_service.loop import admin
+from regretless_service.loop.models import Loop
+from regretless_service.settings import Settings
+from regretless_service.store import open_store
+from regretless_service.store.bulk import held_pages, log_pages
+
+
+class Worker(Loop):
+    async def post(self, path, **body):
+        answer = await ROUTES[path](self, json.dumps(body).encode())
+        return msgspec.json.decode(msgspec.json.encode(answer))
+
+    async def stats(self, name="default"):
+        return (await admin.describe(self, name))["stats"]
+
+    async def digest(self, name="default"):
+        """Of this worker's copy of a model, once it has caught up."""
+
+        async def inspect(model):
+            await model.follower.sync()
+            return (await model.follower.capture()).snapshot.digest()
+
+        return await self.using(name, inspect)
+
+    async def checkpoint(self, name="default"):
+        def save(model):
+            return model.follower.checkpointer.save(model.follower.replica, only_if_due=False)
+
+        assert await self.using(name, save)
+
+    async def entries(self, name="default"):
+        key = (await self.find(name)).key
+        return [entry async for page in log_pages(self.context.store, key) for entry in page]
+
+    async def held(self, name="default"):
+        key = (await self.find(name)).key
+        return [event async for page in held_pages(self.context.store, key) for event in page]
+
+
+@contextlib.asynccontextmanager
+async def worker(url, **settings):
+    loop = Worker(open_store(url), Settings(store=url, **settings))
+    try:
+        yield loop
+    finally:
+        await loop.close()

@@ -20,6 +20,7 @@ from regretless_service.loop.context import Context
 from regretless_service.loop.items import Answer, LearnItem, PredictItem
 from regretless_service.loop.records import Change, Record, lessons_of, record_of
 from regretless_service.loop.replica import Capture, Lesson, Replica
+from regretless_service.loop.turns import TURN_SECONDS
 from regretless_service.store.interface import END, PAGE_ENTRIES, ModelKey, Tail
 from regretless_service.store.log import Entry, body_of, chain_of, digest_of
 from regretless_service.store.operations import Decide, Operation, Outcome
@@ -31,9 +32,6 @@ SWEEP = 64
 
 SMALL_BYTES = 4 * 2**20
 """A model of up to this size is copied on the event loop."""
-
-TURN_SECONDS = 0.004
-"""About how long one model may learn before the other models have their turn."""
 
 Asked = Mapping[int, PredictItem | LearnItem]
 
@@ -72,6 +70,8 @@ class Follower:
         """Whether the last commit may have left events that were due."""
         self.moving = False
         """Whether it brought any entries."""
+        self.steady = asyncio.Lock()
+        """Nothing is learned while this is held, so predictions in turns come from one model."""
         self._end = 0
         self._stuck = False
         self._failed_at, self._failure = 0.0, ""
@@ -211,6 +211,8 @@ class Follower:
         self, replica: Replica, entries: list[Entry], asked: Asked, predictions: dict[int, Answer]
     ) -> None:
         while entries:
+            async with self.steady:
+                pass  # a turn that waits does so only to replace the pipeline, not to change it
             turn, entries = entries[: self._entries_a_turn], entries[self._entries_a_turn :]
             started = time.perf_counter()
             await self._apply(replica, turn, asked, predictions)

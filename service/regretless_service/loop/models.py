@@ -107,7 +107,11 @@ class Loop:
 
     async def version(self, name: str) -> int:
         """The number of examples that this worker's copy of a model has learned."""
-        return (self._loaded.get(name) or await self._load(name)).version
+
+        async def read(model: ServedModel) -> int:
+            return model.version
+
+        return await self.using(name, read)
 
     async def using(self, name: str, work: Callable[[ServedModel], Awaitable[T]]) -> T:
         """Do `work` on a model, and again on its namesake if it turns out to have been deleted."""

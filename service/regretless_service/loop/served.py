@@ -5,7 +5,7 @@ An error about one of several items has that item's position in `item`, and none
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -20,6 +20,7 @@ from regretless_service.loop.items import Answer, PredictItem, RewardItem, Sent,
 from regretless_service.loop.records import Decision, Example, Report, encode, load
 from regretless_service.loop.retries import event_of, write_once
 from regretless_service.loop.specs import Rewards, Spec, terms_of
+from regretless_service.loop.turns import in_turns
 from regretless_service.store.interface import GoneError
 from regretless_service.store.operations import Decide, Reward, Signal, Teach
 
@@ -181,23 +182,29 @@ class ServedModel:
             await self.follower.sync()
 
     async def _predict_together(self, calls: list[Sequence[Sent]]) -> list[Predicted | Exception]:
-        pipeline, spec = self.follower.replica.pipeline, self.follower.replica.spec
+        def answer(items: Sequence[Sent]) -> list[Answer]:
+            bodies, requests = zip(*items)
+            return pipeline.predict(pipeline.parse(bodies, requests))
 
-        def predict(group: list[Sequence[Sent]]) -> list[Predicted]:
-            bodies = [sent.body for call in group for sent in call]
-            requests = [sent.request for call in group for sent in call]
-            answers = iter(pipeline.predict(pipeline.parse(bodies, requests)))
+        async def predict(group: list[Sequence[Sent]]) -> list[Predicted]:
+            answers = iter(await in_turns(answer, [sent for call in group for sent in call]))
             version = pipeline.version
             return [Predicted([next(answers) for _ in call], version, spec) for call in group]
 
-        return _sparing_the_valid(predict, calls)
+        async with self.follower.steady:
+            pipeline, spec = self.follower.replica.pipeline, self.follower.replica.spec
+            return await _sparing_the_valid(predict, calls)
 
     async def _validate_together(self, calls: list[Sequence[Sent]]) -> list[Exception | None]:
-        def validate(group: list[Sequence[Sent]]) -> list[None]:
-            self.follower.replica.pipeline.parse([sent.body for call in group for sent in call])
+        def parse(bodies: Sequence[bytes]) -> list[None]:
+            self.follower.replica.pipeline.parse(bodies)
+            return []
+
+        async def validate(group: list[Sequence[Sent]]) -> list[None]:
+            await in_turns(parse, [sent.body for call in group for sent in call])
             return [None] * len(group)
 
-        return _sparing_the_valid(validate, calls)
+        return await _sparing_the_valid(validate, calls)
 
     def _predict_late(self, sent: Sent) -> Answer | None:
         """For an example that reached this worker inside a checkpoint, past its own prediction."""
@@ -243,16 +250,16 @@ class ServedModel:
         ]
 
 
-def _sparing_the_valid(
-    step: Callable[[list[Sequence[Sent]]], list[T]], calls: list[Sequence[Sent]]
+async def _sparing_the_valid(
+    step: Callable[[list[Sequence[Sent]]], Awaitable[list[T]]], calls: list[Sequence[Sent]]
 ) -> list[T | Exception]:
     """Run `step` on all the calls at once, or, if one is invalid, on each alone."""
     try:
-        return list(step(calls))
+        return list(await step(calls))
     except ExampleError as error:
         if len(calls) == 1:
             return [error]
-    return [_sparing_the_valid(step, [call])[0] for call in calls]
+    return [(await _sparing_the_valid(step, [call]))[0] for call in calls]
 
 
 def _stamped(answer: Answer, event_id: str | None, version: int, *, logged: bool = True) -> Answer:

@@ -55,12 +55,12 @@ class VowpalPlayer:
         self.workspace.learn(lines)
 
     def _lines(self, turn: Round) -> list[str]:
-        return [f"shared |x {_text(turn.features)}", *map(self._action_line, turn.actions)]
+        return [f"shared |x {as_text(turn.features)}", *map(self._action_line, turn.actions)]
 
     def _action_line(self, action: str | Json) -> str:
         name = action if isinstance(action, str) else action["id"]
         if name not in self.action_lines:
-            features = "" if isinstance(action, str) else f" |f {_text(action['features'])}"
+            features = "" if isinstance(action, str) else f" |f {as_text(action['features'])}"
             self.action_lines[name] = f"|a {_token(name)}{features}"
         return self.action_lines[name]
 
@@ -70,7 +70,7 @@ def _cbify(setting: Setting, episode: Episode, seed: int) -> Floats:
     with tempfile.TemporaryDirectory() as folder:
         rows, choices = Path(folder, "rows"), Path(folder, "choices")
         rows.write_text(
-            "".join(f"{y} |x {_text(turn.features)}\n" for y, turn in zip(labels, episode.rounds))
+            "".join(f"{y} |x {as_text(turn.features)}\n" for y, turn in zip(labels, episode.rounds))
         )
         flags = f"--cbify {len(episode.rounds[0].actions)} --cb_explore_adf {setting.flags}"
         files = ["--data", str(rows), "--predictions", str(choices)]
@@ -78,7 +78,7 @@ def _cbify(setting: Setting, episode: Episode, seed: int) -> Floats:
         return (np.loadtxt(choices) == labels).astype(np.float64)
 
 
-def _text(features: Json) -> str:
+def as_text(features: Json) -> str:
     return " ".join(_words(features))
 
 

@@ -119,14 +119,17 @@ class Bayesian(Layer):
         self, example: Example, instance: int, action: int, target: float, weight: float
     ) -> float:
         self._read(example)
-        if weight <= 0.0:
-            return self._predict(example, instance, action)[0]
-        predicted = self._update(example, instance, action, target, weight)
-        self._observe(example)
+        predicted = self._predict(example, instance, action)[0]
+        if weight > 0.0:
+            self._update(example, instance, action, target, weight)
+            self._observe(example)
         return predicted
 
     def _read(self, example: Example) -> None:
         self.context.read(example, example.starts[CONTEXT], example.ends[CONTEXT])
+        self._project()
+
+    def _project(self) -> None:
         self.basis.project(self.context)
         self.pool.refresh(self.basis, self.priors)
         self.wave_variance = 0.0 if self.basis.is_empty else self.pool.wanted[WAVES - 1]
@@ -174,14 +177,17 @@ class Bayesian(Layer):
 
     def _update(
         self, example: Example, instance: int, action: int, target: float, weight: float
-    ) -> float:
+    ) -> None:
         pool, tail, basis, priors = self.pool, self.tail, self.basis, self.priors
-        predicted, doubt = self._predict(example, instance, action)
+        recycled = basis.admit(self.context, self.updates)
+        if recycled >= 0:
+            pool.forget(recycled)
+        self._project()
         owner = self._owner(example, instance, action)
         block = pool.find(owner)
         if block < 0 and not basis.is_empty:
             block = pool.grant(owner, self.updates)
-            doubt = self._predict(example, instance, action)[1]
+        predicted, doubt = self._predict(example, instance, action)
         self.updates += 1
         weight = min(max(weight, _LIGHTEST), _HEAVIEST)
         error = target - predicted if self.targets.is_known(instance) else 0.0
@@ -198,7 +204,6 @@ class Bayesian(Layer):
         spread = self.targets.units(instance)[1] * variance
         priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
         self._watch(instance, block, surprise * min(weight, 1.0))
-        return predicted
 
     def _watch(self, instance: int, block: int, surprise: float) -> None:
         """Widen the posteriors by the square of a shift, once the errors show one."""
@@ -213,9 +218,6 @@ class Bayesian(Layer):
 
     def _observe(self, example: Example) -> None:
         """Learn the features' units. This comes last, since it changes how the example reads."""
-        coordinate = self.basis.admit(self.context, self.updates)
-        if coordinate >= 0:
-            self.pool.forget(coordinate)
         self.context.observe(example, CONTEXT)
         if example.action_count():
             # One of those on offer: the chosen ones would be a biased sample.

@@ -119,14 +119,14 @@ SUITES: dict[str, list[Problem]] = {
         "late",
         labelled.late,
         [
-            *_driven("-q xa", *_rates([REGCB, SQUARECB], 0.5, 3)),
-            *_driven("-q xa --cubic xxa", f"{REGCB} -l 3", "--squarecb -l 3")[1:],
+            *_driven("-q xa", f"{REGCB} -l 0.5", f"{SQUARECB} -l 0.5"),
+            Setting(f"{REGCB} -l 3 -q xa --cubic xxa"),
         ],
     ),
     "clutter": _twelve(
         "clutter",
         labelled.cluttered,
-        _native(*_rates([REGCB, SQUARECB, _QUADRATIC[0]], 0.5, 3)),
+        _native(*_rates([REGCB, SQUARECB], 0.5, 3), f"{REGCB} -q xx -l 3"),
     ),
     "rewards-scaled": _twelve("rewards-scaled", partial(labelled.with_rewards, scale=1000)),
     "rewards-shifted": _twelve("rewards-shifted", partial(labelled.with_rewards, shift=-10)),

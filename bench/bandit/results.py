@@ -4,32 +4,35 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec.json import encode
 
 from bench.bandit.episode import Floats, Json, Round, play
 from bench.bandit.peer_results import earned_by
 from bench.bandit.problems import Problem
 from bench.bandit.vowpal import Setting
-from regretless import Model
+from regretless.pipeline import Pipeline
+from regretless.requests import PredictRequest
 
 
 class RegretlessPlayer:
-    """A model behind the library's public interface."""
+    """A model fed as the service feeds it: a decision is learned from the body that asked it."""
 
     def __init__(self, spec: Json, seed: int) -> None:
-        self.model = Model({"task": "bandit", "seed": seed} | spec)
+        self.pipeline = Pipeline({"task": "bandit", "seed": seed} | spec)
+        self.decisions = 0
 
     def choose(self, turn: Round) -> tuple[int, float]:
-        answer = self.model.predict(turn.features, actions=turn.actions)
-        return _ids(turn).index(answer["action"]), answer["probability"]
+        self.decisions += 1
+        ids = _ids(turn)
+        body = encode({"features": turn.features, "actions": turn.actions})
+        request = PredictRequest(actions=ids, event_id=str(self.decisions))
+        (answer,) = self.pipeline.predict(self.pipeline.parse([body], [request]))
+        return ids.index(answer["action"]), answer["probability"]
 
     def learn(self, turn: Round, position: int, probability: float, reward: float) -> None:
-        self.model.learn(
-            turn.features,
-            actions=turn.actions,
-            action=_ids(turn)[position],
-            probability=probability,
-            reward=reward,
-        )
+        outcome = {"action": _ids(turn)[position], "probability": probability, "reward": reward}
+        body = encode({"features": turn.features, "actions": turn.actions, **outcome})
+        self.pipeline.train(self.pipeline.parse([body]))
 
 
 def _ids(turn: Round) -> list[str]:

@@ -1,10 +1,11 @@
-"""The context as a short dense vector: 160 random Fourier features, then 96 linear coordinates.
+"""The context as a dense vector of 256: up to 96 linear coordinates, and random Fourier features.
 
-A frequent number or category owns a coordinate, first come first served, until it falls out of
-use. Numbers that find none free are added onto the others with a random sign (a count sketch), so
-a wide vector is still seen whole. With z for those coordinates, the Fourier features are
-cos(ω·z + b) for standard normal ω. A linear model of them approximates a Gaussian process with
-the kernel exp(-‖z - z'‖²/2) (Rahimi and Recht, Random Features for Large-Scale Kernel Machines).
+A frequent number or category owns a linear coordinate, first come first served, until it falls out
+of use. Numbers that find none free are added onto the others with a random sign (a count sketch),
+so a wide vector is still seen whole. With z for those coordinates, the rest of the vector is
+cos(ω·z + b) for standard normal ω. A linear model of such waves approximates a Gaussian process
+with the kernel exp(-‖z - z'‖²/2) (Rahimi and Recht, Random Features for Large-Scale Kernel
+Machines, 2007).
 """
 
 import math
@@ -12,64 +13,73 @@ import math
 import numpy as np
 
 from regretless.features.example import NUMBER
-from regretless.learners.bayesian.priors import OWN, WAVE, factors_of
+from regretless.learners.bayesian.priors import (
+    OWN,
+    WAVE_FIELD,
+    WAVE_KIND,
+    field_factor,
+    kind_factor,
+)
 from regretless.learners.bayesian.terms import Terms
 from regretless.native import FloatMatrix, Floats, Integers, Struct, grown, scratch, vectorized
 from regretless.structures.index import Index
 
-WAVES, SLOTS = 160, 96
-SIZE = WAVES + SLOTS
+SIZE, SLOTS = 256, 96
+"""Slot s is the coordinate SIZE - 1 - s. A slot that has no owner yet is one more wave."""
+ABSENT, SKETCHED = -1, -2
+"""In place of a slot, for a term that is not in the vector or shares a coordinate."""
+WAVE_POWER = 1.0 / 224
+"""The mean square of one wave."""
 
 _IDLE = 10_000
-"""A coordinate that this many examples in a row have not used may go to another feature."""
-_AMPLITUDE = np.float32(math.sqrt(2.0 / WAVES))
-_COSINE = tuple(np.float32((-4 * math.pi**2) ** n / math.factorial(2 * n)) for n in range(8))
+"""A coordinate that this many updates in a row have not used may go to another feature."""
+_COSINE = tuple(
+    np.float32(math.sqrt(2 * WAVE_POWER) * (-4 * math.pi**2) ** n / math.factorial(2 * n))
+    for n in range(8)
+)
 
 
 @vectorized
-def _fill_waves(vector: Floats, frequencies: FloatMatrix) -> None:
+def _fill_waves(vector: Floats, frequencies: FloatMatrix, owned: int) -> None:
     """The frequencies are in turns, and their last row holds the phases."""
-    for j in range(WAVES):
-        vector[j] = frequencies[SLOTS, j]
-    for slot in range(SLOTS):
-        value = vector[WAVES + slot]
+    waves = vector[: SIZE - owned]
+    for j in range(len(waves)):
+        waves[j] = frequencies[SLOTS, j]
+    for slot in range(owned):
+        value = vector[SIZE - 1 - slot]
         if value != 0.0:
-            for j in range(WAVES):
-                vector[j] += value * frequencies[slot, j]
-    for j in range(WAVES):
+            for j in range(len(waves)):
+                waves[j] += value * frequencies[slot, j]
+    for j in range(len(waves)):
         # A Taylor series runs in SIMD lanes, which a call to `cos` does not.
-        turn = vector[j] - np.rint(vector[j])
+        turn = waves[j] - np.rint(waves[j])
         square, c = turn * turn, _COSINE
-        high = c[4] + square * (c[5] + square * (c[6] + square * c[7]))
-        vector[j] = _AMPLITUDE * (
-            c[0] + square * (c[1] + square * (c[2] + square * (c[3] + square * high)))
-        )
+        rest = c[4] + square * (c[5] + square * (c[6] + square * c[7]))
+        waves[j] = c[0] + square * (c[1] + square * (c[2] + square * (c[3] + square * rest)))
 
 
 class Basis(Struct):
     frequencies: FloatMatrix
     owners: Index
-    """Its rows are the linear coordinates."""
+    """Its rows are the slots."""
     last_used: Integers
     kind_factors: Integers
     field_factors: Integers
-    """For each of the vector's elements, where the factors of its prior variance are."""
+    """For each coordinate, where the factors of its prior variance are."""
 
     vector: Floats = scratch()
     is_empty: bool = scratch()
     slots: Integers = scratch()
-    """For each term, the coordinate that it owns, or -1."""
+    """For each term, the slot that it owns, `SKETCHED` or `ABSENT`."""
 
     def setup(self, seed: int) -> None:
         # Unlike `Generator`, `RandomState` gives the same numbers in every version of numpy.
         generator = np.random.RandomState(seed % 2**32)
-        turns = generator.normal(size=(SLOTS, WAVES)) / (2 * math.pi)
-        self.frequencies = np.vstack([turns, generator.uniform(size=WAVES)]).astype(np.float32)
+        turns = generator.normal(size=(SLOTS, SIZE)) / (2 * math.pi)
+        self.frequencies = np.vstack([turns, generator.uniform(size=SIZE)]).astype(np.float32)
         self.owners.capacity = SLOTS
         self.last_used = np.zeros(SLOTS, np.int64)
-        waves, unowned = (factors_of.py_func(kind, kind, OWN, 0) for kind in (WAVE, NUMBER))  # type: ignore[attr-defined]
-        self.kind_factors = np.repeat([waves[0], unowned[0]], [WAVES, SLOTS])
-        self.field_factors = np.repeat([waves[1], unowned[1]], [WAVES, SLOTS])
+        self.kind_factors, self.field_factors = np.full(SIZE, WAVE_KIND), np.full(SIZE, WAVE_FIELD)
         self.vector = np.zeros(SIZE, np.float32)
 
     def project(self, terms: Terms) -> None:
@@ -77,40 +87,40 @@ class Basis(Struct):
         vector, slots, keys, values = self.vector, self.slots, terms.keys, terms.values
         for j in range(SIZE):
             vector[j] = 0.0
-        self.is_empty = True
+        self.is_empty, is_full = True, self.owners.count == SLOTS
         for i in range(terms.size):
-            slot = slots[i] = self.owners.find(keys[i])
-            if slot >= 0:
-                vector[WAVES + slot] += values[i]
-                self.is_empty = False
-            elif terms.frequent[i] and terms.kinds[i] == NUMBER and self.owners.count == SLOTS:
-                vector[WAVES + (keys[i] >> 1) % SLOTS] += values[i] if keys[i] & 1 else -values[i]
-                self.is_empty = False
+            slots[i] = self.owners.find(keys[i])
+            if slots[i] >= 0:
+                vector[SIZE - 1 - slots[i]] += values[i]
+            elif is_full and terms.frequent[i] and terms.kinds[i] == NUMBER:
+                slots[i] = SKETCHED
+                vector[SIZE - 1 - (keys[i] >> 1) % SLOTS] += values[i] * (1 - 2 * (keys[i] & 1))
+            self.is_empty &= slots[i] == ABSENT
         if not self.is_empty:
-            _fill_waves(vector, self.frequencies)
+            _fill_waves(vector, self.frequencies, self.owners.count)
 
-    def admit(self, terms: Terms, now: int) -> int:
-        """Give coordinates to the terms last projected. Returns one that changed hands, or -1."""
-        owners, last_used, stalest = self.owners, self.last_used, 0
+    def admit(self, terms: Terms, now: int) -> tuple[int, int]:
+        """Give slots to the terms last projected. Returns the coordinates that changed meaning."""
+        owners, last_used, stalest, owned = self.owners, self.last_used, 0, self.owners.count
         for i in range(terms.size):
             if self.slots[i] >= 0:
                 last_used[self.slots[i]] = now
         for slot in range(SLOTS):
             if last_used[slot] < last_used[stalest]:
                 stalest = slot
+        recycles = owned == SLOTS and now - last_used[stalest] >= _IDLE
         for i in range(terms.size):
-            is_full = owners.count == SLOTS
             if self.slots[i] >= 0 or not terms.frequent[i]:
                 continue
-            if is_full and now - last_used[stalest] < _IDLE:
-                break
-            if is_full:
+            if recycles:
                 # The index evicts the first row from its hand on that has no credit.
                 owners.hand, owners.credits[stalest] = stalest, 0
+            elif owners.count == SLOTS:
+                break
             slot = owners.claim(terms.keys[i])[0]
             last_used[slot] = now
-            kind, field = factors_of(terms.kinds[i], terms.groups[i], OWN, 0)
-            self.kind_factors[WAVES + slot], self.field_factors[WAVES + slot] = kind, field
-            if is_full:
-                return WAVES + slot
-        return -1
+            self.kind_factors[SIZE - 1 - slot] = kind_factor(terms.kinds[i], OWN)
+            self.field_factors[SIZE - 1 - slot] = field_factor(terms.groups[i], OWN, 0)
+            if recycles:
+                return SIZE - 1 - slot, SIZE - slot
+        return SIZE - owners.count, SIZE - owned

@@ -26,7 +26,7 @@ import math
 
 from regretless.features.example import CONTEXT, Example
 from regretless.layer import Demand, Layer, parameter
-from regretless.learners.bayesian.basis import WAVES, Basis
+from regretless.learners.bayesian.basis import SIZE, WAVE_POWER, Basis
 from regretless.learners.bayesian.census import BYTES_PER_FEATURE
 from regretless.learners.bayesian.changes import ChangeDetectors
 from regretless.learners.bayesian.pool import BYTES_PER_BLOCK, Pool
@@ -73,7 +73,7 @@ class Bayesian(Layer):
 
     def predict(self, example: Example, instance: int) -> float:
         self._read(example)
-        return self._predict(example, instance, NO_ACTION)[0]
+        return self._mean(example, instance, NO_ACTION)
 
     def uncertainty(self, example: Example, instance: int) -> float:
         self._read(example)
@@ -86,7 +86,7 @@ class Bayesian(Layer):
     def predict_range(self, example: Example, first: int, out: Doubles) -> None:
         self._read(example)
         for j in range(len(out)):
-            out[j] = self._predict(example, first + j, NO_ACTION)[0]
+            out[j] = self._mean(example, first + j, NO_ACTION)
 
     def learn_range(
         self, example: Example, first: int, targets: Doubles, weights: Doubles, out: Doubles
@@ -111,7 +111,7 @@ class Bayesian(Layer):
         is_known = self.targets.is_known(instance)
         for action in range(len(means)):
             mean, variance = self._own(example, instance, action)
-            means[action] = shared + mean
+            means[action] = self.targets.confine(instance, shared + mean)
             if len(deviations):
                 deviations[action] = math.sqrt(variance * noise) if is_known else 1.0
 
@@ -119,7 +119,7 @@ class Bayesian(Layer):
         self, example: Example, instance: int, action: int, target: float, weight: float
     ) -> float:
         self._read(example)
-        predicted = self._predict(example, instance, action)[0]
+        predicted = self._mean(example, instance, action)
         if weight > 0.0:
             self._update(example, instance, action, target, weight)
             self._observe(example)
@@ -132,7 +132,11 @@ class Bayesian(Layer):
     def _project(self) -> None:
         self.basis.project(self.context)
         self.pool.refresh(self.basis, self.priors)
-        self.wave_variance = 0.0 if self.basis.is_empty else self.pool.wanted[WAVES - 1]
+        waves = 0 if self.basis.is_empty else SIZE - self.basis.owners.count
+        self.wave_variance = waves * WAVE_POWER * self.pool.wanted[0]
+
+    def _mean(self, example: Example, instance: int, action: int) -> float:
+        return self.targets.confine(instance, self._predict(example, instance, action)[0])
 
     def _predict(self, example: Example, instance: int, action: int) -> tuple[float, float]:
         shared, own = self._shared(instance), self._own(example, instance, action)
@@ -179,10 +183,11 @@ class Bayesian(Layer):
         self, example: Example, instance: int, action: int, target: float, weight: float
     ) -> None:
         pool, tail, basis, priors = self.pool, self.tail, self.basis, self.priors
-        recycled = basis.admit(self.context, self.updates)
-        if recycled >= 0:
-            pool.forget(recycled)
-        self._project()
+        first, end = basis.admit(self.context, self.updates)
+        for coordinate in range(first, end):
+            pool.forget(coordinate)
+        if first < end:
+            self._project()
         owner = self._owner(example, instance, action)
         block = pool.find(owner)
         if block < 0 and not basis.is_empty:
@@ -190,9 +195,8 @@ class Bayesian(Layer):
         predicted, doubt = self._predict(example, instance, action)
         self.updates += 1
         weight = min(max(weight, _LIGHTEST), _HEAVIEST)
-        error = target - predicted if self.targets.is_known(instance) else 0.0
         variance = 1.0 / weight + doubt
-        surprise = self.targets.observe(instance, target, weight, error, 1.0 + doubt)
+        error, surprise = self.targets.observe(instance, target, weight, predicted, 1.0 + doubt)
 
         self.partner.become(combine(instance, 0), 1.0, 0, SHARED, False)
         for term in range(-1, self.action.size):

@@ -24,7 +24,7 @@ BYTES_PER_BLOCK = 4 * CELLS + 12 * SIZE + 1024
 
 _IDLE = 20
 """A block is idle after this many turns for each block of the pool."""
-_CATCH_UPS, _TOLERATED = 4, 1.4
+_CATCH_UPS, _TOLERATED = 12, 1.4
 _DIFFUSION_PERIOD, _DIFFUSION = 64, 1e-6
 """Weights wander a little, which bounds a block's memory and outweighs float32's rounding."""
 

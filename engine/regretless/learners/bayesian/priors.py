@@ -20,17 +20,18 @@ from regretless.features.example import CATEGORY, NUMBER, WORD
 from regretless.learners.bayesian.terms import CONSTANT
 from regretless.native import Doubles, Floats, Integers, Struct, compiled, scratch
 
-WAVE = 4
-"""The kind of a random Fourier feature of the context."""
+WAVE, SURPLUS = 4, 5
+"""Two more kinds: a random Fourier feature, and a number that the dense basis has in its sketch."""
 SHARED, OWN, FEATURE, _SIDES = range(4)
 """What a term of the context is multiplied by: 1 for all actions, an id, or an action's feature."""
 
 _FIRST_GUESS = {
     CONSTANT: (10.0, 1.0, 0.3),
-    NUMBER: (0.03, 3.0, 0.3),
-    CATEGORY: (0.03, 3.0, 0.3),
+    NUMBER: (0.03, 2.0, 0.3),
+    CATEGORY: (0.03, 2.0, 0.3),
     WORD: (0.03, 2.0, 0.3),
     WAVE: (0.0, 5.0, 0.0),
+    SURPLUS: (0.03, 0.3, 0.3),
 }
 _KINDS = len(_FIRST_GUESS) * _SIDES
 _FIELD_BITS = 12
@@ -42,11 +43,19 @@ _LONGEST_STEP = 0.3
 _SMALLEST, _LARGEST = 1e-3, 50.0
 
 
+WAVE_KIND, WAVE_FIELD = WAVE * _SIDES + OWN, _KINDS
+"""Where the two factors of the waves are."""
+
+
 @compiled
-def factors_of(kind: int, group: int, side: int, side_group: int) -> tuple[int, int]:
-    """Where the two factors of a weight's prior variance are. Pairs of fields share by hashing."""
-    fields = (group * 31 + side_group + side) & (2**_FIELD_BITS - 1)
-    return kind * _SIDES + side, _KINDS + fields
+def kind_factor(kind: int, side: int) -> int:
+    return kind * _SIDES + side
+
+
+@compiled
+def field_factor(group: int, side: int, side_group: int) -> int:
+    """Pairs of fields share a table, by hashing."""
+    return _KINDS + ((group * 31 + side_group + side) & (2**_FIELD_BITS - 1))
 
 
 class Priors(Struct):

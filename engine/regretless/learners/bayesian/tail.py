@@ -6,7 +6,8 @@ newly learned prior applies to all weights at once. The update is assumed-densit
 weight, the uncertainty of the others is more noise.
 """
 
-from regretless.learners.bayesian.priors import Priors, factors_of
+from regretless.learners.bayesian.basis import SKETCHED
+from regretless.learners.bayesian.priors import SURPLUS, Priors, field_factor, kind_factor
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import cross
 from regretless.native import Doubles, Integers, Struct, grown
@@ -32,6 +33,11 @@ class Partner(Struct):
         self.key, self.value, self.group = key, value, group
         self.side, self.has_block = side, has_block
 
+    def factors(self, kind: int, group: int, slot: int) -> tuple[int, int]:
+        """Where the factors of the prior are, for its pair with a term of the context."""
+        kind = SURPLUS if slot == SKETCHED else kind
+        return kind_factor(kind, self.side), field_factor(group, self.side, self.group)
+
 
 class Tail(Struct):
     index: Index
@@ -46,7 +52,7 @@ class Tail(Struct):
         table, evidence, factors = self.index.slots, self.evidence, priors.factors
         mean = variance = 0.0
         for i in range(context.size):
-            kind, field = factors_of(kinds[i], groups[i], partner.side, partner.group)
+            kind, field = partner.factors(kinds[i], groups[i], slots[i])
             spread, value = float(factors[kind] * factors[field]), values[i] * partner.value
             row = find(table, cross(keys[i], partner.key))
             if row >= 0:
@@ -79,9 +85,7 @@ class Tail(Struct):
                 self.evidence = grown(self.evidence, 2 * row + 2)
                 self.evidence[2 * row] = self.evidence[2 * row + 1] = 0.0
             precision, pull = self.evidence[2 * row], self.evidence[2 * row + 1]
-            kind, field = factors_of(
-                context.kinds[i], context.groups[i], partner.side, partner.group
-            )
+            kind, field = partner.factors(context.kinds[i], context.groups[i], slots[i])
             prior = float(priors.factors[kind] * priors.factors[field])
             spread, value = prior / (1.0 + prior * precision), context.values[i] * partner.value
             part = value * spread * pull

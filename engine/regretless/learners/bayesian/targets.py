@@ -4,8 +4,9 @@ import math
 
 from regretless.native import Doubles, Struct, grown
 
-_WEIGHT, _ORIGIN, _MEAN, _VARIANCE, _NOISE, _WIDTH = range(6)
+_WEIGHT, _ORIGIN, _MEAN, _VARIANCE, _NOISE, _LOWEST, _HIGHEST, _WIDTH = range(8)
 _MEMORY = 2000.0
+_LEAK = 1e-3
 
 
 class Targets(Struct):
@@ -26,22 +27,34 @@ class Targets(Struct):
             return 0.0, 0.0
         return self.table[instance * _WIDTH + _ORIGIN], self.table[instance * _WIDTH + _NOISE]
 
-    def observe(
-        self, instance: int, target: float, weight: float, error: float, variance: float
-    ) -> float:
-        """Take a target and its prediction's error, whose expected square is σ²·`variance`.
+    def confine(self, instance: int, mean: float) -> float:
+        """No mean lies outside the range of the targets. A trace of the excess keeps the order."""
+        if not self.is_known(instance):
+            return mean
+        at = instance * _WIDTH
+        nearest = min(max(mean, self.table[at + _LOWEST]), self.table[at + _HIGHEST])
+        return float(nearest + _LEAK * (mean - nearest))
 
-        Returns that error in deviations: its own, or the targets' if theirs is larger, so that
-        the rare mistakes of a model that is almost always right do not look like a change.
+    def observe(
+        self, instance: int, target: float, weight: float, predicted: float, variance: float
+    ) -> tuple[float, float]:
+        """Take a target and its prediction, whose expected squared error is σ²·`variance`.
+
+        Returns the error, and the same in deviations: its own, or the targets' if that is larger,
+        so that the rare mistakes of a model that is almost always right do not look like a change.
+        A prediction beyond an extreme target is not wrong for that: as under a hinge loss, easy
+        examples do not spend the weights that hard ones need.
         """
         self.table = grown(self.table, (instance + 1) * _WIDTH)
         row = self.table[instance * _WIDTH :]
         if row[_WEIGHT] == 0.0:
-            row[_ORIGIN] = row[_MEAN] = target
+            row[_ORIGIN] = row[_MEAN] = row[_LOWEST] = row[_HIGHEST] = target
+        row[_LOWEST], row[_HIGHEST] = min(row[_LOWEST], target), max(row[_HIGHEST], target)
+        error = target - min(max(predicted, row[_LOWEST]), row[_HIGHEST])
         row[_WEIGHT] = min(row[_WEIGHT], _MEMORY) + weight
         share, offset = weight / row[_WEIGHT], target - row[_MEAN]
         row[_MEAN] += share * offset
         row[_VARIANCE] = (1.0 - share) * (row[_VARIANCE] + share * offset * offset)
         row[_NOISE] += share * (error * error / variance - row[_NOISE])
         spread = max(row[_VARIANCE], row[_NOISE] * variance)
-        return error / math.sqrt(spread) if spread > 0.0 else 0.0
+        return error, (error / math.sqrt(spread) if spread > 0.0 else 0.0)

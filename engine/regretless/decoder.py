@@ -33,6 +33,14 @@ class _Decision(NamedTuple):
     taken: str
 
 
+def _reference() -> bool:
+    return True
+
+
+def _learned() -> bool:
+    return False
+
+
 def _example(
     features: Mapping[str, Any], losses: dict[str, float], spread: float
 ) -> dict[str, Any]:
@@ -148,7 +156,7 @@ class Decoder(Generic[Inputs, Output]):
 
     def predict(self, *args: Inputs.args, **kwargs: Inputs.kwargs) -> Output:
         """What the function returns when the learned policy makes every decision."""
-        return self._decode(Search(self.model, lambda: False), *args, **kwargs)
+        return self._decode(Search(self.model, _learned), *args, **kwargs)
 
     def learn(self, *args: Inputs.args, **kwargs: Inputs.kwargs) -> Output:
         """Learn one example, and return what `predict` would have. An error changes nothing."""
@@ -159,15 +167,15 @@ class Decoder(Generic[Inputs, Output]):
 
         with self._lock:
             draws = random.Random(f"{self._seed} {self.model.version}")
-            walk, prediction = run(lambda: False)
+            walk, prediction = run(_learned)
             if self._roll_in != "learned":
                 walk, _ = run(lambda: self._takes_reference(self._roll_in, draws))
-            walk._total()
+            walk._total()  # It fails if no loss was declared.
             taken, examples = [decision.taken for decision in walk._decisions], []
             for step, (features, actions, _) in enumerate(walk._decisions):
                 if len(actions) == 1:
                     continue
-                roll_out = self._takes_reference(self._roll_out, draws).__bool__
+                roll_out = _reference if self._takes_reference(self._roll_out, draws) else _learned
                 losses = {a: run(roll_out, [*taken[:step], a])[0]._total() for a in actions}
                 if spread := max(losses.values()) - min(losses.values()):
                     examples.append(_example(features, losses, spread))

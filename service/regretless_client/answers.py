@@ -1,0 +1,79 @@
+"""What the calls return. Fields that a later server adds are ignored."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Status = Literal["accepted", "duplicate", "unknown", "late"]
+"""What came of a reward, an activation or a cancellation."""
+
+
+class RankedAction(Struct, frozen=True):
+    """An action, its chance of being chosen, and its estimated reward."""
+
+    id: str
+    probability: float
+    score: float
+
+
+class FilledSlot(Struct, frozen=True):
+    """A slot's action, and its chance given the earlier slots' actions."""
+
+    id: str
+    action: str
+    probability: float
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """A bandit's choice. Of a slate, `action`, `probability` and `ranking` are the first slot's."""
+
+    event_id: str
+    action: str
+    probability: float
+    ranking: tuple[RankedAction, ...] = ()
+    slots: tuple[FilledSlot, ...] = ()
+    logged: bool = False
+    model_version: int | None = None
+    fallback: bool = False
+    """The server did not answer in time, and this is your baseline. It has no `ranking`."""
+
+
+class ScoredLabel(Struct, frozen=True):
+    """A label with its score, or its predicted cost."""
+
+    id: str
+    score: float
+
+
+class Prediction(Struct, frozen=True, kw_only=True):
+    """Has the fields of the model's task."""
+
+    label: str | bool | None = None
+    labels: tuple[ScoredLabel, ...] = ()
+    """Best first."""
+    token_labels: tuple[str, ...] = ()
+    """For a sequence, the label of each token."""
+    score_meaning: str | None = None
+    probability: float | None = None
+    value: float | None = None
+    action: str | None = None
+    ranking: tuple[RankedAction, ...] = ()
+    model_version: int | None = None
+
+
+class Lesson(Struct, frozen=True, kw_only=True):
+    """What came of an example. An accepted one has the prediction from before it was learned."""
+
+    status: Literal["accepted", "duplicate"]
+    prediction: Prediction | None = None
+    model_version: int
+
+
+class ModelDescription(Struct, frozen=True, kw_only=True):
+    """A model as it is now."""
+
+    name: str
+    spec: dict[str, Any]
+    stack: tuple[str, ...]
+    stats: dict[str, Any]
+    model_version: int

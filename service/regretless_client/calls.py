@@ -1,0 +1,265 @@
+"""The calls of both clients. Each mints the ids that make its retries harmless."""
+
+import functools
+import uuid
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
+from urllib.parse import quote
+
+from msgspec import convert
+
+from regretless_client.answers import Decision, Lesson, ModelDescription, Prediction, Status
+from regretless_client.errors import RefusedError, UnavailableError
+from regretless_client.fallback import UNLOGGED, baseline_of
+from regretless_client.steps import Detach, Patience, Steps, exchange
+
+if TYPE_CHECKING:
+    from regretless_client.clients import AsyncClient, Client
+
+COMPILE_SECONDS = 300.0
+"""The least time-out for creating a model, whose stack the server may have to compile."""
+
+CANCEL_RETRIES = 12
+"""With their pauses, they span about half a minute."""
+
+Id = str | int
+Object = Mapping[str, Any]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _Addressed(TypedDict, total=False):
+    event_id: str | None
+    subject: str | None
+
+
+class DecideFields(_Addressed, total=False):
+    """The optional fields of a bandit's `/predict`."""
+
+    exclude: Sequence[Id] | None
+    slots: int | Sequence[Object] | None
+    defer: bool
+    min_model_version: int | None
+
+
+class _Labelling(_Addressed, total=False):
+    k: int | None
+    threshold: float | None
+    candidates: Sequence[Id] | None
+    tokens: Sequence[str | Object]
+
+
+class PredictFields(_Labelling, total=False):
+    """The optional fields of any other task's `/predict`."""
+
+    min_model_version: int | None
+
+
+class LearnFields(_Labelling, total=False):
+    """The fields of `/learn`. Which are needed depends on the task."""
+
+    label: bool | float | str
+    labels: Sequence[Id]
+    costs: Mapping[str, float]
+    actions: Sequence[Id | Object]
+    exclude: Sequence[Id] | None
+    slots: int | Sequence[Object] | None
+    slot: Id | None
+    earlier: Sequence[Id] | None
+    action: Id
+    probability: float
+    reward: float
+    weight: float | None
+
+
+class Call(Generic[P, T]):
+    """Makes a generator of steps a method: blocking on `Client`, a coroutine on `AsyncClient`."""
+
+    def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
+        self._steps = steps
+        self.__doc__ = steps.__doc__
+
+    @overload
+    def __get__(self, client: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(
+        self, client: "AsyncClient", owner: type
+    ) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, client: Any, owner: type) -> Any:
+        if client is None:
+            return self
+        steps = self._steps.__get__(client, owner)
+        return functools.wraps(steps)(lambda *args, **fields: client._run(steps(*args, **fields)))
+
+
+class Calls:
+    """What can be asked of one model on one server."""
+
+    model: str
+    _patience: Patience
+
+    @Call
+    def decide(
+        self,
+        features: Object | None = None,
+        *,
+        actions: Sequence[Id | Object],
+        fallback_after: float | None = None,
+        **fields: Unpack[DecideFields],
+    ) -> Steps[Decision]:
+        """Choose among `actions`.
+
+        With `fallback_after`, a server that has not answered in so many seconds is no error: the
+        result is your baseline, and the decision that you did not use is cancelled.
+        """
+        question = _identified({"features": features, "actions": actions, **fields})
+        if fallback_after is None:
+            return convert((yield from self._post("/predict", question)), Decision)
+        if not fallback_after > 0:
+            raise ValueError("`fallback_after` must be a positive number of seconds")
+        try:
+            hurried = self._patience._replace(total=fallback_after)
+            return convert((yield from self._post("/predict", question, hurried)), Decision)
+        except UnavailableError as error:
+            may_have_arrived = error.may_have_arrived
+        except RefusedError as error:
+            if error.status < 500:
+                raise
+            may_have_arrived = True
+        if may_have_arrived:
+            persistent = self._patience._replace(retries=CANCEL_RETRIES)
+            yield Detach(self._post("/cancel", {"event_id": question["event_id"]}, persistent))
+        return baseline_of(question)
+
+    @Call
+    def reward(
+        self, event_id: str, reward: float, *, slot: Id | None = None, reward_id: str | None = None
+    ) -> Steps[Status]:
+        """Report what came of a decision, or of one slot."""
+        fields = {"event_id": event_id, "reward": reward, "slot": slot, "reward_id": reward_id}
+        return self._signal("/reward", _identified(fields, "reward_id"))
+
+    @Call
+    def activate(self, event_id: str, *, slot: Id | None = None) -> Steps[Status]:
+        """Report that a deferred decision, or one slot, was seen."""
+        return self._signal("/activate", {"event_id": event_id, "slot": slot})
+
+    @Call
+    def cancel(self, event_id: str, *, slot: Id | None = None) -> Steps[Status]:
+        """Withdraw a decision, or one slot, that nobody saw."""
+        return self._signal("/cancel", {"event_id": event_id, "slot": slot})
+
+    @Call
+    def predict(
+        self, features: Object | None = None, **fields: Unpack[PredictFields]
+    ) -> Steps[Prediction]:
+        """Predict labels or a value. A bandit is asked with `decide`."""
+        answer = yield from self._post("/predict", {"features": features, **fields})
+        return convert(_typed(answer), Prediction)
+
+    @Call
+    def learn(self, features: Object | None = None, **fields: Unpack[LearnFields]) -> Steps[Lesson]:
+        """Teach one example."""
+        answer = yield from self._post("/learn", _identified({"features": features, **fields}))
+        return _lesson(answer)
+
+    @Call
+    def decide_batch(self, items: Iterable[Object]) -> Steps[list[Decision]]:
+        """`decide` for several items, each with `features`, `actions` and any further fields."""
+        answers = yield from self._batch("/predict", map(_identified, items))
+        return convert(answers, list[Decision])
+
+    @Call
+    def reward_batch(self, items: Iterable[Object]) -> Steps[list[Status]]:
+        """`reward` for several items, each with `event_id`, `reward` and perhaps `slot`."""
+        rewards = [_identified(item, "reward_id") for item in items]
+        answers = iter((yield from self._batch("/reward", filter(_is_logged, rewards))))
+        return [next(answers)["status"] if _is_logged(each) else "unknown" for each in rewards]
+
+    @Call
+    def predict_batch(self, items: Iterable[Object]) -> Steps[list[Prediction]]:
+        """`predict` for several items, each with `features` and any further fields."""
+        answers = yield from self._batch("/predict", items)
+        return [convert(_typed(answer), Prediction) for answer in answers]
+
+    @Call
+    def learn_batch(self, items: Iterable[Object]) -> Steps[list[Lesson]]:
+        """`learn` for several items, in order, each with `features` and its label fields."""
+        return list(map(_lesson, (yield from self._batch("/learn", map(_identified, items)))))
+
+    @Call
+    def create(self, spec: Object) -> Steps[ModelDescription]:
+        """Make sure that the model exists with this spec. It is safe to call at every start."""
+        patience = self._patience._replace(timeout=max(self._patience.timeout, COMPILE_SECONDS))
+        return convert((yield from exchange("PUT", self._path(), spec, patience)), ModelDescription)
+
+    @Call
+    def describe(self) -> Steps[ModelDescription]:
+        """The model's spec, stack and stats."""
+        answer = yield from exchange("GET", self._path(), None, self._patience)
+        return convert(answer, ModelDescription)
+
+    @Call
+    def delete(self) -> Steps[None]:
+        """Make sure that the model is gone, with its log and its pending decisions."""
+        try:
+            yield from exchange("DELETE", self._path(), None, self._patience)
+        except RefusedError as error:
+            if error.code != "unknown_model":
+                raise
+
+    def _path(self) -> str:
+        return f"/models/{quote(self.model, safe='')}"
+
+    def _post(self, path: str, fields: Object, patience: Patience | None = None) -> Steps[Any]:
+        body = {name: value for name, value in fields.items() if value is not None}
+        return exchange("POST", path, {"model": self.model, **body}, patience or self._patience)
+
+    def _batch(self, path: str, items: Iterable[Object]) -> Steps[Any]:
+        return (yield from self._post(f"{path}/batch", {"items": list(items)}))["items"]
+
+    def _signal(self, path: str, fields: Object) -> Steps[Status]:
+        if not _is_logged(fields):
+            return "unknown"
+        try:
+            status: Status = (yield from self._post(path, fields))["status"]
+        except RefusedError as error:
+            if error.code not in ("unknown_event", "window_closed"):
+                raise
+            return "unknown" if error.code == "unknown_event" else "late"
+        return status
+
+
+def _identified(fields: Object, name: str = "event_id") -> Object:
+    return fields if fields.get(name) is not None else {**fields, name: uuid.uuid4().hex}
+
+
+def _is_logged(signal: Object) -> bool:
+    return not str(signal.get("event_id")).startswith(UNLOGGED)
+
+
+def _typed(prediction: dict[str, Any]) -> dict[str, Any]:
+    """A sequence's `labels` are plain strings, so they get a field of their own."""
+    if any(isinstance(label, str) for label in prediction.get("labels", ())):
+        prediction["token_labels"] = prediction.pop("labels")
+    return prediction
+
+
+def _lesson(answer: dict[str, Any]) -> Lesson:
+    if answer.get("prediction"):
+        answer["prediction"] = _typed(answer["prediction"])
+    return convert(answer, Lesson)

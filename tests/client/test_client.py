@@ -1,0 +1,196 @@
+"""Both clients against a real server, through a transport that can lose its answers."""
+
+import asyncio
+import contextlib
+import inspect
+import signal
+import subprocess
+import sys
+
+import httpx
+import numpy as np
+import pytest
+
+from regretless_client import AsyncClient, Client, RefusedError, UnavailableError
+from regretless_client.fallback import baseline_of
+from tests.support.servers import PATIENCE, eventually, free_port
+
+ACTIONS = ["a", {"id": "b", "features": {"size": 2}}, 3]
+
+
+class Network:
+    """Passes requests to the server, but for the `faults` that are queued."""
+
+    def __init__(self, server):
+        self.server, self.faults, self.requests = server, [], []
+
+    def __call__(self, request):
+        self.requests.append(request)
+        fault = self.faults.pop(0) if self.faults else None
+        if isinstance(fault, httpx.Response):
+            return fault
+        if isinstance(fault, int):
+            return httpx.Response(fault, text="from a proxy")
+        answer = self.server.http.request(request.method, request.url, content=request.content)
+        if fault == "lose the answer":
+            raise httpx.ReadTimeout("timed out")
+        return httpx.Response(answer.status_code, content=answer.content)
+
+
+class Blocking:
+    """Lets one test drive either client."""
+
+    def __init__(self, client, runner):
+        self.client, self.runner = client, runner
+
+    def __getattr__(self, name):
+        def call(*arguments, **fields):
+            result = getattr(self.client, name)(*arguments, **fields)
+            assert inspect.iscoroutine(result) == isinstance(self.client, AsyncClient)
+            return self.runner.run(result) if inspect.iscoroutine(result) else result
+
+        return call
+
+
+@pytest.fixture
+def network(sqlite_service):
+    return Network(sqlite_service)
+
+
+@pytest.fixture(
+    params=[(Client, httpx.Client), (AsyncClient, httpx.AsyncClient)], ids=["sync", "async"]
+)
+def connect(request, network, monkeypatch):
+    kind, http = request.param
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with asyncio.Runner() as runner, contextlib.ExitStack() as clients:
+
+        def connect(model="default", url=None, **options):
+            """With no `url`, through `network`."""
+            if url is None:
+                options["http"] = http(transport=httpx.MockTransport(network))
+            client = Blocking(kind(url or network.server.url, model=model, **options), runner)
+            clients.callback(client.close)
+            return client
+
+        yield connect
+
+
+def test_a_bandit_from_creation_to_deletion(connect, sqlite_service):
+    client = connect("client-bandit", sqlite_service.url, timeout=PATIENCE)
+    assert client.create({"task": "bandit"}).spec["mode"] == "online"
+    decision = client.decide({"vector": np.ones(3), "age": np.float32(3)}, actions=ACTIONS)
+    assert (decision.ranking[0].id, decision.logged) == (decision.action, True)
+    assert [client.reward(decision.event_id, 1) for _ in "12"] == ["accepted", "duplicate"]
+    assert (client.reward("nobody", 1), client.cancel(decision.event_id)) == ("unknown", "late")
+    page = client.decide(actions=ACTIONS, exclude=["a"], slots=2, defer=True)
+    assert {slot.action for slot in page.slots} == {"b", "3"}
+    assert client.activate(page.event_id, slot=0) == "accepted"
+    assert client.cancel(page.event_id, slot=1) == "accepted"
+    assert client.reward(page.event_id, 1, slot=0) == "accepted"
+    decisions = client.decide_batch([{"actions": ACTIONS}] * 2)
+    rewards = [{"event_id": each.event_id, "reward": 1} for each in decisions]
+    assert client.reward_batch(rewards) == ["accepted"] * 2
+    assert client.describe().stats["learned"] == 4
+    client.delete()
+    client.delete()
+    with pytest.raises(RefusedError, match="404 unknown_model"):
+        client.describe()
+
+
+def test_labels_are_learned_and_predicted(connect, sqlite_service):
+    client = connect(sqlite_service.create("multilabel"))
+    lessons = client.learn_batch(
+        [{"features": {"word": word}, "labels": [word]} for word in "xy" * 9]
+    )
+    assert [lesson.model_version for lesson in lessons] == [18] * 18
+    assert client.learn({"word": "x"}, labels=["x"]).prediction.labels[0].id == "x"
+    assert [label.id for label in client.predict({"word": "y"}, k=1).labels] == ["y"]
+    assert client.predict_batch([{"features": {"word": "x"}}])[0].labels[0].id == "x"
+
+
+def test_a_sequence_has_a_label_for_each_token(connect, network):
+    network.faults.append(httpx.Response(200, json={"labels": ["B", "O"], "new_field": 1}))
+    assert connect().predict(tokens=["Oslo", "sleeps"]).token_labels == ("B", "O")
+
+
+def test_a_retry_counts_once(connect, network, sqlite_service):
+    client = connect(sqlite_service.create(rewards={"aggregate": "sum"}))
+    network.faults += ["lose the answer", 503]
+    decision = client.decide(actions=ACTIONS)
+    network.faults += ["lose the answer"]
+    assert client.reward(decision.event_id, 1) == "duplicate"
+    assert client.reward(decision.event_id, 1) == "accepted"
+    network.faults += ["lose the answer"]
+    client.learn(actions=ACTIONS, action="a", probability=0.5, reward=1)
+    assert client.describe().stats.items() >= {"decisions": 1, "learned": 1}.items()
+
+
+def test_errors_say_what_went_wrong(connect, network):
+    client = connect(api_key="secret", retries=1)
+    with pytest.raises(RefusedError) as refusal:
+        client.decide(actions=["a", "a"], fallback_after=PATIENCE)
+    assert (refusal.value.status, refusal.value.pointer) == (422, "/actions/1")
+    with pytest.raises(ValueError, match="float"):
+        client.decide({"age": float("nan")}, actions=ACTIONS)
+    assert [each.headers["Authorization"] for each in network.requests] == ["Bearer secret"]
+    network.faults += [502, 504]
+    with pytest.raises(UnavailableError, match="504"):
+        client.describe()
+
+
+def test_a_fallback_cancels_the_decision_that_was_not_used(connect, network, sqlite_service):
+    model = sqlite_service.create()
+    client = connect(model)
+    network.faults += ["lose the answer", 503]
+    decision = client.decide(actions=ACTIONS, exclude=["a"], fallback_after=0.01)
+    assert (decision.action, decision.fallback, decision.logged) == ("b", True, False)
+    assert network.requests[0].extensions["timeout"]["read"] == 0.01
+    assert client.reward(decision.event_id, 1) == "unknown"
+    assert client.reward_batch([{"event_id": decision.event_id, "reward": 1}]) == ["unknown"]
+    client.close()
+    stats = eventually(lambda: (stats := sqlite_service.stats(model))["cancelled"] and stats)
+    assert stats.items() >= {"decisions": 1, "pending": 0, "learned": 0}.items()
+
+
+def test_a_server_that_hangs_gives_the_baseline(connect, sqlite_service):
+    model = sqlite_service.create()
+    client = connect(model, sqlite_service.url, timeout=PATIENCE)
+    sqlite_service.process.send_signal(signal.SIGSTOP)
+    try:
+        assert client.decide(actions=ACTIONS, event_id="e", fallback_after=0.2).fallback
+    finally:
+        sqlite_service.process.send_signal(signal.SIGCONT)
+    client.close()
+    assert sqlite_service.post("/cancel", model=model, event_id="e")["status"] == "duplicate"
+
+
+def test_a_server_that_is_down_gives_the_baseline(connect):
+    client = connect(url=f"http://127.0.0.1:{free_port()}", retries=0)
+    assert client.decide(actions=ACTIONS, fallback_after=5).action == "a"
+    with pytest.raises(UnavailableError) as failure:
+        client.decide(actions=ACTIONS)
+    assert not failure.value.may_have_arrived
+
+
+@pytest.mark.parametrize(
+    "slots",
+    [2, [{"id": "x", "exclude": ["a"]}, {"id": 7}], [{"id": 0}, {"id": 1, "exclude": ["b", 3]}]],
+)
+def test_a_fallback_fills_slots_as_the_server_would(sqlite_service, slots):
+    question = {"actions": ACTIONS, "slots": slots, "event_id": "e"}
+    answer = sqlite_service.post(
+        "/predict", model=sqlite_service.create(mode="apprentice"), **question
+    )
+    assert [(slot.id, slot.action) for slot in baseline_of(question).slots] == [
+        (slot["id"], slot["action"]) for slot in answer["slots"]
+    ]
+
+
+def test_it_imports_neither_the_engine_nor_the_server():
+    code = "import sys, regretless_client; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "httpx" in modules.split()
+    assert not {"numba", "numpy", "fastapi", "regretless", "regretless_service"} & {
+        *modules.split()
+    }

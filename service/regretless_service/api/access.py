@@ -22,6 +22,7 @@ OPEN = (
     "/readyz",
     "/docs",
     "/openapi.json",
+    "(/loops/[^/]+)?/personalizer/.*",
 )
 """Patterns of the paths that show no data, or whose routes call `Keys.require` themselves."""
 

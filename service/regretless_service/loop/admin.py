@@ -26,6 +26,8 @@ class Amendment(NamedTuple):
     reading: Reading | None = None
     snapshots: dict[str, Snapshot] | None = None
     """All that the model then has, if they change."""
+    notes: dict[str, dict[str, Any]] | None = None
+    """Likewise."""
 
 
 async def list_models(loop: Loop) -> list[dict[str, Any]]:
@@ -134,11 +136,13 @@ async def amend(
         record = load(ModelRecord, stored.record)
         if (amendment := plan(record)) is None:
             return
-        kind, change, reading, snapshots = amendment
+        kind, change, reading, snapshots, notes = amendment
         readings = [record.readings[0], reading] if reading else record.readings
         amended = replace(record, spec=change.spec, readings=readings, revision=record.revision + 1)
         if snapshots is not None:
             amended.snapshots = snapshots
+        if notes is not None:
+            amended.notes = notes
         operation = Amend(kind, encode(change), stored.record, encode(amended))
         if (await model.follower.write(operation)).outcome.status == "done":
             return

@@ -44,7 +44,7 @@ class ClicksOnly(Fold):
     highest: float | None = None
 
     def add(self, entry: Entry, record: Record) -> None:
-        if not isinstance(record, Closed):
+        if not isinstance(record, Closed) or record.decision.rewards.learn_at != "reward":
             return
         for slot in record.slots:
             if slot.reports and (reward := slot.reward) is not None:
@@ -89,7 +89,23 @@ class Agreement(Fold):
             stats["agreement"] = self.share
 
 
+class Dates(Fold):
+    """When the model last started afresh, and when its log last grew."""
+
+    created: int = 0
+    modified: int = 0
+
+    def add(self, entry: Entry, record: Record) -> None:
+        self.modified = entry.time
+        if entry.kind in (b"create", b"reset", b"load"):
+            self.created = entry.time
+
+    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
+        """Dates are no part of `stats`."""
+
+
 FOLDS: dict[str, type[Fold]] = {
     "clicks_only": ClicksOnly,
     "agreement": Agreement,
+    "dates": Dates,
 }

@@ -13,7 +13,7 @@ stops at the entry, and changes nothing.
 
 import functools
 import math
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -62,6 +62,8 @@ class ModelRecord(Versioned):
     """The spec that created it, then the last one that changed it."""
     revision: int = 0
     snapshots: dict[str, Snapshot] = msgspec.field(default_factory=dict)
+    notes: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)
+    """Settings that an API keeps with the model, and that the loop does not read."""
 
 
 class Change(Versioned):

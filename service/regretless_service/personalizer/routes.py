@@ -1,0 +1,107 @@
+"""Personalizer's routes under its three families of URL, for `default` or `/loops/{name}`."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from regretless.errors import RegretlessError
+from regretless_service.api.access import Right
+from regretless_service.api.bodies import read_body
+from regretless_service.loop.models import DEFAULT, Loop
+from regretless_service.personalizer import configuration, events
+from regretless_service.personalizer.call import Call
+from regretless_service.personalizer.errors import UnservedError, error_response
+
+KEY_HEADER = "Ocp-Apim-Subscription-Key"
+VERSION = re.compile(r"(?:v1\.0|v1\.1-preview\.[123])/")
+"""The dated family has its version in the query instead."""
+
+
+class Operation(NamedTuple):
+    """How a route is served."""
+
+    serve: Callable[[Call], Awaitable[Any]]
+    status: int
+    right: Right
+    invalid: str = "BadRequest"
+    """Personalizer's code for a request that is at fault."""
+
+
+_EVENT = "events/(.+)"
+
+OPERATIONS = {
+    "POST rank": Operation(events.rank, 201, "decide", "InvalidRankRequest"),
+    f"POST {_EVENT}/reward": Operation(events.reward, 204, "decide", "InvalidRewardRequest"),
+    f"POST (?:multislot/)?{_EVENT}/activate": Operation(
+        events.activate, 204, "decide", "InvalidEventIdToActivate"
+    ),
+    "POST multislot/rank": Operation(events.rank_multi_slot, 201, "decide", "InvalidRankRequest"),
+    f"POST multislot/{_EVENT}/reward": Operation(
+        events.reward_multi_slot, 204, "decide", "InvalidRewardRequest"
+    ),
+    "GET configurations/service": Operation(configuration.get_configuration, 200, "teach"),
+    "PUT configurations/service": Operation(
+        configuration.put_configuration, 200, "admin", "InvalidServiceConfiguration"
+    ),
+    "GET model/properties": Operation(configuration.model_properties, 200, "teach"),
+    "DELETE model": Operation(configuration.reset_model, 204, "admin"),
+}
+
+INSTEAD = {
+    "configurations": "a model's spec takes the place of a policy: see PUT /models/{name}",
+    "model": "download or upload a model with GET or PUT /models/{name}/file",
+    "logs": "the server's --retention-seconds and --retention-bytes bound the log",
+    "evaluations": "GET /models/{name} compares the model with your baseline, and "
+    "`regretless evaluate` tries other specs",
+    "featureImportances": "the dashboard at / explains each decision by its features",
+}
+"""What to use for the routes that are not served, by their first segment."""
+
+_patterns = [(re.compile(pattern).fullmatch, each) for pattern, each in OPERATIONS.items()]
+
+
+async def serve(request: Request) -> Response:
+    """Answer any request under a Personalizer prefix."""
+    path: str = request.path_params["path"].removesuffix("/")
+    if version := VERSION.match(path):
+        path = path[version.end() :]
+    operation, event_id = _find(f"{request.method} {path}")
+    loop: Loop = request.state.loop
+    try:
+        if operation is None:
+            instead = INSTEAD.get(path.partition("/")[0], "/docs lists the routes that it has")
+            raise UnservedError(f"Regretless does not serve {request.method} /{path}; {instead}")
+        request.app.state.keys.require(request.headers.get(KEY_HEADER), operation.right)
+        body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+        model = request.path_params.get("name", DEFAULT)
+        call = Call(loop, model, body, event_id, request.headers.get("x-ms-client-request-id"))
+        answer = await operation.serve(call)
+    except RegretlessError as error:
+        return error_response(error, operation.invalid if operation else "BadRequest")
+    if answer is None:
+        return Response(status_code=operation.status)
+    return Response(msgspec.json.encode(answer), operation.status, media_type="application/json")
+
+
+def _find(call: str) -> tuple[Operation | None, str]:
+    """The operation for a method and a path, and the event id in that path."""
+    for matches, operation in _patterns:
+        if match := matches(call):
+            return operation, "".join(match.groups())
+    return None, ""
+
+
+ROUTES = [
+    Route(
+        f"{prefix}/personalizer/{{path:path}}",
+        serve,
+        methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
+        include_in_schema=False,
+    )
+    for prefix in ("", "/loops/{name}")
+]

@@ -47,7 +47,14 @@ async def main():
     async with AsyncClient(model="example-routing") as client:
         await client.delete()  # so that each run starts afresh
         # An answer that nobody judged is not a bad answer: with no default, it teaches nothing.
-        await client.create({"task": "bandit", "rewards": {"default": None}})
+        # Judgements are scarce, so a tenth of the prompts go to any model, to keep all on trial.
+        await client.create(
+            {
+                "task": "bandit",
+                "rewards": {"default": None},
+                "explore": {"name": "ucb", "floor": 0.1},
+            }
+        )
         for day in range(1, 5):
             routed, large = zip(*[await serve_prompts(client) for _ in range(8)])
             print(f"day {day}: routed {fmean(routed):.2f}, always large {fmean(large):.2f}")

@@ -41,7 +41,7 @@ def test_routing_beats_the_large_model_on_few_judgements(run):
     output = run("examples/routing.py")
     routed, large = map(float, re.search(r"day 4: routed (.*), always large (.*)", output).groups())
     learned, prompts = map(int, re.search(r"from (\d+) of (\d+)", output).groups())
-    assert routed > large + 0.1
+    assert routed > large + 0.05
     assert learned / prompts == pytest.approx(0.05, abs=0.01)
 
 

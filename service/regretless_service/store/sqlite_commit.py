@@ -2,11 +2,9 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
-from msgspec import Struct
 
 from regretless_service.store.interface import (
     PAGE_BYTES,
@@ -19,7 +17,6 @@ from regretless_service.store.interface import (
 from regretless_service.store.log import Entry, chain_of
 from regretless_service.store.operations import (
     MOST_EARLY_CANCELS,
-    MOST_REWARDS,
     Amend,
     Decide,
     Event,
@@ -29,44 +26,9 @@ from regretless_service.store.operations import (
     Signal,
     Teach,
 )
+from regretless_service.store.sqlite_join import Join, is_repeat
 
 NO_PAYLOAD = 0
-
-
-class Join(Struct, gc=False):
-    """What is known under an event id, with the same JSON in both stores. Times are uptimes."""
-
-    fingerprint: str
-    """Empty while only cancellations have arrived."""
-    digest: str
-    forgets: int
-    open: bool = False
-    closes: int = 0
-    once: bool = False
-    eager: bool = False
-    size: int = 0
-    rewards: int = 0
-    signals: str = ""
-    """JSON objects, joined by commas."""
-    seen: dict[str, bool] = msgspec.field(default_factory=dict)
-    """The ids of the signals."""
-    slots: dict[str, dict[str, bool]] = msgspec.field(default_factory=dict)
-    """For each slot, the kinds of signal that it has had."""
-
-    def note(self, signal: Signal, slots: Iterable[dict[str, bool]]) -> None:
-        """Add a signal that was accepted for `slots`."""
-        self.signals += ("," if self.signals else "") + signal.json.decode()
-        for kinds in slots:
-            kinds[signal.kind] = True
-
-    def reason_to_close(self) -> str | None:
-        """Why the decision need not wait for its window, if so."""
-        shown = [kinds for kinds in self.slots.values() if "cancel" not in kinds]
-        if not shown:
-            return "cancel"
-        if self.eager and all("reward" in kinds for kinds in shown):
-            return "reward"
-        return "limit" if self.rewards >= MOST_REWARDS else None
 
 
 class Row(NamedTuple):
@@ -298,7 +260,7 @@ class Committer(Log):
             return b"wrong_slot"
         addressed = [join.slots[slot]] if slot else list(join.slots.values())
         shown = [kinds for kinds in addressed if "cancel" not in kinds]
-        if _is_repeat(signal, join, addressed, shown):
+        if is_repeat(signal, join, addressed, shown):
             return b"duplicate"
         if not (join.open and shown):
             self.counters["late_rewards"] += is_reward and bool(shown)
@@ -338,20 +300,6 @@ class Committer(Log):
             return Outcome("stale", [])
         entry = Entry(0, self.now.time, operation.kind, operation.head, b"", b"")
         return Outcome("done", [self.append(entry)])
-
-
-def _is_repeat(
-    signal: Signal, join: Join, addressed: list[dict[str, bool]], shown: list[dict[str, bool]]
-) -> bool:
-    """Whether `signal` says nothing new of the slots `addressed`, of which `shown` still count."""
-    if signal.kind == "reward":
-        return (join.once and "reward" in addressed[0]) or signal.id.decode() in join.seen
-    if signal.kind == "cancel":
-        return not shown
-    # A reward that closed the decision may have overtaken its activation.
-    return bool(shown) and all(
-        "activate" in kinds or ("reward" in kinds and not join.open) for kinds in shown
-    )
 
 
 def _due(join: Join) -> int:

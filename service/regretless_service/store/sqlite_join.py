@@ -1,0 +1,58 @@
+"""The state of one event's join, and the rules that need nothing else."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Struct
+
+from regretless_service.store.operations import MOST_REWARDS, Signal
+
+
+class Join(Struct, gc=False):
+    """What is known under an event id, with the same JSON in both stores. Times are uptimes."""
+
+    fingerprint: str
+    """Empty while only cancellations have arrived."""
+    digest: str
+    forgets: int
+    open: bool = False
+    closes: int = 0
+    once: bool = False
+    eager: bool = False
+    size: int = 0
+    rewards: int = 0
+    signals: str = ""
+    """JSON objects, joined by commas."""
+    seen: dict[str, bool] = msgspec.field(default_factory=dict)
+    """The ids of the signals."""
+    slots: dict[str, dict[str, bool]] = msgspec.field(default_factory=dict)
+    """For each slot, the kinds of signal that it has had."""
+
+    def note(self, signal: Signal, slots: Iterable[dict[str, bool]]) -> None:
+        """Add a signal that was accepted for `slots`."""
+        self.signals += ("," if self.signals else "") + signal.json.decode()
+        for kinds in slots:
+            kinds[signal.kind] = True
+
+    def reason_to_close(self) -> str | None:
+        """Why the decision need not wait for its window, if so."""
+        shown = [kinds for kinds in self.slots.values() if "cancel" not in kinds]
+        if not shown:
+            return "cancel"
+        if self.eager and all("reward" in kinds for kinds in shown):
+            return "reward"
+        return "limit" if self.rewards >= MOST_REWARDS else None
+
+
+def is_repeat(
+    signal: Signal, join: Join, addressed: list[dict[str, bool]], shown: list[dict[str, bool]]
+) -> bool:
+    """Whether `signal` says nothing new of the slots `addressed`, of which `shown` still count."""
+    if signal.kind == "reward":
+        return (join.once and "reward" in addressed[0]) or signal.id.decode() in join.seen
+    if signal.kind == "cancel":
+        return not shown
+    # A reward that closed the decision may have overtaken its activation.
+    return bool(shown) and all(
+        "activate" in kinds or ("reward" in kinds and not join.open) for kinds in shown
+    )

@@ -1,6 +1,7 @@
 """Microsoft's two Python clients, unmodified, against our own server on loopback."""
 
 import random
+import socket
 
 import pytest
 from azure.ai.personalizer import PersonalizerAdministrationClient, PersonalizerClient
@@ -214,6 +215,21 @@ def test_the_key_header_carries_our_keys(start_server, tmp_path):
         Loop(server, "default", "wrong").new.rank({"actions": ACTIONS})
     refusal = server.http.get("/loops/missing/personalizer/v1.0/model/properties")
     assert (refusal.status_code, refusal.json()["error"]["code"]) == (401, "Unauthorized")
+
+
+def test_a_large_body_and_overload_have_personalizers_codes(start_server, tmp_path):
+    flags = ("--max-in-flight", 1, "--max-body-bytes", 1000)
+    server = start_server(f"sqlite:///{tmp_path}/regretless.db", *flags)
+
+    def refusal(actions):
+        answer = server.http.post("/personalizer/v1.0/rank", json={"actions": actions})
+        return answer.is_error and (answer.status_code, answer.json()["error"]["code"])
+
+    assert refusal(ACTIONS * 50) == (400, "PayloadSizeExceeded")
+    with socket.create_connection(("127.0.0.1", server.port)) as slow:
+        slow.sendall(b"POST /personalizer/rank HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n")
+        assert eventually(lambda: refusal(ACTIONS)) == (503, "OperationNotAllowed")
+    eventually(lambda: not refusal(ACTIONS))
 
 
 def test_a_list_of_features_loses_nothing_but_private_names():

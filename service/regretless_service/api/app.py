@@ -27,7 +27,7 @@ from regretless_service.api.bulletins import Board
 from regretless_service.api.calls import ROUTES, Calls
 from regretless_service.api.meter import Meter
 from regretless_service.loop.models import Loop
-from regretless_service.personalizer import routes as personalizer
+from regretless_service.personalizer.routes import Personalizer
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
 
@@ -73,7 +73,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(erasure.router)
     app.include_router(metrics.router)
     app.include_router(health.router)
-    app.router.routes.extend(personalizer.ROUTES)
+    app.router.routes.extend(Personalizer().routes())
     problems.install(app)
     openapi.install(app)
     return app

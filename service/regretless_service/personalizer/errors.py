@@ -32,7 +32,7 @@ class UnservedError(ServiceError):
     status, code = 404, "not_found"
 
 
-def error_response(error: RegretlessError, invalid: str) -> Response:
+def error_response(error: RegretlessError, invalid: str = "BadRequest") -> Response:
     """The answer for `error`. `invalid` is the route's code for a request that is at fault."""
     status = error.status if isinstance(error, ServiceError) else 400
     code = _CODES.get(status, invalid)

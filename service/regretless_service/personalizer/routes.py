@@ -12,6 +12,7 @@ from starlette.routing import Route
 from regretless.errors import RegretlessError
 from regretless_service.api.access import Right
 from regretless_service.api.bodies import read_body
+from regretless_service.errors import OverloadedError
 from regretless_service.loop.models import DEFAULT, Loop
 from regretless_service.personalizer import configuration, events
 from regretless_service.personalizer.call import Call
@@ -65,27 +66,50 @@ INSTEAD = {
 _patterns = [(re.compile(pattern).fullmatch, each) for pattern, each in OPERATIONS.items()]
 
 
-async def serve(request: Request) -> Response:
-    """Answer any request under a Personalizer prefix."""
-    path: str = request.path_params["path"].removesuffix("/")
-    if version := VERSION.match(path):
-        path = path[version.end() :]
-    operation, event_id = _find(f"{request.method} {path}")
-    loop: Loop = request.state.loop
-    try:
+class Personalizer:
+    """Serves every request under a Personalizer prefix."""
+
+    def __init__(self) -> None:
+        self._in_flight = 0
+
+    def routes(self) -> list[Route]:
+        """What an application adds to its router."""
+        methods = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+        return [
+            Route(prefix + "/personalizer/{path:path}", self._serve, methods=methods)
+            for prefix in ("", "/loops/{name}")
+        ]
+
+    async def _serve(self, request: Request) -> Response:
+        path: str = request.path_params["path"].removesuffix("/")
+        if version := VERSION.match(path):
+            path = path[version.end() :]
+        operation, event_id = _find(f"{request.method} {path}")
         if operation is None:
             instead = INSTEAD.get(path.partition("/")[0], "/docs lists the routes that it has")
-            raise UnservedError(f"Regretless does not serve {request.method} /{path}; {instead}")
-        request.app.state.keys.require(request.headers.get(KEY_HEADER), operation.right)
-        body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+            detail = f"Regretless does not serve {request.method} /{path}; {instead}"
+            return error_response(UnservedError(detail))
+        self._in_flight += 1
+        try:
+            request.app.state.keys.require(request.headers.get(KEY_HEADER), operation.right)
+            answer = await operation.serve(await self._read(request, event_id))
+        except RegretlessError as error:
+            return error_response(error, operation.invalid)
+        finally:
+            self._in_flight -= 1
+        if answer is None:
+            return Response(status_code=operation.status)
+        body = msgspec.json.encode(answer)
+        return Response(body, operation.status, media_type="application/json")
+
+    async def _read(self, request: Request, event_id: str) -> Call:
+        loop: Loop = request.state.loop
+        settings = loop.context.settings
+        if self._in_flight > settings.max_in_flight:
+            raise OverloadedError("too many calls are in flight")
+        body = await read_body(request.scope, request.receive, settings.max_body_bytes)
         model = request.path_params.get("name", DEFAULT)
-        call = Call(loop, model, body, event_id, request.headers.get("x-ms-client-request-id"))
-        answer = await operation.serve(call)
-    except RegretlessError as error:
-        return error_response(error, operation.invalid if operation else "BadRequest")
-    if answer is None:
-        return Response(status_code=operation.status)
-    return Response(msgspec.json.encode(answer), operation.status, media_type="application/json")
+        return Call(loop, model, body, event_id, request.headers.get("x-ms-client-request-id"))
 
 
 def _find(call: str) -> tuple[Operation | None, str]:
@@ -94,14 +118,3 @@ def _find(call: str) -> tuple[Operation | None, str]:
         if match := matches(call):
             return operation, "".join(match.groups())
     return None, ""
-
-
-ROUTES = [
-    Route(
-        f"{prefix}/personalizer/{{path:path}}",
-        serve,
-        methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
-        include_in_schema=False,
-    )
-    for prefix in ("", "/loops/{name}")
-]

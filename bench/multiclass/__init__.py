@@ -1,0 +1,1 @@
+"""Multiclass reductions beside Vowpal Wabbit: accuracy, the paper's figures, and speed."""

@@ -18,16 +18,13 @@ from pathlib import Path
 
 from bench.sequence import corpora, templates
 from bench.sequence.corpora import MEASURES, Corpus
-from bench.sequence.systems import CRFsuite, Regretless, System, VowpalWabbit
+from bench.sequence.systems import VW_FLAGS, CRFsuite, Regretless, System, VowpalWabbit
 
 CACHE = Path(__file__).parent.parent / ".cache" / "sequence"
-VW: list[functools.partial[System]] = [
-    functools.partial(VowpalWabbit, flags) for flags in ("", "--search_history_length 2")
-]
+VW: list[functools.partial[System]] = [functools.partial(VowpalWabbit, VW_FLAGS)]
 
 PEERS: dict[str, tuple[int, list[functools.partial[System]]]] = {
     "CRFsuite, 5 passes": (5, [functools.partial(CRFsuite, each) for each in ("ap", "pa")]),
-    "CRFsuite, L-BFGS, 60 iterations": (60, [functools.partial(CRFsuite, "lbfgs", c2=0.1)]),
     "VW `--search`, 1 pass": (1, VW),
     "VW `--search`, 3 passes": (3, VW),
     "VW `--search`, 5 passes": (5, VW),

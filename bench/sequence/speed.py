@@ -22,7 +22,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from bench.sequence import corpora
 from bench.sequence.corpora import Corpus
-from bench.sequence.systems import CRFsuite, Regretless, System, VowpalWabbit
+from bench.sequence.systems import VW_FLAGS, CRFsuite, Regretless, System, VowpalWabbit
 
 PASSES = (1, 2, 3, 5)
 OURS = "Regretless search"
@@ -30,7 +30,7 @@ SYSTEMS: dict[str, Callable[[], System]] = {
     OURS: lambda: Regretless("search"),
     "Regretless independent": lambda: Regretless("independent"),
     "CRFsuite (passive-aggressive)": lambda: CRFsuite("pa"),
-    "VW --search": lambda: VowpalWabbit(""),
+    "VW --search": lambda: VowpalWabbit(VW_FLAGS),
 }
 
 

@@ -105,6 +105,15 @@ def test_a_forgotten_batch_in_doubt_is_the_user_s_call(run, command, learned, mo
     assert learned() == 300
 
 
+def test_a_namesake_that_has_learned_more_is_noticed(run, command, model, url):
+    write_fruit()
+    run(command)
+    file = httpx.get(f"{url}/models/{model}/file").content
+    httpx.delete(f"{url}/models/{model}")
+    assert httpx.put(f"{url}/models/{model}/file", content=file).json()["model_version"] == 300
+    assert "replaced" in run(command, status=1).stderr
+
+
 def test_a_changed_file_or_model_needs_a_restart(run, command, model, learned, url):
     path = write_fruit()
     run(command)

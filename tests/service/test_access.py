@@ -3,8 +3,10 @@
 import json
 import logging
 import re
+import struct
 
 import pytest
+import xxhash
 from click.testing import CliRunner
 
 from regretless_service.cli import main
@@ -105,6 +107,14 @@ def test_models_snapshots_and_chunked_bodies_are_limited(guarded):
     assert refusal["errors"][0]["pointer"] == "/learner/memory_mb"
     chunks = (b" " * 1000 for _ in range(21))
     assert guarded.http.post("/learn", content=chunks, **admin).status_code == 413
+
+
+def test_an_upload_that_would_unpack_to_a_terabyte_is_refused(guarded):
+    header = {"spec": {"task": "bandit"}, "numbers": {}, "arrays": [["table", "|u1", [2**40]]]}
+    rest = struct.pack("<Q", len(text := json.dumps(header).encode())) + text
+    file = struct.pack("<8sI16s", b"REGRETLS", 1, xxhash.xxh3_128_digest(rest)) + rest
+    refusal = guarded.http.put("/models/default/file", content=file, headers=bearer(KEYS["admin"]))
+    assert (refusal.status_code, "unpacks to more than" in refusal.text) == (422, True)
 
 
 @pytest.mark.parametrize(

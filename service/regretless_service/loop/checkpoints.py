@@ -128,9 +128,9 @@ class Checkpointer:
                     return False
                 return await self._write(expected, checkpoints[:1])
         finally:
-            now = time.monotonic()
-            failed = self._saved_at < started
-            self._rests_until = now + (RETRY_SECONDS if failed else REST * (now - started))
+            # Trimming earns no rest: a longer one would leave more to trim, and so on.
+            took = self._saved_at - started
+            self._rests_until = time.monotonic() + (RETRY_SECONDS if took < 0 else REST * took)
 
     @contextlib.asynccontextmanager
     async def _lease(self) -> AsyncIterator[bool]:

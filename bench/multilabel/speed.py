@@ -3,8 +3,8 @@
     python -m bench.multilabel.speed [--labels 1000 100000]
 
 Labels are simulated in topics of 100. An example has one label: 4 of its topic's 8 words, 4 of its
-own 5, and 2 of 1,000 words that mean nothing. There are three examples for each label, and at least
-30,000, in random order. Each system runs in a process of its own, on one thread, and gives the best
+own 5, and 2 of 1,000 words that mean nothing. There are three examples for each label, in
+random order. Each system runs in a process of its own, on one thread, and gives the best
 five labels. "In a batch" leaves out reading the input; "alone" is one call from Python for each
 example, which for ours includes JSON. Memory is the process's peak, training and data included.
 """
@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-TOPIC, NOISE, QUESTIONS, CHUNK = 100, 1000, 3000, 10_000
+TOPIC, NOISE, QUESTIONS, ALONE, CHUNK = 100, 1000, 3000, 300, 10_000
 
 
 class Result(NamedTuple):
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 def simulate(label_count: int) -> tuple[np.ndarray, np.ndarray]:
     """Labels, and the word numbers of each. The last `QUESTIONS` are for the test."""
     generator = np.random.default_rng(0)
-    taught = generator.permutation(max(3 * label_count, 30_000)) % label_count
+    taught = generator.permutation(3 * label_count) % label_count
     labels = np.concatenate([taught, generator.integers(label_count, size=QUESTIONS)])
 
     def some(of: int) -> np.ndarray:
@@ -61,7 +61,7 @@ def result(best: list[int], labels: np.ndarray, batch: float, each: float, fit: 
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     precision = float(np.mean(best == labels[-QUESTIONS:]))
-    return Result(precision, 1e6 * batch / QUESTIONS, 1e6 * each / QUESTIONS, fit, megabytes)
+    return Result(precision, 1e6 * batch / QUESTIONS, 1e6 * each / ALONE, fit, megabytes)
 
 
 def ours(label_count: int) -> Result:
@@ -88,7 +88,7 @@ def ours(label_count: int) -> Result:
     batch = pipeline.parse(bodies, [PredictRequest()] * QUESTIONS)
     best = [int(answer["labels"][0]["id"]) for answer in pipeline.predict(batch)]
     batched = seconds(lambda: pipeline.predict(batch))
-    alone = seconds(lambda: [model.predict(each) for each in questions])
+    alone = seconds(lambda: [model.predict(each) for each in questions[:ALONE]])
     return result(best, labels, batched, alone, training)
 
 
@@ -104,7 +104,7 @@ def napkin(label_count: int) -> Result:
         truths = labels[:-QUESTIONS, None].tolist()
         training = seconds(lambda: model.fit(matrix[:-QUESTIONS], truths), 1)
         questions = matrix[-QUESTIONS:]
-        best, rows = [top[0] for top in model.predict(questions, top_k=5)], list(questions)
+        best, rows = [top[0] for top in model.predict(questions, top_k=5)], list(questions[:ALONE])
         batched = seconds(lambda: model.predict_proba(questions, top_k=5))
         alone = seconds(lambda: [model.predict_proba(row, top_k=5) for row in rows])
     return result(best, labels, batched, alone, training)

@@ -11,6 +11,7 @@ import logging
 import sys
 from typing import Any
 
+from regretless.evaluation import betting
 from regretless.limits import Limits
 from regretless.model_file import read_spec
 from regretless.pipeline import Pipeline
@@ -39,10 +40,15 @@ class Compiler:
         return await asyncio.to_thread(Pipeline.from_bytes, file, self._limits, max_bytes)
 
     async def _compile(self, spec: dict[str, Any]) -> None:
-        if Pipeline.is_compiled(spec):
+        await self._fill_cache(spec)
+        if spec["task"] == "bandit":
+            await asyncio.to_thread(betting.prepare)
+
+    async def _fill_cache(self, spec: dict[str, Any]) -> None:
+        if _is_cached(spec):
             return
         async with self._lock:
-            if Pipeline.is_compiled(spec):
+            if _is_cached(spec):
                 return
             logger.info("Compiling a %s stack; later starts will find it cached", spec["task"])
             process = await asyncio.create_subprocess_exec(
@@ -61,5 +67,10 @@ class Compiler:
                 raise UnavailableError("the stack could not be compiled; see the server's log")
 
 
+def _is_cached(spec: dict[str, Any]) -> bool:
+    return Pipeline.is_compiled(spec) and (spec["task"] != "bandit" or betting.is_compiled())
+
+
 if __name__ == "__main__":
-    Pipeline(json.load(sys.stdin))
+    if Pipeline(json.load(sys.stdin)).task_name == "bandit":
+        betting.prepare()

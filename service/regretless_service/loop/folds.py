@@ -6,10 +6,11 @@ need defaults, and one that an older checkpoint lacks starts from them.
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from regretless_service.loop.records import Closed, Record
 from regretless_service.loop.specs import Spec
+from regretless_service.loop.standings import Standings
 from regretless_service.store.log import Entry
 
 ENOUGH = 10
@@ -29,6 +30,10 @@ class Fold(Struct):
     def report(self, spec: Spec, stats: dict[str, Any]) -> None:
         """Add to a model's `stats`, which has the engine's figures and the store's counters."""
         raise NotImplementedError
+
+    def report_at(self, uptime: int, spec: Spec, stats: dict[str, Any]) -> None:
+        """`report`, for a fold that needs to know up to when the store has been swept."""
+        self.report(spec, stats)
 
 
 class ClicksOnly(Fold):
@@ -104,7 +109,24 @@ class Dates(Fold):
         """Dates are no part of `stats`."""
 
 
+class Evaluation(Fold):
+    """Whether a bandit beats its baseline, since it was last reset or replaced."""
+
+    standings: Standings = field(default_factory=Standings)
+
+    def add(self, entry: Entry, record: Record) -> None:
+        if isinstance(record, Closed):
+            self.standings.add(entry, record)
+        elif entry.kind in (b"reset", b"load"):
+            self.standings = Standings(since=entry.time)
+
+    def report_at(self, uptime: int, spec: Spec, stats: dict[str, Any]) -> None:
+        if spec.task == "bandit":
+            stats["evaluation"] = self.standings.report(spec.mode, uptime)
+
+
 FOLDS: dict[str, type[Fold]] = {
+    "evaluation": Evaluation,
     "clicks_only": ClicksOnly,
     "agreement": Agreement,
     "dates": Dates,

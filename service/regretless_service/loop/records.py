@@ -108,6 +108,8 @@ class Decision(Versioned):
     """If it was deferred, the signals that make a slot count."""
     preferred: str | None = None
     """For an apprentice, the action that scored best (in the first slot)."""
+    uptime: int = 0
+    """`time`, on the clock that windows run on."""
 
 
 class Report(Struct, omit_defaults=True, gc=False):

@@ -115,6 +115,7 @@ class ServedModel:
     async def describe(self) -> dict[str, Any]:
         """The model's spec, stack and stats, with all that was acknowledged before this call."""
         follower = self.follower
+        now = await self._context.clock.now()
         await follower.sync()
         while follower.backlog:
             await follower.sync()
@@ -128,7 +129,7 @@ class ServedModel:
         if replica.skipped:
             stats["skipped_after_load"] = replica.skipped
         for fold in replica.folds.values():
-            fold.report(replica.spec, stats)
+            fold.report_at(now.uptime, replica.spec, stats)
         return {
             "name": follower.key.name,
             "spec": replica.spec.flat(),
@@ -227,7 +228,7 @@ class ServedModel:
             now = await self._context.clock.now()
             events = []
             for sent, head in zip(items, heads):
-                head.time = now.time
+                head.time, head.uptime = now
                 slots = [choice.slot for choice in head.choices if choice.slot is not None]
                 events.append(event_of(head.event_id, encode(head), sent.body, slots))
             decide = Decide(events, terms_of(rewards), settings.max_pending)

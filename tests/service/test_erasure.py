@@ -7,6 +7,7 @@ import redis
 from click.testing import CliRunner
 
 from regretless_service.cli import main
+from regretless_service.errors import NewerStateError
 from regretless_service.loop import admin
 from regretless_service.loop.checkpoints import Manifest
 from regretless_service.loop.erasure import Erased, erase
@@ -70,6 +71,17 @@ async def test_the_bytes_are_gone_from_the_store(store_url, tmp_path):
             hashes = client.scan_iter(_type="hash")
             content = b"".join(value for key in hashes for value in client.hvals(key))
     assert (b"ada@" in content, b"bob@" in content) == (False, True)
+
+
+async def test_a_model_that_cannot_be_read_does_not_shield_the_others(redis_server):
+    async with worker(url := redis_server.new_url()) as loop:
+        await admin.put(loop, "a-newer-one", {"task": "binary"})
+        await visit(loop, "ada", "one", 1)
+        with redis.Redis.from_url(url) as client:
+            client.hset("regretless:{a-newer-one}:model", "format", 255)
+        with pytest.raises(NewerStateError):
+            await erase(loop, ["ada"])
+        assert not any(entry.payload for entry in await loop.entries())
 
 
 def test_over_http_a_subject_is_no_feature_and_a_number_is_its_string(server):

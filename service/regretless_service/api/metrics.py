@@ -1,5 +1,6 @@
 """`/metrics`, for Prometheus. Whichever worker answers, it answers for the whole server."""
 
+import asyncio
 import contextlib
 import itertools
 import time
@@ -89,7 +90,9 @@ async def metrics(loop: TheLoop, request: Request) -> Response:
         *_of_requests(bulletins),
         *_of_models(models or []),
     ]
-    return Response(generate_latest(Scrape(families)), media_type=MEDIA_TYPE)
+    return Response(
+        await asyncio.to_thread(generate_latest, Scrape(families)), media_type=MEDIA_TYPE
+    )
 
 
 async def _gather(loop: Loop, live: list[Bulletin]) -> list[Figures]:
@@ -97,6 +100,7 @@ async def _gather(loop: Loop, live: list[Bulletin]) -> list[Figures]:
     now = (await loop.context.clock.now()).time
     models = []
     for name in await loop.context.store.names():
+        await asyncio.sleep(0)  # SQLite never waits, and there may be thousands
         copies = [each.models[name] for each in live if name in each.models]
         try:
             with contextlib.suppress(GoneError):

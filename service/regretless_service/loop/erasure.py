@@ -9,7 +9,6 @@ reloads from a checkpoint. There is no index of subjects: serving pays nothing, 
 """
 
 import asyncio
-import contextlib
 import functools
 import time
 from collections.abc import Collection
@@ -17,7 +16,12 @@ from collections.abc import Collection
 import msgspec
 from msgspec import Struct
 
-from regretless_service.errors import UnavailableError, UnknownModelError
+from regretless_service.errors import (
+    DamagedError,
+    NewerStateError,
+    UnavailableError,
+    UnknownModelError,
+)
 from regretless_service.loop.admin import Amendment, amend
 from regretless_service.loop.checkpoints import Manifest
 from regretless_service.loop.items import CancelItem
@@ -51,13 +55,21 @@ _about = msgspec.json.Decoder(_About).decode
 async def erase(loop: Loop, subjects: Collection[str], name: str | None = None) -> Erased:
     """Erase from one model, or from all. It is safe to repeat, and loads only models it must."""
     erased, wanted = Erased(), frozenset(subjects)
+    trouble: UnavailableError | None = None
     if name is not None:
         await loop.find(name)
     for each in [name] if name else await loop.context.store.names():
-        with contextlib.suppress(GoneError, UnknownModelError):  # then nothing of it is left
+        try:
             key = (await loop.find(each)).key
             erased.cancelled += await _cancel_pending(loop, key, wanted)
             erased.entries += await _erase_logged(loop, key, wanted)
+        except (GoneError, UnknownModelError):
+            pass  # nothing of it is left
+        except (DamagedError, NewerStateError) as error:
+            trouble = error  # waiting will not mend it, so it must not shield the other models
+        await asyncio.sleep(0)
+    if trouble is not None:
+        raise trouble
     return erased
 
 

@@ -14,6 +14,7 @@ from regretless_service.cli import main
 from regretless_service.errors import EventConflictError
 from regretless_service.loop import admin, snapshots
 from tests.support.loops import worker
+from tests.support.redis_groups import Cluster
 
 pytestmark = pytest.mark.anyio
 
@@ -86,6 +87,20 @@ async def test_work_goes_on_in_the_new_store(store_url, target_url, tmp_path, wa
         assert await new.digest() == await old.digest()
         await snapshots.roll_back(new, "default", "early")
         assert (await new.stats())["learned"] == 200
+
+
+async def test_a_cluster_takes_a_model_and_gives_it_back(tmp_path):
+    first, last = (f"sqlite:///{tmp_path}/{name}.db" for name in ("first", "last"))
+    async with worker(first) as loop:
+        await decide(loop, range(3))
+        await reward(loop, [0])
+        before = await admin.describe(loop, "default")
+    with Cluster(tmp_path) as cluster:
+        url = f"redis+cluster://127.0.0.1:{cluster.shards[0].port}"
+        await succeed("migrate", "--store", first, "--to", url)
+        await succeed("migrate", "--store", url, "--to", last)
+    async with worker(last) as loop:
+        assert await admin.describe(loop, "default") == before
 
 
 async def test_a_decision_that_closes_during_a_backup_is_learned_once(store_url, target_url):

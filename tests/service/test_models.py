@@ -31,12 +31,13 @@ def test_the_same_spec_again_changes_nothing(server):
 def test_exploration_changes_and_learning_stays(server):
     name = server.create(explore={"name": "epsilon_greedy", "epsilon": 0.2})
     server.post("/learn", model=name, **TAUGHT)
+    server.post("/learn", model=name, **TAUGHT | {"action": "b", "reward": 0})  # breaks the tie
     for epsilon in (0.5, 0.2):
         spec = {"task": "bandit", "explore": {"name": "epsilon_greedy", "epsilon": epsilon}}
         assert server.http.put(f"/models/{name}", json=spec).status_code == 200
         answer = server.post("/predict", model=name, actions=["a", "b"])
         least = min(entry["probability"] for entry in answer["ranking"])
-        assert (round(least, 6), answer["model_version"]) == (epsilon / 2, 1)
+        assert (round(least, 6), answer["model_version"]) == (epsilon / 2, 2)
 
 
 def test_a_namesake_inherits_nothing(server):

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from regretless.encoding import encode
+from regretless.evaluation.explanation import explain
 from regretless.label_change import LabelChange, Rename, Restore, Retire
 from regretless.pipeline import Batch, Pipeline
 from regretless.requests import LearnRequest, PredictRequest, decode
@@ -117,6 +118,24 @@ class Model:
         """Learn one example, and return what `predict` would have answered just before."""
         with self._lock:
             return self._pipeline.learn(self._parse(_LEARN, features, fields))[0]
+
+    def explain(
+        self,
+        features: Mapping[str, Any] | None = None,
+        *,
+        target: str | int | None = None,
+        top: int = 10,
+        **fields: Unpack[PredictFields],
+    ) -> dict[str, Any]:
+        """The `top` fields that move the score of the action or label `target` most.
+
+        By default that is the best. A field's `effect` is the score, minus the score without it.
+        """
+        body = encode({"features": {} if features is None else features, **fields})
+        self._pipeline.check(decode(_PREDICT, body))
+        self._pipeline.parse([body])
+        with self._lock:
+            return explain(self._pipeline, body, target, top)
 
     def rename_label(self, old: str | int, new: str | int) -> None:
         """Answer with `new` from now on. The label keeps what it learned, and `old` as an alias."""

@@ -51,6 +51,18 @@ class SnapshotExistsError(ServiceError):
     status, code = 409, "snapshot_exists"
 
 
+class UnknownEvaluationError(ServiceError):
+    """The model has no evaluation of that id."""
+
+    status, code = 404, "unknown_evaluation"
+
+
+class EvaluationConflictError(ServiceError):
+    """An evaluation is not done, or too many are running."""
+
+    status, code = 409, "evaluation_conflict"
+
+
 class EventConflictError(ServiceError):
     """An event id was used before, for a different request."""
 

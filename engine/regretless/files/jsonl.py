@@ -30,8 +30,9 @@ def read(source: Source) -> Iterator[Rows]:
             raise ValueError(f"not a JSON object: {error}") from None
         if fields is None:
             return None
+        is_exported = not source.options.keep_log and fields.pop("log", None) is not None
         if fields.pop("model", None) is None:
-            return line.strip()
+            return msgspec.json.encode(fields) if is_exported else line.strip()
         source.note("the field `model` is ignored: every row goes to the same model")
         return msgspec.json.encode(fields)
 

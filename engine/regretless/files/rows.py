@@ -45,6 +45,8 @@ class ReadOptions:
     """Columns that are not features."""
     exact_names: bool = False
     """Keep the letter case and spaces of column names."""
+    keep_log: bool = False
+    """JSON Lines: keep the field `log` of an exported log, which is no part of a `/learn` body."""
 
 
 @dataclass(slots=True)

@@ -12,7 +12,9 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from regretless_service.api import (
+    decisions,
     erasure,
+    evaluations,
     health,
     labels,
     metrics,
@@ -72,6 +74,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(replicas.router)
     app.include_router(erasure.router)
     app.include_router(metrics.router)
+    app.include_router(decisions.router)
+    app.include_router(evaluations.router)
     app.include_router(health.router)
     app.router.routes.extend(Personalizer().routes())
     problems.install(app)

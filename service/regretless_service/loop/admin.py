@@ -56,7 +56,7 @@ async def put(loop: Loop, name: str, sent: dict[str, Any]) -> bool:
     _check_name(name)
     reading = Reading(sent, fill(sent))
     if not await _exists(loop, name):
-        _check_memory(loop, reading.meant)
+        check_memory(loop, reading.meant)
         await _check_room(loop)
         await loop.context.compiler.build(reading.meant.engine)  # a stack that fails is not stored
         if await loop.create(name, reading):
@@ -98,7 +98,7 @@ async def load_file(loop: Loop, name: str, file: bytes) -> bool:
     _check_name(name)
     context = loop.context
     own = fill((await context.compiler.open(file, context.settings.max_model_bytes)).spec)
-    _check_memory(loop, own)
+    check_memory(loop, own)
     engine = own.engine
     if created := not await _exists(loop, name):
         await _check_room(loop)
@@ -157,7 +157,7 @@ async def _check_room(loop: Loop) -> None:
         raise LimitError(f"the store may hold {most} models; delete one, or raise --max-models")
 
 
-def _check_memory(loop: Loop, spec: Spec) -> None:
+def check_memory(loop: Loop, spec: Spec) -> None:
     """A learner stays within its `memory_mb`, so a model that passes never outgrows the limit."""
     most = loop.context.settings.max_model_bytes // MEBIBYTE
     if spec.engine["learner"].get("memory_mb", 0) > most:

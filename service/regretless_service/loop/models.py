@@ -56,8 +56,8 @@ class Loop:
 
     def start(self) -> None:
         """Begin to load `default`, to keep the store's clock running, and to close windows."""
-        self._spawn(self._keep_beating())
-        self._spawn(self._keep_windows_closing())
+        self.spawn(self._keep_beating())
+        self.spawn(self._keep_windows_closing())
 
     def followers(self) -> list[Follower]:
         """Those of the models that are in memory."""
@@ -210,7 +210,8 @@ class Loop:
                 self.started.set()
             await asyncio.sleep(BEAT_SECONDS)
 
-    def _spawn(self, work: Awaitable[None]) -> None:
+    def spawn(self, work: Awaitable[None]) -> None:
+        """Run `work` in the background. `close` cancels it."""
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -1,0 +1,80 @@
+"""A row of an exported log: a `/learn` body, with what else is known of it under `log`."""
+
+import heapq
+import itertools
+from typing import Any, Generic, TypeVar
+
+import xxhash
+from msgspec import Struct
+
+from regretless.requests import LearnRequest, Probability
+
+T = TypeVar("T")
+
+
+class Facts(Struct, kw_only=True, omit_defaults=True):
+    """The field `log`. Those after `time` are a decision's, or one slot's."""
+
+    kind: str
+    """`decision`, or `example` for what was taught through `/learn`."""
+    sequence: int
+    time: int
+    """When it was decided or taught, in milliseconds since 1970."""
+    erased: bool = False
+    event_id: str | None = None
+    subject: str | None = None
+    mode: str | None = None
+    model_version: int | None = None
+    slot: str | None = None
+    action: str | None = None
+    probability: Probability | None = None
+    baseline: str | None = None
+    distribution: dict[str, float] | None = None
+    seen: bool | None = None
+    reward: float | None = None
+    rewards: list[dict[str, Any]] | None = None
+    window_seconds: float | None = None
+    closed_by: str | None = None
+    settled: bool | None = None
+    """Whether the log would have had this decision whatever its reward."""
+
+
+class LoggedRow(LearnRequest, kw_only=True):
+    """A row of any file of bandit feedback."""
+
+    log: Facts | None = None
+
+    @property
+    def is_evidence(self) -> bool:
+        """Whether estimates may rest on it. Every row is learned from."""
+        facts = self.log
+        fair = facts is None or (bool(facts.settled) and facts.mode != "apprentice")
+        return fair and not self.earlier
+
+
+class Reordering(Generic[T]):
+    """Turns the order in which decisions closed into the order in which they were made.
+
+    The first depends on their rewards. A candidate that met them so would learn of each click
+    before it was scored on the non-clicks beside it.
+    """
+
+    def __init__(self) -> None:
+        self._held: list[tuple[int, int, int, T]] = []
+        self._arrivals = itertools.count()
+
+    def push(self, facts: Facts | None, item: T) -> list[T]:
+        """Take an item, and give those that nothing still to come can precede."""
+        if facts is None or facts.window_seconds is None:
+            return [item]
+        lot = xxhash.xxh3_64_intdigest((facts.event_id or "").encode())
+        heapq.heappush(self._held, (facts.time, lot, next(self._arrivals), item))
+        open_for = 0 if facts.closed_by == "window" else facts.window_seconds * 1000
+        return self.release(facts.time - open_for)
+
+    def release(self, before: float) -> list[T]:
+        """The items that were decided before a time."""
+        ready = []
+        while self._held and self._held[0][0] < before:
+            ready.append(heapq.heappop(self._held)[-1])
+        return ready

@@ -1,0 +1,151 @@
+"""A model's latest decisions, explanations of its scores, and the export of its log."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import StreamingResponse
+from msgspec import Meta
+from msgspec.json import Decoder
+from pydantic import BaseModel, Field
+
+from regretless.errors import ExampleError
+from regretless.evaluation import explanation
+from regretless.requests import Id, decode
+from regretless_service.api.bodies import read_body
+from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.models import Name
+from regretless_service.loop import history
+from regretless_service.loop.items import PredictItem
+from regretless_service.loop.served import ServedModel
+
+router = APIRouter(prefix="/models/{name}", tags=["evaluation"])
+
+LINES_TYPE = "application/x-ndjson"
+WRITERS = {"jsonl": history.as_jsonl, "dsjson": history.as_dsjson}
+
+
+class Question(PredictItem, kw_only=True):
+    """The body of a `/predict`, and which of its scores to explain."""
+
+    target: Id | None = None
+    top: Annotated[int, Meta(ge=1, le=explanation.MOST_FIELDS)] = 10
+
+
+class Effect(BaseModel):
+    """What one field of the features does to a score."""
+
+    name: str
+    of: Literal["context", "action"]
+    value: Any
+    effect: float = Field(description="The score, minus the score without this field.")
+
+
+class Explanation(BaseModel):
+    """The fields that move a score most, by the model as it is now."""
+
+    target: str | None = Field(description="The action or label, if the task has them.")
+    score: float
+    features: list[Effect]
+    untried: int = Field(description="Fields of a very large request that were not tried.")
+
+
+class SlotOutcome(BaseModel):
+    """What was chosen, and what came of it."""
+
+    action: str
+    probability: float
+    baseline: str
+    seen: bool
+    reward: float | None = Field(description="What it teaches, which may be the default.")
+
+
+class NamedSlotOutcome(SlotOutcome):
+    """One slot of a slate."""
+
+    id: str
+
+
+class ClosedDecision(SlotOutcome):
+    """A decision that has closed. Of a slate, `action` and its like are the first slot's."""
+
+    sequence: int
+    event_id: str
+    time: int = Field(description="Milliseconds since 1970.")
+    closed_at: int
+    closed_by: str
+    mode: str
+    model_version: int
+    slots: list[NamedSlotOutcome] | None
+    ranking: list[dict[str, Any]]
+    request: dict[str, Any] | None = Field(description="As it was sent. Null if it was erased.")
+    explanation: Explanation | None
+
+
+class DecisionList(BaseModel):
+    """The last to close comes first."""
+
+    decisions: list[ClosedDecision]
+
+
+_question = Decoder(Question)
+_QUESTION = {
+    "required": True,
+    "content": {
+        "application/json": {
+            "schema": {"type": "object", "description": Question.__doc__},
+            "example": {"features": {"device": "phone"}, "actions": ["sports", "politics"]},
+        }
+    },
+}
+
+
+@router.get("/decisions")
+async def list_decisions(
+    loop: TheLoop,
+    name: Name,
+    limit: Annotated[int, Query(ge=1, le=200)] = 20,
+    before: Annotated[int | None, Query(ge=1, description="A `sequence`, to page back.")] = None,
+    explain: bool = False,
+) -> DecisionList:
+    """The latest decisions. One appears when it closes: at its reward, or its window's end."""
+    found = await history.recent(loop, name, limit, before, explain)
+    return DecisionList.model_validate({"decisions": found})
+
+
+@router.post("/explain", openapi_extra={"requestBody": _QUESTION})
+async def explain_score(loop: TheLoop, name: Name, request: Request) -> Explanation:
+    """The features that move a score most. It decides nothing, and logs nothing."""
+    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+    question = decode(_question, body)
+
+    async def answer(model: ServedModel) -> dict[str, Any]:
+        pipeline = model.follower.replica.pipeline
+        pipeline.check(question)
+        pipeline.parse([body])
+        return explanation.explain(pipeline, body, question.target, question.top)
+
+    return Explanation.model_validate(await loop.using(name, answer))
+
+
+@router.get(
+    "/log", response_class=StreamingResponse, responses={200: {"content": {LINES_TYPE: {}}}}
+)
+async def export_log(
+    loop: TheLoop,
+    name: Name,
+    format: Literal["jsonl", "dsjson"] = "jsonl",
+    after: Annotated[int, Query(ge=0, description="A `sequence`, to continue from.")] = 0,
+) -> StreamingResponse:
+    """The retained log, as JSON Lines, or as DSJSON for Vowpal Wabbit."""
+    span = await history.span_of(loop, name)
+    if format == "dsjson" and span.task != "bandit":
+        raise ExampleError(f"DSJSON holds a bandit's decisions, and this is a {span.task} model")
+
+    async def lines() -> AsyncIterator[bytes]:
+        async for entries in history.pages(loop.context.store, span, after):
+            yield await asyncio.to_thread(WRITERS[format], entries, span)
+
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    return StreamingResponse(lines(), headers=headers, media_type=LINES_TYPE)

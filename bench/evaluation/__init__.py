@@ -1,0 +1,1 @@
+"""Whether the off-policy estimates and their intervals can be trusted."""

@@ -39,7 +39,10 @@ class Node(RedisServer):
 
     def is_in_step(self):
         """Whether it is a replica that follows its primary."""
-        return self.ask("ROLE")[3:4] == [b"connected"]
+        try:
+            return self.ask("ROLE")[3:4] == [b"connected"]
+        except redis.ConnectionError:  # a Sentinel that reconfigures it closes all connections
+            return False
 
 
 def make_certificate(folder):
@@ -89,20 +92,21 @@ class SentinelGroup(contextlib.ExitStack):
 
     def fail_over(self):
         """kill -9 the primary, and once its replica is promoted bring it back as a replica."""
+        eventually(self._can_fail_over, PATIENCE)
         old = self.primary
         (new,) = (node for node in self.nodes if node is not old)
-        eventually(lambda: new.is_in_step() and self._sees_a_replica(), PATIENCE)
         old.kill()
         eventually(lambda: self.primary is new, PATIENCE)
         old.command += ["--replicaof", "127.0.0.1", str(new.port)]
         old.start()
         del old.command[-3:]
-        eventually(old.is_in_step, PATIENCE)
+        eventually(lambda: old.is_in_step() or new.is_in_step(), PATIENCE)
 
-    def _sees_a_replica(self):
+    def _can_fail_over(self):
         replies = self.sentinel.ask("SENTINEL", "replicas", SERVICE)
         replicas = [dict(zip(reply[::2], reply[1::2])) for reply in replies]
-        return any(replica[b"flags"] == b"slave" for replica in replicas)
+        seen = any(replica[b"flags"] == b"slave" for replica in replicas)
+        return seen and any(node.is_in_step() for node in self.nodes)
 
 
 class Cluster(contextlib.ExitStack):

@@ -72,6 +72,14 @@ async def test_quiet_models_share_a_budget_and_catch_up_when_called(
     assert all(loop._upkeep._tried_at.values()), "each has had its turn"
 
 
+async def test_creating_a_model_does_not_list_the_others(workers, store_url, monkeypatch):
+    loop = workers(store_url)
+    monkeypatch.setattr(loop.context.store, "names", None)
+    for name in ("one", "two"):
+        assert await admin.put(loop, name, {"task": "bandit"})
+    assert await loop.context.store.count() == 2
+
+
 async def test_while_a_large_model_is_copied_only_learning_waits(workers, store_url, monkeypatch):
     loop, other = workers(store_url), workers(store_url)
     await teach(loop, 1)

@@ -153,7 +153,8 @@ async def _exists(loop: Loop, name: str) -> bool:
 
 
 async def _check_room(loop: Loop) -> None:
-    if len(await loop.context.store.names()) >= (most := loop.context.settings.max_models):
+    store, most = loop.context.store, loop.context.settings.max_models
+    if await store.count() >= most and len(await store.names()) >= most:
         raise LimitError(f"the store may hold {most} models; delete one, or raise --max-models")
 
 

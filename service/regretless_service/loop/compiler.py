@@ -9,6 +9,7 @@ import contextlib
 import json
 import logging
 import sys
+from collections import deque
 from typing import Any
 
 from regretless.evaluation import betting
@@ -28,6 +29,8 @@ class Compiler:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._lock = asyncio.Lock()
+        self._ready: deque[dict[str, Any]] = deque(maxlen=32)
+        """Recent specs that need no compiling. Asking the cache costs as much as a small model."""
 
     async def build(self, spec: dict[str, Any]) -> Pipeline:
         """A pipeline that has learned nothing."""
@@ -40,9 +43,12 @@ class Compiler:
         return await asyncio.to_thread(Pipeline.from_bytes, file, self._limits, max_bytes)
 
     async def _compile(self, spec: dict[str, Any]) -> None:
+        if spec in self._ready:
+            return
         await self._fill_cache(spec)
         if spec["task"] == "bandit":
             await asyncio.to_thread(betting.prepare)
+        self._ready.append(spec)
 
     async def _fill_cache(self, spec: dict[str, Any]) -> None:
         if _is_cached(spec):

@@ -20,7 +20,7 @@ ROUND_SECONDS = 2
 """The rest between two rounds of all the models."""
 
 STEP_SECONDS = 0.02
-"""The rest between two models."""
+"""The rest between two models, loaded or not: listing many is work too."""
 
 SWEEP = 256
 
@@ -34,7 +34,7 @@ async def keep_windows_closing(context: Context, loaded: Container[str]) -> None
                 if name not in loaded:
                     with contextlib.suppress(GoneError, UnavailableError):
                         await _sweep(context, name)
-                    await asyncio.sleep(STEP_SECONDS)
+                await asyncio.sleep(STEP_SECONDS)
         except UnavailableError:
             pass  # the heartbeat reports it
         except Exception:

@@ -105,6 +105,9 @@ class Store(Protocol):
     async def names(self) -> list[str]:
         """The names of the models, sorted."""
 
+    async def count(self) -> int:
+        """No fewer than the models, and in one call, where `names` may take one for each."""
+
     async def find(self, name: str) -> StoredModel | None:
         """The model of that name."""
 

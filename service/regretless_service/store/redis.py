@@ -103,6 +103,9 @@ class RedisStore:
             found += await asyncio.gather(*(self._link.send("EXISTS", key) for key in keys))
         return [name for name, exists in zip(listed, found) if exists]
 
+    async def count(self) -> int:
+        return int(await self._link.send("SCARD", CATALOG))
+
     async def find(self, name: str) -> StoredModel | None:
         fields = ["format", "generation", "record", "manifest", *COUNTERS]
         version, generation, record, manifest, *counts = await self._link.send(

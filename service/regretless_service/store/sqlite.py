@@ -72,6 +72,12 @@ class SqliteStore:
         rows = await self._file.run(lambda file: file.execute(query).fetchall(), write=False)
         return [name for (name,) in rows if not name.endswith(DRAFT)]
 
+    async def count(self) -> int:
+        query = "SELECT count(*) FROM models"
+        return await self._file.run(
+            lambda file: int(file.execute(query).fetchone()[0]), write=False
+        )
+
     async def find(self, name: str) -> StoredModel | None:
         query = "SELECT generation, record, manifest, counters FROM models WHERE name = ?"
         row = await self._file.run(

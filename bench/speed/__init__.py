@@ -1,0 +1,1 @@
+"""Speed beside Vowpal Wabbit, in the engine and over HTTP."""

@@ -1,0 +1,141 @@
+"""One worker of ours beside the baseline, each on a Redis with an append-only file."""
+
+import contextlib
+import itertools
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench.speed.paced import paced
+from bench.speed.turns import in_turns, ratio, spread, table
+from bench.standard_request import click_rate, standard_requests
+from tests.support.servers import RedisServer, Server
+
+SCRIPT = Path(__file__).with_name("load.lua")
+DISTINCT_REQUESTS, TRAINING_ROUNDS, BATCH = 2000, 1000, 100
+
+
+@dataclass
+class Target:
+    """A trained model on a server."""
+
+    server: Server
+    model: dict[str, str]
+    """The field that names it in a request; the baseline has none."""
+
+    def train(self) -> "Target":
+        generator = random.Random(0)
+        for request in itertools.islice(standard_requests(seed=1), TRAINING_ROUNDS):
+            answer = self.server.post("/predict", **self.model, **request)
+            reward = int(generator.random() < click_rate(request, answer["action"]))
+            self.server.post("/reward", **self.model, event_id=answer["event_id"], reward=reward)
+        return self
+
+    def bodies(self, batch: bool = False) -> list[str]:
+        requests = list(itertools.islice(standard_requests(), DISTINCT_REQUESTS))
+        if batch:
+            requests = [
+                {"items": requests[at : at + BATCH]} for at in range(0, len(requests), BATCH)
+            ]
+        return [json.dumps(self.model | each, separators=(",", ":")) for each in requests]
+
+    def reward_start(self) -> str:
+        return "{" + "".join(f'"{key}":"{name}",' for key, name in self.model.items())
+
+    def wrk(
+        self, seconds: int, connections: int = 32, *, batch: bool = False, loop: bool = False
+    ) -> dict[str, float]:
+        file = self.server.folder / "bodies"
+        file.write_text("\n".join(self.bodies(batch)))
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", "-s", SCRIPT]
+        command += [self.server.url, "--", file, "/predict/batch" if batch else "/predict"]
+        command += [self.reward_start()] if loop else []
+        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        result = json.loads(output.splitlines()[-1])
+        if result["errors"]:
+            raise RuntimeError(f"the server refused or dropped requests:\n{output}")
+        return result
+
+
+@contextlib.contextmanager
+def targets(*flags: str) -> Iterator[dict[str, Target]]:
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
+        folder = Path(name)
+
+        def redis(part: str) -> str:
+            server = RedisServer(folder / part, "--appendfsync", "everysec")
+            return stack.enter_context(server).new_url()
+
+        def ours(part: str, store: str) -> Server:
+            return stack.enter_context(Server(folder / part, store, *flags))
+
+        def linear(server: Server) -> Target:
+            return Target(server, {"model": server.create(learner="linear")}).train()
+
+        peer = Server(folder / "peer", "", environment={"BASELINE_REDIS": redis("peer-redis")})
+        peer.command = [sys.executable, "-m", "uvicorn", "bench.speed.baseline:app"]
+        peer.command += ["--port", str(peer.port), "--no-access-log"]
+        on_redis = ours("redis", redis("our-redis"))
+        yield {
+            "baseline": Target(stack.enter_context(peer), {}).train(),
+            "linear": linear(on_redis),
+            "default": Target(on_redis, {"model": "default"}).train(),
+            "sqlite": linear(ours("sqlite", f"sqlite:///{folder}/store.db")),
+        }
+
+
+def peak_rates(arguments: Namespace) -> None:
+    seconds = arguments.seconds
+    with targets() as of:
+        baseline, linear = of["baseline"], of["linear"]
+        got = in_turns(
+            {
+                **{name: lambda each=each: each.wrk(seconds)["rate"] for name, each in of.items()},
+                "baseline loop": lambda: baseline.wrk(seconds, loop=True)["rate"] / 2,
+                "loop": lambda: linear.wrk(seconds, loop=True)["rate"] / 2,
+                "baseline lone": lambda: baseline.wrk(2, 1)["median_ms"],
+                "lone": lambda: linear.wrk(2, 1)["median_ms"],
+                "default lone": lambda: of["default"].wrk(2, 1)["median_ms"],
+                "batch": lambda: linear.wrk(2, 4, batch=True)["rate"] * BATCH,
+            },
+            arguments.repeats,
+        )
+
+    def row(work: str, ours: str, against: str, theirs: str, form: str = ",.0f") -> list[str]:
+        other = f"{against}: {spread(got[theirs], form)}"
+        return [work, spread(got[ours], form), other, ratio(got[ours], got[theirs])]
+
+    table(
+        ["Work", "Ours", "Beside", "Ratio"],
+        row("`/predict` a second, `linear`", "linear", "VW", "baseline"),
+        row("`/predict` a second, default spec", "default", "VW", "baseline"),
+        row("Whole loops a second, `linear`", "loop", "VW", "baseline loop"),
+        row("A lone client's median, ms, `linear`", "lone", "VW", "baseline lone", ".2f"),
+        row("The same, default spec", "default lone", "VW", "baseline lone", ".2f"),
+        row("Decisions a second in batches of 100", "batch", "single calls", "linear"),
+        row("`/predict` a second on SQLite", "sqlite", "Redis", "linear"),
+    )
+
+
+def latency(arguments: Namespace) -> None:
+    """Decisions and their rewards at half of each server's own peak, with frequent checkpoints."""
+    rows = [["Server", "Requests a second", "Median, ms", "p99, ms"]]
+    with targets("--checkpoint-seconds", "2") as of:
+        for name, target in of.items():
+            rate = target.wrk(arguments.seconds, loop=True)["rate"] / 2
+            bodies, start = [body.encode() for body in target.bodies()], target.reward_start()
+            runs = [
+                paced(target.server.port, bodies, start.encode(), rate, 2 * arguments.seconds)
+                for _ in range(arguments.repeats)
+            ]
+            figures = [[1000 * np.percentile(run, rank) for run in runs] for rank in (50, 99)]
+            rows.append([name, f"{rate:,.0f}", *(spread(each, ".1f") for each in figures)])
+    table(*rows)

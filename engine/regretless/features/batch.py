@@ -74,6 +74,9 @@ class Batch(Struct):
         self.numbers = np.empty((count, THRESHOLD + 1), np.float64)
         self.places = np.empty((count + 1, PLACES), np.int64)
 
+    def reserve_positions(self, extra: int) -> None:
+        self.positions = grown(self.positions, self.rows.row_count + extra)
+
     def select(self, item: int, example: Example) -> None:
         """Make `example` the context and the eligible actions of an item."""
         first = self.places[item, ROWS]

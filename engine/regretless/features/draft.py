@@ -3,7 +3,7 @@
 from regretless.features.example import CATEGORY, NUMBER, WORD, Example, Features
 from regretless.features.recipe import LONGEST_CROSS
 from regretless.limits import LARGEST_NUMBER
-from regretless.native import Integers, Struct, grown
+from regretless.native import Integers, Struct, borrowing, grown
 from regretless.structures.hashing import mix
 
 
@@ -64,6 +64,10 @@ class Draft(Struct):
                 features.add(mix(key), value, mix(group), kind)
         return int(products)
 
+    def _reserve(self, size: int) -> None:
+        self.counts, self.order = grown(self.counts, size), grown(self.order, size)
+
+    @borrowing
     def finish(self, first: int, out: Example, identity: int) -> None:
         """Make the features from `first` on a row of `out`: sorted by key, with repeats summed."""
         features = self.features
@@ -73,8 +77,7 @@ class Draft(Struct):
             bits += 1
         buckets = 1 << bits
         if buckets >= len(self.counts):
-            self.counts = grown(self.counts, buckets + 1)
-            self.order = grown(self.order, buckets + 1)
+            self._reserve(buckets + 1)
         out.reserve(count)
         keys, values, counts, order = features.keys, features.values, self.counts, self.order
 

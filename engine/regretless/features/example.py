@@ -1,6 +1,6 @@
 """What a layer sees of an example: rows of hashed features."""
 
-from regretless.native import Bytes, Doubles, Integers, Struct, grown
+from regretless.native import Bytes, Doubles, Integers, Struct, borrowing, grown
 from regretless.structures.hashing import key_of
 
 NUMBER = 0
@@ -27,15 +27,17 @@ class Features(Struct):
     """The key of the field that a feature came from."""
     kinds: Bytes
 
+    @borrowing
     def reserve(self, extra: int) -> None:
         """Make room for `extra` more features."""
-        size = self.size + extra
-        if size > len(self.keys):
-            self.keys = grown(self.keys, size)
-            self.values = grown(self.values, size)
-            self.groups = grown(self.groups, size)
-            self.kinds = grown(self.kinds, size)
+        if self.size + extra > len(self.keys):
+            self._grow(self.size + extra)
 
+    def _grow(self, size: int) -> None:
+        self.keys, self.values = grown(self.keys, size), grown(self.values, size)
+        self.groups, self.kinds = grown(self.groups, size), grown(self.kinds, size)
+
+    @borrowing
     def add(self, key: int, value: float, group: int, kind: int) -> None:
         if self.size == len(self.keys):
             self.reserve(1)
@@ -72,23 +74,28 @@ class Example(Features):
         self.size = 0
         self.row_count = 0
 
+    def _reserve_rows(self, count: int) -> None:
+        self.starts, self.ends = grown(self.starts, count), grown(self.ends, count)
+        self.ids = grown(self.ids, count)
+
+    @borrowing
     def add_row(self, start: int, end: int, identity: int) -> None:
         """Make a range of the features the next row."""
         row = self.row_count
         if row == len(self.ids):
-            self.starts = grown(self.starts, row + 1)
-            self.ends = grown(self.ends, row + 1)
-            self.ids = grown(self.ids, row + 1)
+            self._reserve_rows(row + 1)
         self.starts[row] = start
         self.ends[row] = end
         self.ids[row] = identity
         self.row_count = row + 1
 
+    @borrowing
     def end_row(self, identity: int) -> None:
         """Make the features added since the last row the next row."""
         start = self.ends[self.row_count - 1] if self.row_count else 0
         self.add_row(start, self.size, identity)
 
+    @borrowing
     def add_from(self, source: "Example", row: int) -> None:
         """Add the features of a row of another example."""
         for i in range(source.starts[row], source.ends[row]):
@@ -100,6 +107,7 @@ class Example(Features):
         self.keys, self.values = source.keys, source.values
         self.groups, self.kinds = source.groups, source.kinds
 
+    @borrowing
     def share_row(self, source: "Example", row: int) -> None:
         """Make a row of the shared example the next row, copying no feature."""
         self.add_row(source.starts[row], source.ends[row], source.ids[row])

@@ -25,7 +25,7 @@ from regretless.features.tape import (
 )
 from regretless.features.text import add_words, has_space, is_ascii
 from regretless.limits import LARGEST_NUMBER
-from regretless.native import Bytes, IntegerMatrix, Integers, Struct, grown
+from regretless.native import Bytes, IntegerMatrix, Integers, Struct, borrowing, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, hash_text, key_of, mix
 
 _NAMESPACE, _POSITION = key_of("namespace"), key_of("position")
@@ -45,6 +45,10 @@ class Foreign(Struct):
     text: Bytes
     offsets: Integers
 
+    def note(self, at: int, start: int, end: int) -> None:
+        self.spans = grown(self.spans, 2 * at + 2)
+        self.spans[2 * at], self.spans[2 * at + 1] = start, end
+
 
 class FieldReader(Struct):
     """Turns objects on a tape into rows of an example."""
@@ -58,6 +62,7 @@ class FieldReader(Struct):
     features_left: int
     crosses_left: int
 
+    @borrowing
     def read_row(
         self, node: int, root: int, recipe: Recipe, first: int, out: Example, identity: int
     ) -> None:
@@ -81,10 +86,11 @@ class FieldReader(Struct):
             draft.finish(first, out, identity)
         draft.features.size = end
 
+    @borrowing
     def _walk(self, top: int, root: int, recipe: Recipe) -> None:
         tape, features = self.tape, self.draft.features
-        if tape.nexts[top] - top > len(self.pending):
-            self.pending = np.empty((2 * (tape.nexts[top] - top), 5), np.int64)
+        if tape.count > len(self.pending):
+            self._reserve_nodes(2 * tape.count)
         pending, kinds, numbers = self.pending, tape.kinds, tape.numbers
         has_crosses = len(recipe.crosses) > 0
         depth = self._push(0, top, root, root, EMPTY_TEXT, EVERY_FIELD)
@@ -110,12 +116,18 @@ class FieldReader(Struct):
             if has_crosses:
                 self.draft.mark(before, marks)
 
+    def _reserve_nodes(self, count: int) -> None:
+        self.pending = np.empty((count, 5), np.int64)
+        self.seen = np.empty(2 * count + 4, np.int64)
+
+    @borrowing
     def _push(self, depth: int, node: int, key: int, group: int, path: int, marks: int) -> int:
         pending = self.pending
         pending[depth, 0], pending[depth, 1], pending[depth, 2] = node, key, group
         pending[depth, 3], pending[depth, 4] = path, marks
         return depth + 1
 
+    @borrowing
     def _open_object(
         self, depth: int, node: int, key: int, group: int, path: int, marks: int, recipe: Recipe
     ) -> int:
@@ -123,8 +135,6 @@ class FieldReader(Struct):
         tape, size = self.tape, 4
         while size < tape.sizes[node]:
             size *= 2
-        if size > len(self.seen):
-            self.seen = grown(self.seen, size)
         seen, hashes, nexts, pending = self.seen, tape.hashes, tape.nexts, self.pending
         for slot in range(size):
             seen[slot] = -1
@@ -150,6 +160,7 @@ class FieldReader(Struct):
             child = nexts[child + 1]
         return depth
 
+    @borrowing
     def _open_list(self, depth: int, node: int, key: int, group: int, path: int, marks: int) -> int:
         tape = self.tape
         kinds, nexts = tape.kinds, tape.nexts
@@ -167,6 +178,7 @@ class FieldReader(Struct):
             child = nexts[child]
         return depth
 
+    @borrowing
     def _add_name(self, node: int, key: int, group: int, marks: int) -> None:
         """Add a scalar as a category, and its words if it has any."""
         tape, features, foreign = self.tape, self.draft.features, self.foreign
@@ -185,5 +197,4 @@ class FieldReader(Struct):
                 start, end = foreign.offsets[at], foreign.offsets[at + 1]
                 add_words(features, key, group, foreign.text, start, end, True)
             else:
-                foreign.spans = grown(foreign.spans, 2 * at + 2)
-                foreign.spans[2 * at], foreign.spans[2 * at + 1] = start, end
+                foreign.note(at, start, end)

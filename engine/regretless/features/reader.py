@@ -16,7 +16,7 @@ from regretless.features.tape import (
     STRING,
     TOO_MANY_CROSSED,
 )
-from regretless.native import Bytes, Integers, compiled, grown
+from regretless.native import Bytes, Integers, borrowing, compiled, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, key_of
 from regretless.structures.sorting import argsort
 
@@ -79,6 +79,7 @@ class Reader(FieldReader):
                     return item
         return -1
 
+    @borrowing
     def _read_item(self, item: int, recipe: Recipe, batch: Batch) -> None:
         tape, numbers, places = self.tape, batch.numbers, batch.places
         self.draft.features.size = 0
@@ -104,6 +105,7 @@ class Reader(FieldReader):
         places[item, columns.CANDIDATES] = batch.names.size
         self._read_names(candidates, batch.names)
 
+    @borrowing
     def _number(self, node: int, otherwise: float) -> float:
         return (
             self.tape.numbers[node]
@@ -111,6 +113,11 @@ class Reader(FieldReader):
             else otherwise
         )
 
+    def _reserve_ids(self, count: int) -> None:
+        self.keys, self.nodes = grown(self.keys, count), grown(self.nodes, count)
+        self.order, self.excluded = grown(self.order, count), grown(self.excluded, count)
+
+    @borrowing
     def _sort_ids(self, node: int) -> int:
         """Fill `nodes`, `keys` and `order` with the ids in a list, a map or a scalar (0: none)."""
         tape = self.tape
@@ -120,9 +127,7 @@ class Reader(FieldReader):
             0 if node == 0 else tape.sizes[node] // step if (kind == LIST or kind == OBJECT) else 1
         )
         if count > len(self.keys):
-            self.keys = grown(self.keys, count)
-            self.nodes = grown(self.nodes, count)
-            self.order = grown(self.order, count)
+            self._reserve_ids(count)
         child = node + 1 if (kind == LIST or kind == OBJECT) else node
         for i in range(count):
             name = tape.member(child, _ID) if tape.kinds[child] == OBJECT else child
@@ -134,6 +139,7 @@ class Reader(FieldReader):
         argsort(self.keys, self.order[:count])
         return count
 
+    @borrowing
     def _read_names(self, node: int, names: Names) -> None:
         tape, count = self.tape, self._sort_ids(node)
         for place in range(count):
@@ -145,16 +151,16 @@ class Reader(FieldReader):
                 cost = self._number(name + 1, 0.0) if tape.kinds[node] == OBJECT else 0.0
                 names.add(self.keys[i], tape.starts[name], tape.ends[name], cost)
 
+    @borrowing
     def _read_actions(self, node: int, item: int, recipe: Recipe, batch: Batch) -> None:
         tape, draft, rows = self.tape, self.draft, batch.rows
         excluded = self._sort_ids(tape.member(0, _EXCLUDE))
-        self.excluded = grown(self.excluded, excluded)
         for place in range(excluded):
             self.excluded[place] = self.keys[self.order[place]]
         has_chosen = self._sort_ids(tape.member(0, _ACTION)) == 1
         chosen = self.keys[0] if has_chosen else 0
         count = self._sort_ids(node)
-        batch.positions = grown(batch.positions, rows.row_count + count)
+        batch.reserve_positions(count)
         context, first_row = draft.features.size, rows.row_count
         for wants_excluded in range(2 if excluded else 1):
             passed = 0

@@ -6,7 +6,7 @@ to stay within its arrays.
 
 import numpy as np
 
-from regretless.native import Bytes, Doubles, Integers, Struct, compiled
+from regretless.native import Bytes, Doubles, Integers, Struct, borrowing, compiled
 from regretless.structures.hashing import EMPTY_TEXT, extend, hash_text
 
 NULL, BOOLEAN, NUMERAL, STRING, LIST, OBJECT = range(6)
@@ -23,7 +23,7 @@ _ESCAPED = np.arange(256, dtype=np.uint8)
 _ESCAPED[list(b"bfnrt")] = list(b"\b\f\n\r\t")
 
 
-@compiled
+@borrowing
 def read_number(text: Bytes, at: int, end: int) -> tuple[float, int]:
     """A JSON number, and where it ends. Exact up to 15 digits, and within 1e-15 of it beyond."""
     negative = text[at] == _MINUS
@@ -59,7 +59,7 @@ def read_number(text: Bytes, at: int, end: int) -> tuple[float, int]:
     return -value if negative else value, at
 
 
-@compiled
+@borrowing
 def _read_hexadecimal(text: Bytes, at: int) -> int:
     code = 0
     for i in range(at, at + 4):
@@ -67,7 +67,7 @@ def _read_hexadecimal(text: Bytes, at: int) -> int:
     return code
 
 
-@compiled
+@borrowing
 def _unescape(text: Bytes, at: int, end: int) -> tuple[int, int]:
     """Rewrite the rest of a string as UTF-8, in place. Gives its new end and its closing quote."""
     out = at
@@ -144,6 +144,7 @@ class Tape(Struct):
         self.hashes = np.empty(nodes, np.int64)
         self.numbers = np.empty(nodes, np.float64)
 
+    @borrowing
     def read(self, at: int, end: int, deepest: int) -> None:
         """Read an object from `text`, whose strings it unescapes in place."""
         most = (end - at) // 2 + 1
@@ -210,6 +211,7 @@ class Tape(Struct):
         self.count, self.culprit = node, 0
         self.fault = fault if fault or (parent < 0 and node > 0) else MALFORMED
 
+    @borrowing
     def member(self, node: int, key: int) -> int:
         """The last value under `key` in an object; 0 if there is none, or it is null."""
         found, child = 0, node + 1
@@ -219,6 +221,7 @@ class Tape(Struct):
             child = self.nexts[child + 1]
         return found if self.kinds[found] != NULL else 0
 
+    @borrowing
     def name(self, node: int) -> int:
         """The key of a scalar that serves as a name. A whole number is its decimal string."""
         if self.kinds[node] != NUMERAL:

@@ -11,7 +11,7 @@ import unicodedata
 import numpy as np
 
 from regretless.features.example import WORD, Features
-from regretless.native import Bytes, compiled
+from regretless.native import Bytes, borrowing
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, key_of
 
 LETTER, SPACE, PUNCTUATION, UNSPACED = range(4)
@@ -51,7 +51,7 @@ def normalize(text: bytes) -> bytes:
     return unicodedata.normalize("NFKC", folded).encode()
 
 
-@compiled
+@borrowing
 def read_character(text: Bytes, at: int, end: int) -> tuple[int, int]:
     """The class of the UTF-8 character at `at`, and where it ends."""
     code: int = text[at] | 0
@@ -67,7 +67,7 @@ def read_character(text: Bytes, at: int, end: int) -> tuple[int, int]:
     return UNSPACED if code >= _FIRST_EMOJI else LETTER, at
 
 
-@compiled
+@borrowing
 def is_ascii(text: Bytes, start: int, end: int) -> bool:
     bits = 0
     for at in range(start, end):
@@ -75,7 +75,7 @@ def is_ascii(text: Bytes, start: int, end: int) -> bool:
     return bits < 0x80
 
 
-@compiled
+@borrowing
 def has_space(text: Bytes, at: int, end: int) -> bool:
     while at < end:
         if 0x20 < text[at] < 0x80:
@@ -87,7 +87,7 @@ def has_space(text: Bytes, at: int, end: int) -> bool:
     return False
 
 
-@compiled
+@borrowing
 def _hash_folded(text: Bytes, start: int, end: int) -> int:
     key = EMPTY_TEXT
     for i in range(start, end):
@@ -95,7 +95,7 @@ def _hash_folded(text: Bytes, start: int, end: int) -> int:
     return key
 
 
-@compiled
+@borrowing
 def _add_trigrams(out: Features, field: int, group: int, text: Bytes, at: int, end: int) -> None:
     """Add each letter of a word with its two neighbours. Beyond either end is a blank."""
     field, group = combine(field, _TRIGRAM), combine(group, _TRIGRAM)
@@ -110,7 +110,7 @@ def _add_trigrams(out: Features, field: int, group: int, text: Bytes, at: int, e
         before, letter = letter, after
 
 
-@compiled
+@borrowing
 def add_words(
     out: Features, field: int, group: int, text: Bytes, at: int, end: int, full: bool
 ) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regretless.features.example import CONTEXT, Example
-from regretless.native import Doubles, Integers, Struct, compiled, grown
+from regretless.native import Doubles, Integers, Struct, borrowing, compiled, grown
 from regretless.structures.hashing import GOLDEN, key_of
 
 CONSTANT = key_of("constant")
@@ -27,6 +27,7 @@ class Joint(Struct):
     keys: Integers
     values: Doubles
 
+    @borrowing
     def collect(self, example: Example, action: int) -> None:
         """Gather the non-zero features of the context, and of `action` unless it is `NO_ACTION`."""
         start, end = example.starts[CONTEXT], example.ends[CONTEXT]
@@ -41,6 +42,7 @@ class Joint(Struct):
         if action != NO_ACTION:
             self.choose(example, action)
 
+    @borrowing
     def choose(self, example: Example, action: int) -> None:
         """Replace the action, keeping the context."""
         start, end, shared = example.starts[action + 1], example.ends[action + 1], self.shared

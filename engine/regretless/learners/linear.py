@@ -29,7 +29,7 @@ from regretless.layer import Demand, Layer, choice, parameter
 from regretless.learners.joint import NO_ACTION, Joint
 from regretless.learners.losses import LOGISTIC, logistic_step, sigmoid, squared_step
 from regretless.learners.stripes import Stripes
-from regretless.native import Doubles, Floats, grown, scratch
+from regretless.native import Doubles, Floats, borrowing, grown, scratch
 
 _TINY, _HUGE = 1e-30, 1e30
 _SQUARED_NORM = 1
@@ -65,6 +65,7 @@ class Linear(Layer):
         self.one = np.zeros(3)
         return demand
 
+    @borrowing
     def predict(self, example: Example, instance: int) -> float:
         self.joint.collect(example, NO_ACTION)
         self.stripes.locate(self.joint, 0, instance)
@@ -73,11 +74,13 @@ class Linear(Layer):
     def learn(self, example: Example, instance: int, target: float, weight: float) -> float:
         return self.learn_action(example, instance, NO_ACTION, target, weight)
 
+    @borrowing
     def predict_range(self, example: Example, first: int, out: Doubles) -> None:
         self.score_range(example, first, out)
         for j in range(len(out)):
             out[j] = self._link(out[j])
 
+    @borrowing
     def learn_range(
         self, example: Example, first: int, targets: Doubles, weights: Doubles, out: Doubles
     ) -> None:
@@ -92,6 +95,7 @@ class Linear(Layer):
     def predict_actions(self, example: Example, instance: int, out: Doubles) -> None:
         self.estimate_actions(example, instance, out, out[:0])
 
+    @borrowing
     def learn_action(
         self, example: Example, instance: int, action: int, target: float, weight: float
     ) -> float:
@@ -104,12 +108,14 @@ class Linear(Layer):
         self._update(instance, one[:1], one[1:], one[2:])
         return one[2]
 
+    @borrowing
     def score_range(self, example: Example, first: int, out: Doubles) -> None:
         self.joint.collect(example, NO_ACTION)
         span = max(len(out), 1) if self.stripes.is_striped else 1
         for j in range(0, len(out), span):
             self._score(first + j, out[j : j + span])
 
+    @borrowing
     def descend_range(
         self, example: Example, first: int, gradients: Doubles, weight: float
     ) -> None:
@@ -134,6 +140,7 @@ class Linear(Layer):
         self.stripes.locate(self.joint, 0, instance)
         return self._deviation(instance)
 
+    @borrowing
     def estimate_actions(
         self, example: Example, instance: int, means: Doubles, deviations: Doubles
     ) -> None:
@@ -172,6 +179,10 @@ class Linear(Layer):
             self.squares = grown(self.squares, count)
             self.steps = grown(self.steps, count)
 
+    def _add_sub_models(self, count: int) -> None:
+        self.totals, self.norms = grown(self.totals, count), grown(self.norms, count)
+
+    @borrowing
     def _score(self, first: int, out: Doubles) -> None:
         self._reserve(len(out))
         scores = self.scores[: len(out)]
@@ -180,16 +191,17 @@ class Linear(Layer):
         for j in range(len(out)):
             out[j] = scores[j]
 
+    @borrowing
     def _accumulate(self, first: int, count: int) -> float:
         """Add `squares` to G, and leave Q/m in `steps`. Returns ‖z‖²."""
         if first + count > len(self.totals):
-            self.totals = grown(self.totals, first + count)
-            self.norms = grown(self.norms, first + count)
+            self._add_sub_models(first + count)
         norm = self.stripes.adapt(self.joint)
         floor = self.damping + _TINY
         self.stripes.accumulate(self.joint.size, self.squares, floor, self.steps[:count])
         return norm
 
+    @borrowing
     def _normalizer(self, instance: int, weight: float, norm: float) -> float:
         self.totals[instance] += weight
         self.norms[instance] += weight * norm
@@ -198,6 +210,7 @@ class Linear(Layer):
     def _scaled(self, inverse_square: float) -> float:
         return inverse_square if self.scaling == _SQUARED_NORM else math.sqrt(inverse_square)
 
+    @borrowing
     def _update(self, first: int, targets: Doubles, weights: Doubles, predicted: Doubles) -> None:
         """Update the located sub-models, which gave the predictions `predicted`."""
         count, is_logistic = len(targets), self.loss == LOGISTIC

@@ -9,7 +9,7 @@ part of the row's key instead.
 import numpy as np
 
 from regretless.learners.joint import Joint
-from regretless.native import Floats, Integers, Struct, grown, scratch, vectorized
+from regretless.native import Floats, Integers, Struct, borrowing, grown, scratch, vectorized
 from regretless.structures.hashing import combine
 from regretless.structures.index import BYTES_PER_ROW, MOST_ROWS, Index, find
 
@@ -76,11 +76,14 @@ class Stripes(Struct):
         self.budget, self.is_striped, self.width = budget, is_striped, 1
         self.index.capacity = min(budget // (4 * (HEAD + 2) + BYTES_PER_ROW), MOST_ROWS)
 
+    def _reserve(self, size: int) -> None:
+        self.places, self.inputs = grown(self.places, size), grown(self.inputs, size)
+
+    @borrowing
     def locate(self, joint: Joint, start: int, instance: int) -> None:
         """Find the features from `start` on, for the sub-models from `instance` on."""
         if joint.size > len(self.places):
-            self.places = grown(self.places, joint.size)
-            self.inputs = grown(self.inputs, joint.size)
+            self._reserve(joint.size)
         self.column = instance if self.is_striped else 0
         self.salt = 0 if self.is_striped or instance == 0 else combine(instance, 0)
         slots, table, keys, values = self.index.slots, self.table, joint.keys, joint.values
@@ -95,6 +98,7 @@ class Stripes(Struct):
                 inputs[i] = min(max(ratio, -_LARGEST_RATIO), _LARGEST_RATIO)
                 places[i] = places[i] * stride + offset
 
+    @borrowing
     def score(self, start: int, end: int, out: Floats) -> None:
         """Σ wᵢxᵢ over some of the located features. A sub-model that never learned scores 0."""
         known = max(min(len(out), self.width - self.column), 0)
@@ -102,6 +106,7 @@ class Stripes(Struct):
         for j in range(known, len(out)):
             out[j] = 0.0
 
+    @borrowing
     def total(self, start: int, end: int) -> float:
         """`score` for one sub-model."""
         table, places, inputs, total = self.table, self.places, self.inputs, 0.0
@@ -111,6 +116,7 @@ class Stripes(Struct):
                     total += inputs[i] * table[np.uint64(places[i])]
         return total
 
+    @borrowing
     def reach(self, start: int, end: int, square: float) -> tuple[float, float]:
         """Σ zᵢ²/√Gᵢ and Σ zᵢ², as one sub-model would have them after a squared gradient."""
         reach, norm = 0.0, 0.0
@@ -138,6 +144,7 @@ class Stripes(Struct):
                 table[target + HEAD + width + j] = narrow[source + HEAD + old + j]
         self.table, self.width = table, width
 
+    @borrowing
     def adapt(self, joint: Joint) -> float:
         """Give every feature a row and a scale that covers its value. Returns Σ zᵢ².
 
@@ -186,10 +193,12 @@ class Stripes(Struct):
                 self.table[j] = 0.0
         return row
 
+    @borrowing
     def accumulate(self, size: int, squares: Floats, floor: float, out: Floats) -> None:
         """Gᵢ += squares·zᵢ², and `out` = Σ zᵢ²/√Gᵢ, for each sub-model."""
         _add_squares(self.table, self.places[:size], self.inputs, squares, floor, out)
 
+    @borrowing
     def move(self, size: int, steps: Floats, floor: float) -> None:
         """wᵢ += steps·zᵢ/√Gᵢ, for each sub-model."""
         _add_steps(self.table, self.places[:size], self.width, self.inputs, steps, floor)

@@ -10,7 +10,7 @@ from regretless.native.arrays import (
     Integers,
     grown,
 )
-from regretless.native.compiler import compiled, vectorized
+from regretless.native.compiler import borrowing, compiled, vectorized
 from regretless.native.interface import Interface
 from regretless.native.struct import Struct, scratch
 
@@ -24,6 +24,7 @@ __all__ = [
     "Integers",
     "Interface",
     "Struct",
+    "borrowing",
     "compiled",
     "grown",
     "scratch",

@@ -11,6 +11,15 @@ from regretless.native.cache import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_COMMON = {
+    "nopython": True,
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    # Left unsaid, these would come from whichever caller happens to be compiled first.
+    "error_model": "numpy",
+    "fastmath": False,
+    "_nrt": True,
+}
 INTERNAL = {"no_cpython_wrapper": True}
 
 
@@ -18,17 +27,16 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Numba's dispatcher, with our cache, and one specialisation for all constant arguments."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        common = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        super().__init__(function, targetoptions=common | options)
+        super().__init__(function, targetoptions=_COMMON | options)
         self._cache = FunctionCache(function, options)
-        self._options = options
+        self.options = options
 
     @functools.cached_property
     def _numba_type_(self) -> Any:
         """What native callers see: a twin with no wrapper for Python, which compiles faster."""
-        if self._options.items() >= INTERNAL.items():
+        if self.options.items() >= INTERNAL.items():
             return types.Dispatcher(self)
-        self._twin = Dispatcher(self.py_func, **self._options, **INTERNAL)
+        self._twin = Dispatcher(self.py_func, **self.options, **INTERNAL)
         return self._twin._numba_type_
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
@@ -50,5 +58,9 @@ def vectorized(function: Function) -> Function:
 
 
 def borrowing(function: Function) -> Function:
-    """`compiled`, with no counting of references, for a kernel that makes and keeps no array."""
+    """`compiled`, with no counting of references, for a hot function or method.
+
+    It cannot make an array or assign one to a field, and must not use one that it took from a field
+    before a call that may replace that field.
+    """
     return cast(Function, Dispatcher(function, _nrt=False))

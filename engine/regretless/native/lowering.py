@@ -109,16 +109,16 @@ def declared_types(method: Callable[..., Any]) -> tuple[Any, tuple[Any, ...]]:
 
 
 @functools.cache
-def _dispatcher(method: Callable[..., Any]) -> Dispatcher:
-    return Dispatcher(method, **INTERNAL)
+def _dispatcher(member: Any) -> Dispatcher:
+    options = getattr(member, "options", {})
+    return Dispatcher(getattr(member, "py_func", member), **options, **INTERNAL)
 
 
 def compile_method(owner: Any, name: str) -> Any:
     """Compile a method for its annotated types, or load it from the cache."""
-    method = method_of(owner, name)
-    returned, declared = declared_types(method)
+    returned, declared = declared_types(method_of(owner, name))
     arguments = (owner._numba_type_, *declared)
-    dispatcher = _dispatcher(method)
+    dispatcher = _dispatcher(inspect.getattr_static(owner, name))
     dispatcher.compile(returned(*arguments))
     return dispatcher.overloads[arguments]
 
@@ -166,18 +166,22 @@ def _get(context: Any, builder: Any, struct: StructType, address: Any, name: str
 @lower_setattr_generic(StructType)  # type: ignore[untyped-decorator]
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     field = signature.args[0].owner._fields[name]
+    if field.is_array and not context.enable_nrt:
+        raise errors.TypingError(f"a `borrowing` function cannot assign an array to `{name}`")
     pointer = _word(builder, args[0], field.position, context.get_data_type(field.type))
     value = context.cast(builder, args[1], signature.args[1], field.type)
-    _replace(context, builder, field.type, pointer, value)
+    if field.is_array:
+        _replace(context, builder, field.type, pointer, value)
+    else:
+        context.pack_value(builder, field.type, value, pointer)
 
 
 def _replace(context: Any, builder: Any, kind: Any, pointer: Any, value: Any) -> None:
     old = context.unpack_value(builder, kind, pointer)
-    if isinstance(kind, types.Array):
-        # The field may outlive the numpy object that the array came from.
-        array = context.make_array(kind)(context, builder, value)
-        array.parent = cgutils.get_null_value(array.parent.type)
-        value = array._getvalue()
+    # The field may outlive the numpy object that the array came from.
+    array = context.make_array(kind)(context, builder, value)
+    array.parent = cgutils.get_null_value(array.parent.type)
+    value = array._getvalue()
     context.nrt.incref(builder, kind, value)
     context.pack_value(builder, kind, value, pointer)
     context.nrt.decref(builder, kind, old)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless.native import Bytes, compiled
+from regretless.native import Bytes, borrowing, compiled
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 EMPTY_TEXT = -0x340D631B7BDDDCDB
@@ -30,7 +30,7 @@ def extend(state: int, unit: int) -> int:
     return np.int64(np.uint64(state ^ unit) * np.uint64(0x100000001B3))  # type: ignore[return-value]
 
 
-@compiled
+@borrowing
 def hash_text(state: int, text: Bytes, start: int, end: int) -> int:
     """Continue FNV-1a from `state` over some bytes of `text`."""
     for position in range(start, end):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless.native import Bytes, Integers, Struct, compiled, grown
+from regretless.native import Bytes, Integers, Struct, borrowing, compiled, grown
 from regretless.structures.hashing import GOLDEN
 
 ROW_BITS = 28
@@ -19,12 +19,12 @@ def _scatter(key: int) -> int:
     return np.int64(np.uint64(key ^ (key >> 32)) * GOLDEN)  # type: ignore[return-value]
 
 
-@compiled
+@borrowing
 def _home(slots: Integers, scattered: int) -> int:
     return (scattered >> 32) & (len(slots) - 1)
 
 
-@compiled
+@borrowing
 def find(slots: Integers, key: int) -> int:
     """`Index.find`, for a hot loop that holds the index's `slots` in a local."""
     scattered = _scatter(key)
@@ -55,6 +55,7 @@ class Index(Struct):
     def __init__(self, capacity: int = MOST_ROWS) -> None:
         super().__init__(capacity=min(capacity, MOST_ROWS), slots=np.zeros(16, np.int64))
 
+    @borrowing
     def find(self, key: int) -> int:
         """The row of `key`, or -1. Changes nothing."""
         return find(self.slots, key)

@@ -4,10 +4,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from regretless.native import Integers, compiled
+from regretless.native import Integers, borrowing
 
 
-@compiled
+@borrowing
 def argsort(values: NDArray[Any], order: Integers) -> None:
     """Fill `order` with the positions below `len(order)`, by rising value, then by position.
 

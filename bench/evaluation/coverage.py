@@ -11,7 +11,7 @@ import numpy as np
 from regretless.evaluation.scoreboard import Scoreboard
 
 LOOKS = 30
-UPDATES = 150
+UPDATES = 60
 """Times that the logging policy changes in a run."""
 
 SERIES = ("live", "baseline", "random", "gain")
@@ -30,11 +30,11 @@ class Scenario(NamedTuple):
 SCENARIOS = [
     Scenario("clicks near 30%", (0.25, 0.3, 0.35, 0.2)),
     Scenario("clicks near 1%", (0.005, 0.01, 0.02, 0.005)),
+    Scenario("no gain, clicks at 30%", (0.3,) * 4),
+    Scenario("no gain, clicks at 1%", (0.01,) * 4),
     Scenario("clicks near 30%, 1% exploration", (0.1, 0.3, 0.5, 0.2), epsilon=0.01),
     Scenario("drifting clicks", (0.1, 0.2, 0.3, 0.4), drifts=True),
     Scenario("log-normal revenue from 5%", (0.02, 0.05, 0.08, 0.05), spread=1.0),
-    Scenario("no gain, clicks at 30%", (0.3,) * 4),
-    Scenario("no gain, clicks at 1%", (0.01,) * 4),
     Scenario("no gain, clicks at 1%, 1% exploration", (0.01,) * 4, epsilon=0.01),
 ]
 

@@ -6,7 +6,7 @@ import pytest
 
 from regretless.evaluation import betting
 from regretless.evaluation.estimators import Game, PolicyValue, Rounds
-from regretless.evaluation.scoreboard import MOST_POINTS, Scoreboard, outcome_of
+from regretless.evaluation.scoreboard import MOST_POINTS, Scoreboard
 
 
 def logged(seed, size, rates, chances, policy, scale=1.0, shift=0.0):
@@ -94,7 +94,7 @@ def outcomes(size, baseline_rate, other_rate):
     random = np.random.default_rng(4)
     for time, (draw, luck) in enumerate(random.random((size, 2)).tolist()):
         chance, rate = (0.2, baseline_rate) if draw < 0.2 else (0.8, other_rate)
-        yield outcome_of(time, float(luck < rate), chance, draw < 0.2, 0.2, 2, [0.2, 0.8, 0.0])
+        yield time, float(luck < rate), chance, float(draw < 0.2), 0.2, 2, 2, 0.2
 
 
 @pytest.mark.parametrize(("rate", "verdict"), [(0.2, "better"), (0.5, "too_early"), (0.8, "worse")])

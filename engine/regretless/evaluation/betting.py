@@ -117,23 +117,33 @@ def _widen(game: Doubles, reward: float) -> None:
         game[DOUBLINGS] += 1.0
 
 
+@compiled
+def bound(game: Doubles, side: int) -> float:
+    """The least that Σμ can be, for r on side 0 and for -r on side 1."""
+    first, goal = SIDES + 2 * BETS * side, math.log(BETS * 2 / (1 - CONFIDENCE))
+    total = -math.inf
+    for bet in range(BETS):
+        unit = 2.0 ** (game[DOUBLINGS] + bet)
+        total = max(total, game[first + bet] + unit * (math.log(game[first + BETS + bet]) - goal))
+    # Newton's method on a convex, falling function, from the left: each step is a valid bound.
+    for _ in range(4):
+        wealth = slope = 0.0
+        for bet in range(BETS):
+            unit = 2.0 ** (game[DOUBLINGS] + bet)
+            logarithm = (game[first + bet] - total) / unit + math.log(game[first + BETS + bet])
+            share = math.exp(min(logarithm - goal, 0.0))
+            wealth, slope = wealth + share, slope + share / unit
+        if wealth > 1.0:
+            total += math.log(wealth) * wealth / slope
+    return total
+
+
 def interval(game: Doubles, lead: bool) -> tuple[float, float]:
     """The bounds on the mean of μ over the rounds so far, of which there must be some."""
-    sums, products = game[SIDES:].reshape(2, 2, BETS).transpose(1, 0, 2)
-    units = 2.0 ** (game[DOUBLINGS] + np.arange(BETS))
-    records = sums + units * np.log(products)
-    goal = math.log(BETS * 2 / (1 - CONFIDENCE))
-    # Newton's method on a convex, falling function, from the left: each step is a valid bound.
-    totals = (records - units * goal).max(axis=1, keepdims=True)
-    for _ in range(4):
-        wealth = np.exp(np.minimum((records - totals) / units, goal))
-        whole = wealth.sum(axis=1, keepdims=True)
-        slope = (wealth / units).sum(axis=1, keepdims=True) / whole
-        totals += np.maximum(np.log(whole) - goal, 0.0) / slope
-    lower, upper = totals[0, 0] / game[ROUNDS], -totals[1, 0] / game[ROUNDS]
-    width = game[HIGH] - game[LOW]
-    least, most = (-width, width) if lead else (game[LOW], game[HIGH])
-    lower, upper = np.clip(sorted((lower, upper)), least, most).tolist()
+    rounds, low, high = float(game[ROUNDS]), float(game[LOW]), float(game[HIGH])
+    least, most = (low - high, high - low) if lead else (low, high)
+    ends = sorted((bound(game, 0) / rounds, -bound(game, 1) / rounds))
+    lower, upper = (min(max(end, least), most) for end in ends)
     return lower, upper
 
 
@@ -143,8 +153,9 @@ def is_compiled() -> bool:
 
 
 def prepare() -> None:
-    """Load or compile `play` now, and not at its first use."""
+    """Load or compile the kernels now, and not at their first use."""
     play(new_game(), np.zeros(0), np.zeros(0), np.zeros(0), False)
+    bound(new_game(), 0)
     with contextlib.suppress(OSError):
         _marker().touch()
 

@@ -1,7 +1,7 @@
 """The live policy beside the application's baseline and random choice, with a history."""
 
+import itertools
 import math
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from regretless.evaluation.estimators import Bounded, PolicyValue, Rounds, negat
 from regretless.native import DoubleMatrix
 
 MOST_POINTS = 100
-BATCH = 256
+BATCH = 512
 
 Outcome = tuple[float, float, float, float, float, float, float, float]
 """Time, reward, the chosen action's probability, 1 if that is the baseline, the baseline's
@@ -24,23 +24,6 @@ DETAILS = {
     "too_early": "Too early to tell whether the model earns more than the baseline would have.",
     "unsupported": "The logs cannot tell: the baseline too often had no chance of being chosen.",
 }
-
-
-def outcome_of(
-    time: float,
-    reward: float,
-    probability: float,
-    is_baseline: bool,
-    baseline_probability: float,
-    eligible: int,
-    chances: Collection[float],
-) -> Outcome:
-    """`chances` are the probabilities of the actions, of which those that are 0 may be left out."""
-    if not (least := min(chances)):
-        chances = [chance for chance in chances if chance]
-        least = min(chances)
-    took = 1.0 if is_baseline else 0.0
-    return time, reward, probability, took, baseline_probability, eligible, len(chances), least
 
 
 class Point(Struct):
@@ -75,8 +58,9 @@ class Scoreboard(Struct):
 
     def flush(self) -> None:
         if self.waiting:
-            outcomes, self.waiting = np.array(self.waiting, np.float64), []
-            self.extend(outcomes)
+            numbers = np.fromiter(itertools.chain.from_iterable(self.waiting), np.float64)
+            self.extend(numbers.reshape(len(self.waiting), -1))
+            self.waiting = []
 
     def extend(self, outcomes: DoubleMatrix) -> None:
         """Count many decisions, one a row, with none waiting before them."""

@@ -13,7 +13,7 @@ import msgspec
 import xxhash
 from msgspec import Struct, field
 
-from regretless.evaluation.scoreboard import Outcome, Scoreboard, outcome_of
+from regretless.evaluation.scoreboard import Outcome, Scoreboard
 from regretless_service.loop.records import Closed, ClosedSlot, Decision
 from regretless_service.loop.specs import Mode
 from regretless_service.store.log import Entry
@@ -104,15 +104,16 @@ class Standings(Struct):
 
 def _outcome(time: int, slot: ClosedSlot, reward: float) -> Outcome:
     if isinstance(slot.source, dict):
-        chances = slot.source
+        ranking = [_Ranked(*each) for each in slot.source.items()]
     else:
-        chances = {each.id: each.probability for each in _decode_answer(slot.source).ranking}
-    return outcome_of(
-        time,
-        reward,
-        slot.probability,
-        slot.action == slot.baseline,
-        chances.get(slot.baseline, 0.0),
-        slot.eligible,
-        chances.values(),
-    )
+        ranking = _decode_answer(slot.source).ranking
+    baseline, baseline_chance, possible, least = slot.baseline, 0.0, 0, 1.0
+    for each in ranking:
+        if chance := each.probability:
+            possible += 1
+            if chance < least:
+                least = chance
+            if each.id == baseline:
+                baseline_chance = chance
+    took = 1.0 if slot.action == baseline else 0.0
+    return time, reward, slot.probability, took, baseline_chance, slot.eligible, possible, least

@@ -161,6 +161,7 @@ async def _jobs(loop: Loop, key: ModelKey) -> list[tuple[Job, Status]]:
     for blob in sorted(await store.blobs(key), reverse=True):
         if origin_of(blob)[0] == "job" and (stored := await store.get_chunk(key, blob, 0)):
             job = load(Job, stored)
+            job.span.key = key  # a restored model may have another
             stored = await store.get_chunk(key, f"status-{job.id}", 0)
             status = load(Status, stored) if stored else Status(time=job.time)
             if status.state == "running" and status.time < now - SILENCE:

@@ -68,12 +68,13 @@ def test_an_export_teaches_what_the_log_taught(sqlite_service, tmp_path):
     server = sqlite_service
     name, copy = server.create(), server.create()
     play(server, name, 30)
-    slate = server.post("/predict", model=name, actions=ACTIONS, slots=2)["event_id"]
+    slate = server.post("/predict", model=name, actions=ACTIONS, slots=2, subject=17)["event_id"]
     for slot in "01":
         server.post("/reward", model=name, event_id=slate, slot=slot, reward=1)
     server.post("/cancel", model=name, event_id=play_one(server, name))
     server.post("/learn", model=name, actions=ACTIONS, action="a", probability=0.5, reward=1)
     rows = [json.loads(line) for line in command(server, "export", name).splitlines()]
+    assert [row["subject"] for row in rows if "slot" in row] == [17, 17]
     facts = [row.pop("log") for row in rows]
     assert [each["kind"] for each in facts] == ["decision"] * 33 + ["example"]
     assert not any(each.get("settled") for each in facts)
@@ -87,6 +88,7 @@ def test_an_export_teaches_what_the_log_taught(sqlite_service, tmp_path):
         train = ["train", str(file), "--task", "bandit", "--output", str(tmp_path / "model")]
         result = CliRunner().invoke(main, train)
         assert result.exit_code == 0, result.output
+        assert json.loads(command(server, "evaluate", file, "--json"))["learned"] == 33
 
 
 def play_one(server, name):

@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 import xxhash
 from msgspec import Struct
 
-from regretless.requests import LearnRequest, Probability
+from regretless.requests import Probability
+from regretless.subject import LearnAbout
 
 T = TypeVar("T")
 
@@ -22,7 +23,6 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     """When it was decided or taught, in milliseconds since 1970."""
     erased: bool = False
     event_id: str | None = None
-    subject: str | None = None
     mode: str | None = None
     model_version: int | None = None
     slot: str | None = None
@@ -39,7 +39,7 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     """Whether the log would have had this decision whatever its reward."""
 
 
-class LoggedRow(LearnRequest, kw_only=True):
+class LoggedRow(LearnAbout, kw_only=True):
     """A row of any file of bandit feedback."""
 
     log: Facts | None = None

@@ -11,7 +11,7 @@ from regretless.errors import ExampleError
 from regretless.evaluation.explanation import explain
 from regretless.evaluation.logged import Facts
 from regretless.files.dsjson_writer import event_of
-from regretless.requests import LearnRequest
+from regretless.subject import LearnAbout
 from regretless_service.loop.models import Loop
 from regretless_service.loop.records import Closed, Example, encode, record_of
 from regretless_service.loop.served import ServedModel
@@ -84,9 +84,7 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
     if not isinstance(record, Example | Closed):
         return []
     sent = _decode_fields(body_of(entry.payload)) if entry.payload else {}
-    fields: dict[str, Any] = {
-        key: sent[key] for key in sent if key in LearnRequest.__struct_fields__
-    }
+    fields: dict[str, Any] = {key: sent[key] for key in sent if key in LearnAbout.__struct_fields__}
     if isinstance(record, Example):
         facts = Facts(kind="example", sequence=entry.sequence, time=entry.time)
         facts.event_id = record.event_id
@@ -96,7 +94,6 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
         rows = [fields | slot for slot in _slots(entry, record, span)]
     for row in rows:
         row["log"].erased = not entry.payload
-        row["log"].subject = msgspec.json.decode(sent.get("subject", b"null"))
     return rows
 
 

@@ -188,3 +188,19 @@ def test_it_fits_under_one_against_all():
     )
     right = [model.predict(each["features"])["label"] == each["label"] for each in examples[300:]]
     assert sum(right) >= 90
+
+
+def test_rare_clicks_at_a_steady_rate_are_not_taken_for_a_change():
+    clicks = np.random.default_rng(0).random(15_000) < 0.03
+    model = regress(({}, float(click)) for click in clicks)
+    assert learner_of(model).tail.evidence[::2].max() > 0.9 * len(clicks)
+    assert model.predict()["value"] == pytest.approx(clicks.mean(), abs=0.002)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rate_that_chance_put_below_zero_comes_back(seed):
+    draws = np.random.default_rng(seed).random(4000)
+    clicks = [({"type": "ab"[i % 2]}, float(draw < 0.03)) for i, draw in enumerate(draws)]
+    model = regress([({"type": "a"}, 1.0), *clicks])
+    for kind in "ab":
+        assert model.predict({"type": kind})["value"] == pytest.approx(0.03, abs=0.008)

@@ -10,7 +10,8 @@ from regretless.native import Doubles, Struct, grown
 _ALLOWANCES = (0.25, 0.04)
 _THRESHOLDS = (20.0, 120.0)
 _SUMS = 2 * len(_ALLOWANCES)
-_LARGEST_ERROR = 3.0
+_LARGEST_ERRORS = (3.0, 50.0)
+"""A rare click is a large error. Cutting it short would itself look like a slight shift."""
 
 
 class ChangeDetectors(Struct):
@@ -22,9 +23,10 @@ class ChangeDetectors(Struct):
         """Take an error, in deviations. Returns the least size of the shift it shows, or 0."""
         self.sums = grown(self.sums, (detector + 1) * _SUMS)
         sums, shift = self.sums[detector * _SUMS :], 0.0
-        error = min(max(error, -_LARGEST_ERROR), _LARGEST_ERROR)
         for i in range(_SUMS):
-            sums[i] = max(sums[i] + (error if i % 2 else -error) - _ALLOWANCES[i // 2], 0.0)
+            largest = _LARGEST_ERRORS[i // 2]
+            evidence = min(max(error if i % 2 else -error, -largest), largest)
+            sums[i] = max(sums[i] + evidence - _ALLOWANCES[i // 2], 0.0)
             if sums[i] > _THRESHOLDS[i // 2]:
                 shift = max(shift, 2.0 * _ALLOWANCES[i // 2])
         for i in range(_SUMS if shift > 0.0 else 0):

@@ -7,6 +7,7 @@ from regretless.native import Doubles, Struct, grown
 _WEIGHT, _ORIGIN, _MEAN, _VARIANCE, _NOISE, _LOWEST, _HIGHEST, _WIDTH = range(8)
 _MEMORY = 2000.0
 _LEAK = 1e-3
+_SLACK = 2.0
 
 
 class Targets(Struct):
@@ -42,15 +43,19 @@ class Targets(Struct):
 
         Returns the error, and the same in deviations: its own, or the targets' if that is larger,
         so that the rare mistakes of a model that is almost always right do not look like a change.
-        A prediction beyond an extreme target is not wrong for that: as under a hinge loss, easy
-        examples do not spend the weights that hard ones need.
+
+        A prediction counts as at most two of its deviations beyond the extreme targets. As under a
+        hinge loss, easy examples then do not spend the weights that hard ones need. With no slack,
+        a click rate that chance had put below zero would stay there.
+
         """
         self.table = grown(self.table, (instance + 1) * _WIDTH)
         row = self.table[instance * _WIDTH :]
         if row[_WEIGHT] == 0.0:
             row[_ORIGIN] = row[_MEAN] = row[_LOWEST] = row[_HIGHEST] = target
         row[_LOWEST], row[_HIGHEST] = min(row[_LOWEST], target), max(row[_HIGHEST], target)
-        error = target - min(max(predicted, row[_LOWEST]), row[_HIGHEST])
+        slack = _SLACK * math.sqrt(row[_NOISE] * (variance - 1.0))
+        error = target - min(max(predicted, row[_LOWEST] - slack), row[_HIGHEST] + slack)
         row[_WEIGHT] = min(row[_WEIGHT], _MEMORY) + weight
         share, offset = weight / row[_WEIGHT], target - row[_MEAN]
         row[_MEAN] += share * offset

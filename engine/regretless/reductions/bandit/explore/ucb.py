@@ -1,11 +1,14 @@
 """The upper confidence bound: choose the action that could plausibly be the best.
 
-    bound(a) = reward(a) + optimism · deviation(a) · √ln(2 + due(a)/(1 + taken(a)))
+    bound(a) = reward(a) + optimism · deviation(a) · √ln(2 + neglect(a))
 
-The learner gives the reward and its deviation. `taken` counts the action's examples, and `due` is
-how many it would have had by chance: each example that offers it among K adds 1/K. The logarithm
-is that of the MOSS index. It grows without end for a neglected action, so one that began with bad
-luck is tried again, and it stays small for a leader and for a newcomer to a large catalogue.
+The learner gives the reward and its deviation. The logarithm is that of the MOSS index: `neglect`
+is how many times fewer examples an action has had than its fair share. It grows without end for an
+action that began with bad luck, so that one is tried again, and it stays small for a leader and
+for a newcomer to a large catalogue. It is the larger of two measures:
+
+- over all contexts, due/(1 + taken), where each example that offers it among K adds 1/K to `due`;
+- in this context, the same with 1/deviation² standing for each action's count.
 
 The highest bound gets all the probability, but for the floor.
 
@@ -40,7 +43,7 @@ _MOST_ACTIONS = 2**14
 class UpperConfidenceBound(SingleExplorer):
     defaults: ClassVar = {"reduction": "dm", "learner": "bayesian"}
 
-    optimism: float = parameter(0.9, "How many deviations an action is given.", ge=0, le=1e3)
+    optimism: float = parameter(0.8, "How many deviations an action is given.", ge=0, le=1e3)
     floor: float = probability_floor(0.01)
 
     actions: Index
@@ -59,9 +62,13 @@ class UpperConfidenceBound(SingleExplorer):
         self.bounds = grown(self.bounds, len(costs))
         bounds = self.bounds[: len(costs)]
         self.base.estimate(example, instance, costs, bounds)
+        fair_share = 0.0
+        for deviation in bounds:
+            fair_share += 1.0 / (len(costs) * max(deviation * deviation, 1e-100))
         for action in range(len(costs)):
             row = self.actions.find(combine(instance, example.action_id(action)))
             neglect = self.due[row] / (1.0 + self.taken[row]) if row >= 0 else 0.0
+            neglect = max(neglect, min(fair_share * bounds[action] ** 2, 1e12))
             width = self.optimism * bounds[action] * math.sqrt(math.log(2.0 + neglect))
             bounds[action] = costs[action] - width if self.actions.count else 0.0
             probabilities[action] = 0.0

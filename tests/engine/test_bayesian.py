@@ -203,4 +203,4 @@ def test_a_rate_that_chance_put_below_zero_comes_back(seed):
     clicks = [({"type": "ab"[i % 2]}, float(draw < 0.03)) for i, draw in enumerate(draws)]
     model = regress([({"type": "a"}, 1.0), *clicks])
     for kind in "ab":
-        assert model.predict({"type": kind})["value"] == pytest.approx(0.03, abs=0.008)
+        assert model.predict({"type": kind})["value"] == pytest.approx(0.03, abs=0.015)

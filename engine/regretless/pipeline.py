@@ -14,7 +14,6 @@ from regretless.errors import (
 )
 from regretless.features import parser
 from regretless.features.batch import Batch
-from regretless.features.reader import Reader
 from regretless.features.recipe import FeatureSpec, Recipe
 from regretless.label_change import LabelChange, Rename, Retire
 from regretless.limits import Limits
@@ -46,7 +45,6 @@ class Pipeline:
         self._stack = Stack(self.spec)
         self._task = task = self._stack.task
         self._recipe = Recipe(FeatureSpec(**self.spec["features"]))
-        self._reader = getattr(task, "reader", Reader)  # A task may bring its own.
         self._refused = task.refused()
         self._needed = tuple(name for name, is_required in task.asks.items() if is_required)
         self._stack.link()
@@ -59,6 +57,13 @@ class Pipeline:
     def is_compiled(spec: Mapping[str, Any]) -> bool:
         """Whether the disk cache has all that this spec needs."""
         return _marker(Stack(complete(spec))).exists()
+
+    @staticmethod
+    def compile_front(spec: Mapping[str, Any]) -> None:
+        """Fill the disk cache with the reader and the task, which making a pipeline does last."""
+        task = Stack(complete(spec)).task
+        batch = parser.parse([], Recipe(FeatureSpec()), _DEFAULT_LIMITS, task.reader)
+        task.run(batch, True, False)
 
     @classmethod
     def from_bytes(
@@ -123,7 +128,7 @@ class Pipeline:
 
         Unknown fields of a body are ignored, and of a repeated one the last counts.
         """
-        batch = parser.parse(bodies, self._recipe, limits or self.limits, self._reader)
+        batch = parser.parse(bodies, self._recipe, limits or self.limits, self._task.reader)
         if requests:
             batch._requests = requests
             self._task.prepare(batch, requests)

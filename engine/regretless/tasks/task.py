@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from regretless.errors import ExampleError, LimitError, pointer_to
 from regretless.features.batch import Batch
 from regretless.features.example import Example
+from regretless.features.reader import Reader
 from regretless.layer import Layer
 from regretless.limits import Limits
 from regretless.native import compiled, scratch
@@ -30,6 +31,7 @@ class Task(Layer):
     teaches: ClassVar[tuple[str, ...]] = ()
     """The fields that a request to learn needs as well."""
     measure: ClassVar[str] = "loss"
+    reader: ClassVar[type] = Reader
 
     learned: int
     progress: Progress

@@ -1,13 +1,16 @@
 """Makes pipelines without stalling the server.
 
 Compiling holds the GIL for seconds, so a stack that is not in the disk cache is first compiled by a
-subprocess: this module, run with a spec on its standard input.
+subprocess: this module, run with a spec on its standard input. It begins with the layers, while a
+second one compiles what comes before them.
 """
 
 import asyncio
 import contextlib
+import gc
 import json
 import logging
+import os
 import sys
 from collections import deque
 from typing import Any
@@ -21,10 +24,11 @@ from regretless_service.errors import UnavailableError
 logger = logging.getLogger(__name__)
 
 ANY_SIZE = 2**62
+_WHOLE, _FRONT = "whole", "front"
 
 
 class Compiler:
-    """Runs one subprocess at a time; stacks that are compiled already do not wait for it."""
+    """Compiles one stack at a time; stacks that are compiled already do not wait for it."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -57,26 +61,41 @@ class Compiler:
             if _is_cached(spec):
                 return
             logger.info("Compiling a %s stack; later starts will find it cached", spec["task"])
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", __name__),
-                stdin=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.PIPE,
-            )
-            try:
-                _, complaint = await process.communicate(json.dumps(spec).encode())
-            finally:
-                if process.returncode is None:
-                    with contextlib.suppress(ProcessLookupError):
-                        process.kill()
-            if process.returncode:
-                logger.error("Compiling failed:\n%s", complaint.decode(errors="replace"))
-                raise UnavailableError("the stack could not be compiled; see the server's log")
+            parts = (_FRONT, _WHOLE) if (os.cpu_count() or 1) > 1 else (_WHOLE,)
+            await asyncio.gather(*(_compile_apart(spec, part) for part in parts))
+
+
+async def _compile_apart(spec: dict[str, Any], part: str) -> None:
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", __name__, part),
+        stdin=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    try:
+        _, complaint = await process.communicate(json.dumps(spec).encode())
+    finally:
+        if process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+    if process.returncode:
+        logger.error("Compiling failed:\n%s", complaint.decode(errors="replace"))
+        raise UnavailableError("the stack could not be compiled; see the server's log")
 
 
 def _is_cached(spec: dict[str, Any]) -> bool:
     return Pipeline.is_compiled(spec) and (spec["task"] != "bandit" or betting.is_compiled())
 
 
-if __name__ == "__main__":
-    if Pipeline(json.load(sys.stdin)).task_name == "bandit":
+def _main(spec: dict[str, Any], part: str) -> None:
+    gc.set_threshold(100_000)  # Compiling makes millions of objects, and keeps most of them.
+    if part == _FRONT:
+        Pipeline.compile_front(spec)
+    else:
+        Pipeline(spec)
+    if spec["task"] == "bandit":
         betting.prepare()
+
+
+if __name__ == "__main__":
+    _main(json.load(sys.stdin), sys.argv[1])
+    os._exit(0)  # All is on disk, and taking numba's objects apart would take a second.

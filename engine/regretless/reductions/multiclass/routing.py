@@ -11,8 +11,8 @@ from regretless.features.example import Example
 from regretless.layer import Demand, Layer
 from regretless.learners.interface import Regressor
 from regretless.native import Integers, Struct, grown, scratch
-from regretless.reductions.multilabel.frontier import Frontier
 from regretless.reductions.ranking import Ranking
+from regretless.structures.frontier import Frontier
 
 TREE_LEARNER = {"name": "linear", "loss": "logistic", "rate": 4.0, "memory_mb": 1024}
 """What trees prefer below them. They are for many classes, which need room."""

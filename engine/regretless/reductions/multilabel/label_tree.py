@@ -32,10 +32,10 @@ from regretless.layer import Demand, Layer, parameter
 from regretless.learners.interface import Regressor
 from regretless.learners.losses import sigmoid
 from regretless.native import Doubles, Integers, grown, scratch
-from regretless.reductions.multilabel.frontier import Frontier
 from regretless.reductions.multilabel.growing_tree import TOP, GrowingTree
 from regretless.reductions.multilabel.meaning import EXPECTED_RECALL, MARGINAL
 from regretless.reductions.ranking import Ranking, Truth
+from regretless.structures.frontier import Frontier
 from regretless.structures.hashing import combine, key_of
 
 _FORK = key_of("label tree fork")

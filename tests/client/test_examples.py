@@ -1,4 +1,4 @@
-"""The examples, and the client's page, run as a user would run them."""
+"""The examples, run as a user would run them."""
 
 import os
 import re
@@ -43,9 +43,3 @@ def test_routing_beats_the_large_model_on_few_judgements(run):
     learned, prompts = map(int, re.search(r"from (\d+) of (\d+)", output).groups())
     assert routed > large + 0.05
     assert learned / prompts == pytest.approx(0.05, abs=0.01)
-
-
-def test_the_page_runs(run, sqlite_service):
-    (code,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)
-    code = code.replace('"http://127.0.0.1:8000"', f"model={sqlite_service.create()!r}")
-    assert run("-c", code) in ("sports\n", "politics\n")

@@ -1,0 +1,171 @@
+"""Writes `tests/formats/<version>/`: a sample of everything that this release stores.
+
+    python -m tests.formats.make
+
+Run it once for a release, after raising the version. A released folder is never rewritten: the
+tests open them all, which is what keeps users' files working.
+"""
+
+import asyncio
+import contextlib
+import json
+import shutil
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import zstandard
+
+from regretless import Model, SpecError
+from regretless.label_change import Rename
+from regretless.registry import REGISTRY
+from regretless.spec import complete
+from regretless_service.backups.file import write_parts
+from regretless_service.backups.reading import parts_of
+from regretless_service.loop import admin, erasure, labels, snapshots
+from tests.engine.streams import every_spec, stream, teach
+from tests.formats.stores import dump_redis
+from tests.support.loops import worker
+from tests.support.servers import RedisServer
+
+FEATURES = {"text": ["title"], "categorical": ["zip"], "crosses": [["left", "right"]]}
+KINDS = {
+    "category": {"device": "phone"},
+    "boolean": {"member": True},
+    "number": {"age": 31.5},
+    "namespace": {"user": {"home": {"city": "Zürich"}}},
+    "vector": {"embedding": [0.5, -1, 2]},
+    "bag": {"tags": ["a", "b"]},
+    "bag of objects": {"cart": [{"item": "tea"}, {"item": "jam"}]},
+    "words": {"bio": "likes green tea"},
+    "text": {"title": "Ｓtraße in Streams"},
+    "unspaced text": {"title": "東京都の天気"},
+    "categorical": {"zip": 8001},
+    "cross": {"left": "x", "right": "y"},
+    "odd name": {'a/b~."\\ 😀': "é"},
+}
+
+
+def small_specs():
+    """Each task's defaults, each learner, and the rest over `linear`, whose files are small."""
+    specs = {f"{task}-default": {"task": task} for task in REGISTRY["task"]}
+    for name, spec in every_spec().items():
+        if "learner" not in spec:
+            specs[name] = spec
+            with contextlib.suppress(SpecError):
+                specs[name] = complete(spec | {"learner": "linear"})
+        elif spec["learner"] not in {complete(each)["learner"]["name"] for each in specs.values()}:
+            specs[name] = spec
+    return specs
+
+
+def write_models(folder):
+    """A file for each layer and each task's defaults, with answers that it must keep giving."""
+    pinned = {}
+    for name, spec in small_specs().items():
+        model = teach(Model(spec), 60)
+        model.save(folder / f"{name}.model")
+        questions = [asked for asked, _ in stream(spec["task"], 2, seed=1)]
+        answers = [[asked, model.predict(**asked)] for asked in questions]
+        pinned[name] = {"stack": model.stack, "version": model.version, "answers": answers}
+    covered = {layer for model in pinned.values() for layer in model["stack"]}
+    assert all(REGISTRY[family].keys() <= covered for family in REGISTRY.keys() - {"task"})
+    return pinned
+
+
+def write_hashing(folder):
+    """Each kind of feature has a value of its own, which a changed hash could not find again."""
+    model = Model({"task": "regression", "learner": "linear", "features": FEATURES})
+    for _ in range(40):
+        model.learn({}, label=0)
+        for value, features in enumerate(KINDS.values(), 1):
+            model.learn(features, label=value)
+    model.save(folder / "hashing.model")
+    return {kind: [features, model.predict(features)["value"]] for kind, features in KINDS.items()}
+
+
+async def fill_store(url, folder):
+    """Leaves entries of every kind, before and after checkpoints, and events in every state."""
+    visits = [asked for asked, _ in stream("bandit", 14)]
+    async with worker(url) as loop:
+
+        async def decide(event_id, **fields):
+            request = visits.pop() | {"event_id": event_id, **fields}
+            return request, await loop.post("/predict", **request)
+
+        async def decide_and_reward(event_id, **fields):
+            await decide(event_id, **fields)
+            await loop.post("/reward", event_id=event_id, reward=len(visits) % 3)
+
+        await admin.load_file(loop, "default", (folder / "bandit-mtr.model").read_bytes())
+        await admin.reset(loop, "default")
+        for number in range(4):
+            await decide_and_reward(f"early-{number}", subject=f"user-{number}")
+        await snapshots.take(loop, "default", "early")
+        await erasure.erase(loop, ["user-0"])
+        for number in range(3):
+            await decide_and_reward(f"late-{number}", subject="user-1")
+        await loop.post("/cancel", event_id="coming")
+        pending = [await decide("plain"), await decide("deferred", defer=True)]
+        pending.append(await decide("slate", slots=[{"id": "top"}, {"id": "side"}]))
+        await loop.post("/reward", event_id="slate", slot="top", reward=1)
+        spec = (await admin.describe(loop, "default"))["spec"]
+        await admin.put(loop, "default", spec | {"rewards": {"aggregate": "sum"}})
+        pending.append(await decide("sum"))
+        await loop.post("/reward", event_id="sum", reward=1, reward_id="first")
+
+        await admin.load_file(loop, "colours", (folder / "multiclass-default.model").read_bytes())
+        example = {"model": "colours", "features": {"colour": "teal"}, "event_id": "known"}
+        await loop.post("/learn", **example, label="teal")
+        await labels.change_label(loop, "colours", Rename(label="teal", to="cyan"))
+
+        for follower in loop.followers():  # so that closing leaves these entries to be replayed
+            loop.forget(follower.key)
+    return {"pending": pending, "example": example | {"label": "teal"}}
+
+
+async def pin_store(url):
+    """What each model answers, with nothing stored."""
+    pinned = {}
+    async with worker(url) as loop:
+        for name, task in (("default", "bandit"), ("colours", "multiclass")):
+            with tempfile.TemporaryDirectory() as scratch:
+                file = Path(scratch, "model")
+                file.write_bytes(await loop.using(name, lambda model: model.to_file()))
+                model = Model.load(file)
+            ((asked, _),) = stream(task, 1, seed=1)
+            pinned[name] = {"version": model.version, "answers": [[asked, model.predict(**asked)]]}
+        for follower in loop.followers():
+            loop.forget(follower.key)
+    return pinned
+
+
+async def write_stores(folder, scratch):
+    url = f"sqlite:///{scratch}/store.db"
+    pinned = await fill_store(url, folder / "models") | {"models": await pin_store(url)}
+    async with worker(url) as loop:
+        with (folder / "store.backup").open("wb") as file:
+            await write_parts(parts_of(loop.context.store), file)
+    (folder / "store.db.zst").write_bytes(zstandard.compress((scratch / "store.db").read_bytes()))
+    with RedisServer(scratch / "redis") as server:
+        await fill_store(url := server.new_url(), folder / "models")
+        (folder / "redis.msgpack.zst").write_bytes(dump_redis(url))
+    return pinned
+
+
+def main():
+    target = Path(__file__).with_name(version("regretless"))
+    if target.exists():
+        sys.exit(f"{target} exists. Raise the version; delete it only if it was never released.")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "made")
+        (folder / "models").mkdir(parents=True)
+        pinned = {"models": write_models(folder / "models"), "hashing": write_hashing(folder)}
+        pinned["store"] = asyncio.run(write_stores(folder, Path(scratch)))
+        (folder / "pinned.json").write_text(json.dumps(pinned) + "\n")
+        shutil.copytree(folder, target)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+"""What any release stored still opens, answers as it did, and goes on learning."""
+
+import contextlib
+import json
+import sqlite3
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+import redis
+import zstandard
+from click.testing import CliRunner
+
+from regretless import Model
+from regretless.errors import NewerFormatError
+from regretless_service.backups.file import read_parts
+from regretless_service.backups.restoring import restore
+from regretless_service.cli import main
+from regretless_service.errors import NewerStateError
+from regretless_service.loop import snapshots
+from regretless_service.loop.erasure import erase
+from tests.engine.streams import teach
+from tests.formats.stores import dump_redis, load_redis
+from tests.support.loops import worker
+
+pytestmark = pytest.mark.anyio
+
+HERE = Path(__file__).parent
+PINNED = {file.parent.name: json.loads(file.read_text()) for file in HERE.glob("*/pinned.json")}
+CURRENT = version("regretless")
+MODELS = [(release, name) for release in sorted(PINNED) for name in PINNED[release]["models"]]
+every_release = pytest.mark.parametrize("release", sorted(PINNED))
+
+
+def near(value):
+    """Another CPU rounds differently."""
+    if isinstance(value, dict):
+        return {key: near(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [near(each) for each in value]
+    return pytest.approx(value, rel=1e-3, abs=1e-4) if isinstance(value, float) else value
+
+
+def by_id(answer):
+    """The lists of an answer, in an order that rounding cannot change."""
+    return {
+        key: sorted(value, key=lambda each: each["id"])
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+        else value
+        for key, value in answer.items()
+    }
+
+
+def assert_pinned(answer, pinned):
+    assert by_id({key: answer[key] for key in pinned}) == near(by_id(pinned))
+
+
+def unpacked_sqlite(release, folder):
+    file = folder / "store.db"
+    file.write_bytes(zstandard.decompress((HERE / release / "store.db.zst").read_bytes()))
+    return file
+
+
+def loaded_redis(release, server):
+    load_redis(url := server.new_url(), (HERE / release / "redis.msgpack.zst").read_bytes())
+    return url
+
+
+def test_this_version_has_its_samples():
+    assert CURRENT in PINNED, "run python -m tests.formats.make"
+
+
+@pytest.mark.parametrize(("release", "name"), MODELS)
+def test_a_model_file_answers_as_it_did_and_learns_on(release, name):
+    pinned = PINNED[release]["models"][name]
+    model = Model.load(HERE / release / "models" / f"{name}.model")
+    for asked, answer in pinned["answers"]:
+        assert_pinned(model.predict(**asked), answer)
+    assert teach(model, 10, seed=2).version == pinned["version"] + 10
+
+
+@every_release
+def test_each_kind_of_feature_hashes_as_it_did(release):
+    model = Model.load(HERE / release / "hashing.model")
+    for kind, (features, value) in PINNED[release]["hashing"].items():
+        assert model.predict(features)["value"] == near(value), kind
+        hashed_otherwise = {f"{name}!": each for name, each in features.items()}
+        assert model.predict(hashed_otherwise)["value"] != near(value), kind
+
+
+@every_release
+@pytest.mark.parametrize("kind", ["sqlite", "redis", "backup"])
+async def test_a_store_goes_on_where_it_stopped(release, kind, tmp_path, redis_server):
+    pinned, url = PINNED[release]["store"], f"sqlite:///{tmp_path}/store.db"
+    if kind == "sqlite":
+        unpacked_sqlite(release, tmp_path)
+    elif kind == "redis":
+        url = loaded_redis(release, redis_server)
+    async with worker(url) as loop:
+        if kind == "backup":
+            with (HERE / release / "store.backup").open("rb") as file:
+                await restore(read_parts(file), loop.context.store)
+        for name, model in pinned["models"].items():
+            assert (await loop.stats(name))["learned"] == model["version"]
+            for asked, answer in model["answers"]:
+                assert_pinned(await loop.post("/predict", model=name, **asked), answer)
+        for request, answer in pinned["pending"]:
+            assert_pinned(await loop.post("/predict", **request), answer)
+        assert (await loop.post("/learn", **pinned["example"]))["status"] == "duplicate"
+
+        rewards = [{"event_id": "early-1"}, {"event_id": "sum", "reward_id": "first"}]
+        rewards += [{"event_id": "plain"}, {"event_id": "deferred"}]
+        rewards += [{"event_id": "slate", "slot": "side"}]
+        answer = await loop.post("/reward/batch", items=[each | {"reward": 1} for each in rewards])
+        assert [each["status"] for each in answer["items"]] == ["duplicate"] * 2 + ["accepted"] * 3
+        assert answer["model_version"] == pinned["models"]["default"]["version"] + 4
+        await loop.post("/predict", event_id="coming", actions=["red"])
+        assert (await loop.stats())["cancelled"] == 1
+
+        assert (await erase(loop, ["user-0", "user-1"])).entries == 4
+        await snapshots.roll_back(loop, "default", "early")
+        assert (await loop.stats())["learned"] == 4
+
+
+def test_a_newer_model_file_is_refused(tmp_path):
+    content = (HERE / CURRENT / "hashing.model").read_bytes()
+    (tmp_path / "newer.model").write_bytes(content[:8] + b"\xff" + content[9:])
+    with pytest.raises(NewerFormatError, match="upgrade"):
+        Model.load(tmp_path / "newer.model")
+
+
+@pytest.mark.parametrize("command", [["serve"], ["backup", "unused.backup"]])
+def test_a_newer_sqlite_file_is_refused_and_untouched(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    file = unpacked_sqlite(CURRENT, tmp_path)
+    with contextlib.closing(sqlite3.connect(file)) as connection:
+        connection.execute("PRAGMA user_version = 255")
+    before = file.read_bytes()
+    result = CliRunner().invoke(main, [*command, f"--store=sqlite:///{file}"])
+    assert (result.exit_code, "later release" in result.output) == (2, True)
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize("field", ["format", "manifest"])
+async def test_newer_keys_and_checkpoints_are_refused_and_untouched(redis_server, field):
+    url = loaded_redis(CURRENT, redis_server)
+    with redis.Redis.from_url(url) as client:
+        newer = {"format": 255, "manifest": '{"format": 255}'}[field]
+        client.hset("regretless:{default}:model", field, newer)
+    before = dump_redis(url, "*{default}*")
+    async with worker(url) as loop:
+        with pytest.raises(NewerStateError, match="later release"):
+            await loop.post("/reward", event_id="plain", reward=1)
+        assert (await loop.stats("colours"))["learned"]
+    assert dump_redis(url, "*{default}*") == before

@@ -17,7 +17,7 @@ LINES = [("Regretless, untuned", "#0b62d6"), ("VW default", "#8a8f98"), ("VW bes
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", default="docs/images/regret.png", type=click.Path(path_type=Path))
 def main(data: Path, out: Path) -> None:
-    """Plot the total regret on one labelled set and on the drift simulator."""
+    """Plot the total regret on one labelled set and on the first seed of the drift simulator."""
     pendigits = next(each for each in SUITES["bake-off"] if each.name.endswith("pendigits"))
     panels = {
         "pendigits: 10 actions, 16 numbers": (pendigits, "wrong choices so far"),
@@ -25,7 +25,7 @@ def main(data: Path, out: Path) -> None:
     }
     figure = Figure(figsize=(9, 3.4), dpi=110, layout="constrained")
     for axes, (title, (problem, unit)) in zip(figure.subplots(1, 2), panels.items()):
-        for curves, (label, colour) in zip(measure(problem, data, {}).curves(), LINES):
+        for curves, (label, colour) in zip(measure(problem, data, {}, seeds=1).curves(), LINES):
             axes.plot(np.cumsum(curves.mean(axis=0)), label=label, color=colour, linewidth=2)
         axes.set(title=title, xlabel="decisions", ylabel=unit, xlim=0, ylim=0)
         axes.spines[["top", "right"]].set_visible(False)

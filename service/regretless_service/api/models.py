@@ -42,6 +42,14 @@ class Stats(BaseModel):
     hints: list[Hint]
 
 
+class RefusedRewards(BaseModel):
+    """Rewards that joined no decision. They are no part of `stats`, which a 4xx never changes."""
+
+    late: int
+    unknown: int
+    hints: list[Hint]
+
+
 class ModelSummary(BaseModel):
     """A model's name and spec."""
 
@@ -54,6 +62,7 @@ class ModelDescription(ModelSummary):
 
     stack: list[str] = Field(description="Its layers, from the outermost to the learner.")
     stats: Stats
+    refused_rewards: RefusedRewards | None = Field(description="Null unless it is a bandit.")
     generation: str = Field(description="Differs from that of any other model, of any name.")
     model_version: int
 

@@ -8,10 +8,12 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from regretless_service.loop.identifiers import Identifiers
 from regretless_service.loop.records import Closed, Record
 from regretless_service.loop.specs import Spec
 from regretless_service.loop.standings import Standings
-from regretless_service.store.log import Entry
+from regretless_service.loop.traffic import Arrivals, Shares, join_rate
+from regretless_service.store.log import Entry, body_of
 
 ENOUGH = 10
 """Events that make a pattern."""
@@ -125,9 +127,47 @@ class Evaluation(Fold):
             stats["evaluation"] = self.standings.report(spec.mode, uptime)
 
 
+class Traffic(Fold):
+    """Each action's share of a bandit's choices, and how its rewards arrive."""
+
+    shares: Shares = field(default_factory=Shares)
+    arrivals: Arrivals = field(default_factory=Arrivals)
+
+    def add(self, entry: Entry, record: Record) -> None:
+        if isinstance(record, Closed):
+            self.arrivals.add(record)
+            for slot in record.slots:
+                if slot.seen:
+                    self.shares.add(slot.action)
+        elif entry.kind in (b"reset", b"load"):
+            self.shares = Shares()
+
+    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
+        if spec.task == "bandit":
+            stats["action_shares"] = self.shares.report()
+            stats["join_rate"] = join_rate(stats)
+            stats["reward_delays"] = self.arrivals.histogram()
+            stats["hints"] += self.arrivals.hints(stats)
+
+
+class UniqueFeatures(Fold):
+    """Notices a feature that is a unique id."""
+
+    identifiers: Identifiers = field(default_factory=Identifiers)
+
+    def add(self, entry: Entry, record: Record) -> None:
+        if entry.digest and self.identifiers.is_due():
+            self.identifiers.read(body_of(entry.payload))
+
+    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
+        stats["hints"] += self.identifiers.hints(spec.engine["features"]["text"])
+
+
 FOLDS: dict[str, type[Fold]] = {
     "evaluation": Evaluation,
     "clicks_only": ClicksOnly,
     "agreement": Agreement,
+    "traffic": Traffic,
+    "unique_features": UniqueFeatures,
     "dates": Dates,
 }

@@ -20,6 +20,7 @@ from regretless_service.loop.items import Answer, PredictItem, RewardItem, Sent,
 from regretless_service.loop.records import Decision, Example, Report, encode, load
 from regretless_service.loop.retries import event_of, write_once
 from regretless_service.loop.specs import Rewards, Spec, terms_of
+from regretless_service.loop.traffic import refused_rewards
 from regretless_service.loop.turns import in_turns
 from regretless_service.store.interface import GoneError
 from regretless_service.store.operations import Decide, Reward, Signal, Teach
@@ -135,6 +136,7 @@ class ServedModel:
             "spec": replica.spec.flat(),
             "stack": replica.pipeline.stack,
             "stats": stats,
+            "refused_rewards": refused_rewards(stored.counters) if "decisions" in stats else None,
             "model_version": self.version,
         }
 

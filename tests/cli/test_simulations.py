@@ -4,11 +4,14 @@ import csv
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.cli.samples import printed, write_fruit
+from tests.support.servers import PATIENCE, Process, eventually
 
 
 def model_names(url):
@@ -18,6 +21,29 @@ def model_names(url):
 def test_the_demo_climbs_above_chance(run):
     ending = re.search(r"([\d.]+) times that of chance", run("demo --visits 3000").stdout)
     assert float(ending[1]) > 2
+
+
+def test_the_live_demo_opens_its_dashboard_and_comes_to_a_verdict(tmp_path):
+    opened = tmp_path / "opened"
+    browser = tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" > "{opened}"\n')
+    browser.chmod(0o755)
+    demo = Process(tmp_path)
+    demo.command = [Path(sys.executable).with_name("regretless"), "demo", "--live"]
+    demo.environment["BROWSER"] = str(browser)
+    demo.is_ready = lambda: opened.exists() and opened.read_text().strip()
+    with demo, httpx.Client(base_url=demo.is_ready(), trust_env=False, timeout=PATIENCE) as http:
+        assert "<title>Regretless" in http.get("/").text
+
+        def is_better():
+            time.sleep(1)
+            return http.get("/models/default").json()["stats"]["evaluation"]["verdict"] == "better"
+
+        eventually(is_better, PATIENCE)
+        demo.process.terminate()
+        demo.process.wait(PATIENCE)
+        with pytest.raises(httpx.TransportError):
+            http.get("/")
 
 
 def test_simulate_learns_in_process_and_over_http(run, url):

@@ -1,10 +1,16 @@
 """`regretless demo`: a simulated news site learns which story to put on top."""
 
+import itertools
 import random
 import signal
 import sys
+import threading
+import time
+import webbrowser
+from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
+from typing import Any
 
 import click
 
@@ -26,7 +32,20 @@ VISITORS = [
     for device in DEVICES
 ]
 
+LIVE_RATE = 200
+"""Visits a second."""
+
+LIVE_SPEC = {
+    "task": "bandit",
+    "explore": {"name": "ucb", "floor": 0.15},
+    "rewards": {"window_seconds": 5, "remember_seconds": 60},
+}
+"""For an early verdict: it lags by a reward window, and needs the baseline to be tried often."""
+
 _AT_ONCE = 10
+_MEAN_DELAY = 6
+_LONGEST_DELAY = 40
+"""In rounds of `_AT_ONCE` visits."""
 _LINES = 15
 _BAR = 40
 
@@ -38,26 +57,44 @@ def click_chance(visitor: dict[str, str], section: str) -> float:
     return 0.04 + 0.35 * by_source + 0.15 * by_time
 
 
-def play(service: remote.Remote, visits: int, seed: int) -> Iterator[bool]:
-    """Show each visitor the section that the service picks, and report whether they clicked."""
+def play(service: remote.Remote, seed: int) -> Iterator[bool]:
+    """Show each visitor the section that the service picks, and soon report if they clicked."""
     generator = random.Random(seed)
-    for start in range(0, visits, _AT_ONCE):
-        visitors = generator.choices(VISITORS, k=min(_AT_ONCE, visits - start))
+    due: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
+    for turn in itertools.count():
+        visitors = generator.choices(VISITORS, k=_AT_ONCE)
         questions = [
             {"features": visitor, "actions": SECTIONS, "event_id": f"visit-{seed}-{number}"}
-            for number, visitor in enumerate(visitors, start)
+            for number, visitor in enumerate(visitors, turn * _AT_ONCE)
         ]
         decisions = service.call("POST", "/predict/batch", {"items": questions})["items"]
-        clicks = [
-            generator.random() < click_chance(visitor, decision["action"])
-            for visitor, decision in zip(visitors, decisions)
-        ]
-        rewards = [
-            {"event_id": decision["event_id"], "reward": int(clicked)}
-            for decision, clicked in zip(decisions, clicks)
-        ]
-        service.call("POST", "/reward/batch", {"items": rewards})
-        yield from clicks
+        for visitor, decision in zip(visitors, decisions):
+            clicked = generator.random() < click_chance(visitor, decision["action"])
+            delay = min(int(generator.expovariate(1 / _MEAN_DELAY)), _LONGEST_DELAY)
+            due[turn + delay].append({"event_id": decision["event_id"], "reward": int(clicked)})
+            yield clicked
+        if rewards := due.pop(turn, None):
+            service.call("POST", "/reward/batch", {"items": rewards})
+
+
+def paced(clicks: Iterator[bool]) -> Iterator[bool]:
+    """No faster than `LIVE_RATE`, and with no rush to catch up after a stall."""
+    while True:
+        ends = time.monotonic() + _AT_ONCE / LIVE_RATE
+        yield from itertools.islice(clicks, _AT_ONCE)
+        time.sleep(max(ends - time.monotonic(), 0))
+
+
+def watch(service: remote.Remote, visits: int, seed: int) -> None:
+    """Play at a pace that can be followed, until interrupted."""
+    clicks = paced(play(service, seed))
+    try:
+        show(clicks, visits)
+        click.echo("Visitors keep coming. Press Ctrl+C to stop.")
+        for _ in clicks:
+            pass
+    except KeyboardInterrupt:
+        click.echo()
 
 
 def show(clicks: Iterator[bool], visits: int) -> None:
@@ -76,7 +113,7 @@ def show(clicks: Iterator[bool], visits: int) -> None:
     # Early lines cover fewer visits, since that is when the rate changes.
     ends = {round(visits * (step / _LINES) ** 1.6) for step in range(1, _LINES + 1)}
     recent: list[bool] = []
-    for number, clicked in enumerate(clicks, 1):
+    for number, clicked in enumerate(itertools.islice(clicks, visits), 1):
         recent.append(clicked)
         if number in ends:
             rate = fmean(recent)
@@ -87,9 +124,16 @@ def show(clicks: Iterator[bool], visits: int) -> None:
 
 
 @click.command()
-@click.option("--visits", type=click.IntRange(100), default=6000, help="How many to simulate.")
+@click.option("--visits", type=click.IntRange(100), default=6000, help="How many to print.")
 @click.option("--seed", default=0, help="For the simulated readers.")
-def demo(visits: int, seed: int) -> None:
+@click.option(
+    "--live/--no-live",
+    default=lambda: sys.stdout.isatty(),
+    show_default="in a terminal",
+    help="Play slowly and until Ctrl+C, to be watched on the dashboard.",
+)
+@click.option("--browser/--no-browser", default=True, help="Open the dashboard, if live.")
+def demo(visits: int, seed: int, live: bool, browser: bool) -> None:
     """Watch a simulated news site learn, against a temporary server."""
     from regretless_service.cli.own_server import own_server
 
@@ -97,7 +141,14 @@ def demo(visits: int, seed: int) -> None:
     click.echo("Starting a temporary server. The first start compiles the model.", err=True)
     try:
         with reading.plain_errors(), own_server() as url, remote.Remote(url) as service:
-            show(play(service, visits, seed), visits)
+            if live:
+                service.call("PUT", "/models/default", LIVE_SPEC)
+                click.echo(f"The dashboard is at {url}/\n")
+                if browser:  # some browsers do not return until they are closed
+                    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+                watch(service, visits, seed)
+            else:
+                show(play(service, seed), visits)
     finally:
         signal.signal(signal.SIGTERM, previous)
     click.echo("To run one of your own: regretless serve")

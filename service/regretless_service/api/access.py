@@ -18,6 +18,7 @@ Right = Literal["decide", "teach", "admin"]
 """A key's scope. `admin` includes the other two."""
 
 OPEN = (
+    "/(dashboard/[^/]+)?",
     "/healthz",
     "/readyz",
     "/docs",

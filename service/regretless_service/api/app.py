@@ -28,6 +28,7 @@ from regretless_service.api.access import Access, Keys
 from regretless_service.api.bulletins import Board
 from regretless_service.api.calls import ROUTES, Calls
 from regretless_service.api.meter import Meter
+from regretless_service.dashboard import routes as dashboard
 from regretless_service.loop.models import Loop
 from regretless_service.personalizer.routes import Personalizer
 from regretless_service.settings import Settings
@@ -77,6 +78,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(decisions.router)
     app.include_router(evaluations.router)
     app.include_router(health.router)
+    app.include_router(dashboard.router)
     app.router.routes.extend(Personalizer().routes())
     problems.install(app)
     openapi.install(app)

@@ -1,0 +1,61 @@
+// Numbers, times and JSON as text.
+
+const NONE = "–";
+
+function formatter(options) {
+  const { format } = new Intl.NumberFormat("en", options);
+  return (value) => (value == null ? NONE : format(value).replace("-", "−"));
+}
+
+/** Three decimals at most, unless that would show a small number as 0. */
+function measured(options) {
+  const usual = formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3, ...options });
+  const digits = formatter({ maximumSignificantDigits: 3, ...options });
+  const large = formatter({ maximumSignificantDigits: 4, notation: "compact", ...options });
+  return (value) => {
+    const size = Math.abs(value);
+    if (size >= 10) return large(value);
+    return size >= 1e-6 && size < 0.01 ? digits(value) : usual(value);
+  };
+}
+
+export const count = formatter({ maximumFractionDigits: 0 });
+export const brief = formatter({ notation: "compact", maximumSignificantDigits: 3 });
+export const percent = formatter({ style: "percent", minimumFractionDigits: 1 });
+export const number = measured({ signDisplay: "negative" });
+export const signed = measured({ signDisplay: "exceptZero" });
+
+export function interval({ lower, upper }, show = number) {
+  return lower == null ? NONE : `${show(lower)} to ${show(upper)}`;
+}
+
+export function duration(seconds) {
+  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const [size, unit] = units.find(([each]) => seconds >= each) ?? [1, "s"];
+  return `${brief(seconds / size)} ${unit}`;
+}
+
+/** The time of day, with the date if it is not today. */
+export function moment(milliseconds) {
+  const date = new Date(milliseconds);
+  const isToday = date.toDateString() === new Date().toDateString();
+  const rest = isToday ? { second: "2-digit" } : { month: "short", day: "numeric" };
+  return date.toLocaleString("en", { hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...rest });
+}
+
+export function words(name) {
+  const text = name.replaceAll("_", " ");
+  return text[0].toUpperCase() + text.slice(1);
+}
+
+/** JSON with each value on one line if it fits. */
+export function json(value, indent = "") {
+  if (value === null || typeof value !== "object") return JSON.stringify(value);
+  const isList = Array.isArray(value);
+  const parts = Object.entries(value).map(([key, each]) =>
+    (isList ? "" : `${JSON.stringify(key)}: `) + json(each, `${indent}  `));
+  const [open, close] = isList ? "[]" : "{}";
+  const line = open + parts.join(", ") + close;
+  if (indent.length + line.length <= 64 && !line.includes("\n")) return line;
+  return `${open}\n${parts.map((part) => `${indent}  ${part}`).join(",\n")}\n${indent}${close}`;
+}

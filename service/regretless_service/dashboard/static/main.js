@@ -1,0 +1,158 @@
+// The frame of the page: which model and tab the address names, the polling, and the API key.
+
+import { apiKey, call, modelPath } from "./api.js";
+import { banditOverview } from "./bandit.js";
+import { decisions, loadDecisions } from "./decisions.js";
+import { h, mount, redraw } from "./dom.js";
+import { count } from "./format.js";
+import { notice } from "./parts.js";
+import { playground } from "./playground.js";
+import { stack } from "./stack.js";
+import { supervisedOverview } from "./supervised.js";
+import { welcome } from "./welcome.js";
+import { loadRuns, whatIf } from "./what_if.js";
+
+const POLL_MILLISECONDS = 2000;
+
+/** A tab's `load`, if it has one, fetches what its `view` needs besides the model. */
+const TABS = [
+  { id: "", name: "Overview", view: overview },
+  { id: "decisions", name: "Decisions", view: decisions, load: loadDecisions, banditsOnly: true },
+  { id: "what-if", name: "What if", view: whatIf, load: loadRuns, banditsOnly: true },
+  { id: "playground", name: "Playground", view: playground },
+  { id: "stack", name: "Stack", view: stack },
+];
+
+const state = { models: [], model: null, loaded: {}, problem: null, isLocked: false, isPaused: false };
+let timer;
+let latest = 0;
+
+function route() {
+  const [, name, tab] = location.hash.split("/");
+  return { name: name || "default", tab: TABS.find(({ id }) => id === tab) ?? TABS[0] };
+}
+
+async function refresh() {
+  clearTimeout(timer);
+  const turn = ++latest;
+  const { name, tab } = route();
+  const found = { problem: null };
+  try {
+    found.models = (await call("GET", "models")).models;
+    found.model = await call("GET", modelPath(name));
+    if (tab.load && offers(found.model, tab)) {
+      found.loaded = { generation: found.model.generation, [tab.id]: await tab.load(found.model) };
+    }
+  } catch (problem) {
+    found.problem = problem;
+    if (problem.status === 404 && !found.model) found.model = null;
+  }
+  if (turn !== latest) return;
+  Object.assign(state, found, { isLocked: [401, 403].includes(found.problem?.status) });
+  if (!state.isLocked && !state.isPaused && !document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS);
+  redraw();
+}
+
+function offers(model, tab) {
+  return !tab.banditsOnly || model.spec.task === "bandit";
+}
+
+function overview(model) {
+  const { spec, stats, refused_rewards: refused } = model;
+  const hints = [...stats.hints, ...(refused?.hints ?? [])];
+  const body = spec.task === "bandit" ? banditOverview : supervisedOverview;
+  return [
+    hints.map(({ code, detail }) => notice("warning", code, detail)),
+    stats.learned || stats.decisions ? body(model) : welcome(model),
+  ];
+}
+
+function page() {
+  if (state.isLocked) return keyForm();
+  const { name, tab } = route();
+  const model = state.model?.name === name ? state.model : null;
+  document.title = `${name} · Regretless`;
+  return h("div.frame", { key: "frame" },
+    sidebar(name),
+    h("main",
+      h("header.heading", h("h1", name), model && badges(model), liveSwitch()),
+      model && tabs(model, tab),
+      h("div.content",
+        state.problem && notice("bad", "problem", complaint(state.problem, model)),
+        model ? contentOf(model, tab) : !state.problem && h("p.nothing", "Loading the model…"))));
+}
+
+function contentOf(model, tab) {
+  if (!offers(model, tab)) return overview(model);
+  if (!tab.load) return tab.view(model);
+  const loaded = state.loaded.generation === model.generation && state.loaded[tab.id];
+  return loaded ? tab.view(model, loaded, refresh) : h("p.nothing", "Loading…");
+}
+
+function complaint({ message }, model) {
+  return `${model ? "What you see is out of date" : "This model cannot be shown"}: ${message}`;
+}
+
+function brand() {
+  return h("p.brand", h("img", { src: "dashboard/icon.svg", alt: "", width: 24, height: 24 }), "Regretless");
+}
+
+function sidebar(current) {
+  function lock() {
+    apiKey.forget();
+    location.reload();
+  }
+  return h("aside", brand(),
+    h("nav", { "aria-label": "Models" }, h("h2", "Models"),
+      h("ul", state.models.map(({ name, spec }) => h("li", { key: name },
+        h("a", { href: `#/${name}`, title: name, "aria-current": name === current && "page" },
+          h("span", name), h("small", spec.task.replace("_", "-"))))))),
+    h("footer", h("a", { href: "docs" }, "API reference"),
+      apiKey.get() && h("button.quiet", { onclick: lock }, "Forget key")));
+}
+
+function badges({ spec, stats }) {
+  return h("p.badges", h("span.badge", spec.task.replace("_", "-")),
+    h("span.badge", { class: spec.mode !== "online" && "unusual" }, spec.mode),
+    h("span.note", `${count(stats.learned)} learned`));
+}
+
+function liveSwitch() {
+  function onclick() {
+    state.isPaused = !state.isPaused;
+    redraw();
+    refresh();
+  }
+  const status = state.isPaused ? "Paused" : state.problem ? "Retrying" : "Live";
+  const title = state.isPaused ? "Resume updates" : "Pause updates";
+  return h("button.quiet.pulse", { class: status === "Live" && "on", title, onclick }, status);
+}
+
+function tabs(model, current) {
+  return h("nav.tabs", { "aria-label": "Views" }, TABS.filter((tab) => offers(model, tab)).map((tab) =>
+    h("a", { href: `#/${model.name}/${tab.id}`, "aria-current": tab === current && "page" }, tab.name)));
+}
+
+function keyForm() {
+  function onsubmit(event) {
+    event.preventDefault();
+    apiKey.set(event.target.elements.key.value.trim());
+    refresh();
+  }
+  const field = { name: "key", type: "password", pattern: "[ -~]+", required: true, autofocus: true };
+  return h("main.gate", { key: "gate" }, h("form.card", { onsubmit }, brand(),
+    h("p.lead", "This server needs a key with the scope ", h("code", "admin"), "."),
+    h("label", "API key", h("input", field)),
+    apiKey.get() && notice("bad", "refusal", `Refused: ${state.problem.message}.`),
+    h("button.primary", "Open the dashboard"),
+    h("p.note", "The key stays in this tab, and is forgotten when you close it.")));
+}
+
+addEventListener("hashchange", () => {
+  state.problem = state.isLocked ? state.problem : null;
+  redraw();
+  refresh();
+});
+document.addEventListener("visibilitychange", () => document.hidden || state.isPaused || refresh());
+mount(document.getElementById("app"), page);
+refresh();

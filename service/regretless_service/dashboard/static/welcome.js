@@ -1,0 +1,21 @@
+// What a model shows before its first call.
+
+import { curl } from "./api.js";
+import { h } from "./dom.js";
+import { json } from "./format.js";
+import { snippet } from "./parts.js";
+import { sample } from "./samples.js";
+
+export function welcome(model) {
+  const step = (title, route, more) =>
+    h("li", h("h3", title), snippet(curl(route, json({ ...sample(model, route), ...more }, "  "))));
+  const isBandit = model.spec.task === "bandit";
+  return h("section.card.welcome", { key: "welcome" },
+    h("h2", isBandit ? "Make the first decision" : "Teach the first example"),
+    h("p.lead", "This model has had no calls yet. Paste these into a terminal, or use the ",
+      h("a", { href: `#/${model.name}/playground` }, "playground"), ". This page follows along."),
+    h("ol.steps", isBandit
+      ? [step("Ask which action to take", "predict", { event_id: "first" }), step("Say how it went", "reward")]
+      : [step("Send an example with its label", "learn"), step("Ask for a prediction", "predict")]),
+    isBandit && h("p.note", "To watch one learn from simulated traffic, run ", h("code", "regretless demo"), "."));
+}

@@ -97,6 +97,7 @@ def model(server):
 
     def state():
         description = server.http.get(f"/models/{name}").json()
+        del description["refused_rewards"]
         return description, server.http.get(f"/models/{name}/file").content
 
     before = state()

@@ -247,6 +247,22 @@ def _store_array(typing_context: Any, address: Any, content: Any) -> Any:
     return types.none(types.int64, _BYTES), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _clear_array(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.inttoptr(args[0], context.get_data_type(_BYTES).as_pointer())
+        _replace(context, builder, _BYTES, pointer, context.get_constant_null(_BYTES))
+
+    return types.none(types.int64), generate
+
+
+@compiled
+def release_arrays(address: int, positions: Any) -> None:
+    """Empty array fields. Even an empty array put in their place would leak its reference."""
+    for position in positions:
+        _clear_array(address + WORD * position)
+
+
 @compiled
 def load_bytes(address: int) -> Any:
     """The memory of the array field at `address`, shared and kept alive."""

@@ -9,11 +9,17 @@ from typing import Any, ClassVar
 import numpy as np
 from numba import types
 
-from regretless.native.lowering import WORD, StructType, load_bytes, native_type, store_bytes
+from regretless.native.lowering import (
+    WORD,
+    StructType,
+    load_bytes,
+    native_type,
+    release_arrays,
+    store_bytes,
+)
 
 # Numba lays an array out as: owner, parent, size, element size, data, shape..., strides...
 _SIZE, _ELEMENT_SIZE, _SHAPE = 2, 3, 5
-_NOTHING = np.empty(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -115,9 +121,9 @@ class Struct:
         cls._parts = [field for field in fields if field.is_struct]
 
     def __init__(self, **values: Any) -> None:
-        if not store_bytes.overloads:  # type: ignore[attr-defined]
+        if not release_arrays.overloads:  # type: ignore[attr-defined]
             # Compile the finaliser now: the garbage collector may call it at any moment.
-            store_bytes(0, np.empty(0, np.int64), _NOTHING)
+            release_arrays(0, np.empty(0, np.int64))
         self._words = self._memory()
         self._address = ctypes.addressof(self._words)
         for field in self._parts:
@@ -126,9 +132,9 @@ class Struct:
         for name, value in values.items():
             self._fields[name].__set__(self, value)
 
-    def __del__(self, release: Any = store_bytes, nothing: Any = _NOTHING) -> None:
+    def __del__(self, release: Any = release_arrays) -> None:
         if len(self._arrays) and "_address" in self.__dict__:
-            release(self._address, self._arrays, nothing)
+            release(self._address, self._arrays)
 
     def __reduce__(self) -> Any:
         raise TypeError(f"a {type(self).__name__} holds native memory: save the model instead")

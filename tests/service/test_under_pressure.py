@@ -168,7 +168,7 @@ async def test_calls_do_not_queue_for_a_silent_store(workers, tmp_path, monkeypa
 
 @pytest.mark.parametrize("limit", [{"max_in_flight": 2}, {"max_in_flight_bytes": 2500}])
 async def test_overload_is_shed_before_the_body_is_read(workers, redis_server, limit):
-    loop, calls = workers(redis_server.new_url(), **limit), Calls(None)
+    loop, calls = workers(redis_server.new_url(), **limit), Calls()
     may_finish, begun = asyncio.Event(), asyncio.Semaphore(0)
 
     async def app(scope, receive, send):

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from regretless_service.api import (
     decisions,
@@ -26,13 +27,24 @@ from regretless_service.api import (
 )
 from regretless_service.api.access import Access, Keys
 from regretless_service.api.bulletins import Board
-from regretless_service.api.calls import ROUTES, Calls
+from regretless_service.api.calls import ROUTES, Calls, path_of
 from regretless_service.api.meter import Meter
 from regretless_service.dashboard import routes as dashboard
 from regretless_service.loop.models import Loop
 from regretless_service.personalizer.routes import Personalizer
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
+
+
+class Application(FastAPI):
+    """Hands the hot routes to `calls`, ahead of all of FastAPI's own middleware."""
+
+    calls: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if path_of(scope) in ROUTES:
+            return await self.calls(scope, receive, send)
+        return await super().__call__(scope, receive, send)
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -55,7 +67,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             posting.cancel()
             await loop.close()
 
-    app = FastAPI(
+    app = Application(
         title="Regretless",
         summary="An online prediction and learning service.",
         version=version("regretless"),
@@ -63,12 +75,14 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_middleware(Calls)
-    app.state.keys = Keys(chosen)
-    if app.state.keys:
-        app.add_middleware(Access, keys=app.state.keys)
-    app.state.board = board
-    app.add_middleware(Meter, board.tallies, ROUTES, chosen.log_requests)
+    app.state.keys, app.state.board = Keys(chosen), board
+
+    def guarded(inner: ASGIApp) -> ASGIApp:
+        inner = Access(inner, keys=app.state.keys) if app.state.keys else inner
+        return Meter(inner, board.tallies, ROUTES, chosen.log_requests)
+
+    app.calls = guarded(Calls())
+    app.add_middleware(guarded)
     app.include_router(models.router)
     app.include_router(snapshots.router)
     app.include_router(labels.router)

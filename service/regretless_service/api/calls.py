@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 from msgspec.json import Decoder
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from regretless.errors import ExampleError, LimitError, RegretlessError
 from regretless.requests import decode
@@ -202,17 +202,19 @@ ROUTES: dict[str, Callable[[Loop, bytes], Awaitable[Any]]] = {
 _JSON = (b"content-type", b"application/json")
 
 
-class Calls:
-    """Middleware that answers `ROUTES` and passes on the rest. Middleware added later wraps it."""
+def path_of(scope: Scope) -> str:
+    """A request's path within the application."""
+    return scope["path"].removeprefix(scope.get("root_path", "")) if "method" in scope else ""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+
+class Calls:
+    """The ASGI application that answers `ROUTES`."""
+
+    def __init__(self) -> None:
         self._admission = Admission()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["path"].removeprefix(scope.get("root_path", "")) if "method" in scope else ""
-        if (route := ROUTES.get(path)) is None:
-            return await self._app(scope, receive, send)
+        route = ROUTES[path := path_of(scope)]
         if scope["method"] != "POST":
             refusal = problem(405, "method_not_allowed", "use POST", headers={"Allow": "POST"})
             return await refusal(scope, receive, send)

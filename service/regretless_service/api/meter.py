@@ -14,6 +14,7 @@ from collections.abc import Awaitable, Collection
 from msgspec import Struct, field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from regretless_service.api.calls import path_of
 from regretless_service.api.problems import problem
 from regretless_service.logs import current_request
 
@@ -79,7 +80,7 @@ class Meter:
 
     def _count(self, scope: Scope, status: int, seconds: float) -> None:
         """By the route's template, since a path is the client's to invent, and may be personal."""
-        route = scope["path"].removeprefix(scope.get("root_path", ""))
+        route = path_of(scope)
         if route not in self._paths:
             route = getattr(scope.get("route"), "path", "other")
         tally = self._tallies.get(route) or self._tallies.setdefault(route, Tally())

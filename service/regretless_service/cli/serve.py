@@ -77,6 +77,7 @@ def serve(**options: Any) -> None:
         port=settings.port,
         workers=settings.workers,
         lifespan="on",
+        http="regretless_service.api.protocol:OneWriteProtocol",
         ws="none",
         log_config=logs.configuration(settings),
         log_level=settings.log_level,

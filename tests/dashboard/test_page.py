@@ -84,7 +84,7 @@ def test_models_are_listed_and_a_supervised_one_shows_its_measures(page, service
     expect(page.locator("polyline")).to_have_count(1)
     page.get_by_role("link", name="Stack").click()
     layers = service.http.get(f"/models/{name}").json()["stack"]
-    expect(card(page, "Layers").get_by_role("listitem")).to_have_text(layers)
+    expect(card(page, "Layers").locator("code")).to_have_text(layers)
 
     service.http.delete(f"/models/{name}")
     expect(page.get_by_role("alert")).to_contain_text("cannot be shown")
@@ -94,9 +94,15 @@ def test_the_empty_state_has_commands_that_work_and_then_gives_way(page, service
     name = service.create()
     page.goto(f"{service.url}/#/{name}")
     expect(page.locator("pre")).to_have_count(2)
-    for command in page.locator("pre").all_inner_texts():
+
+    def paste(step):
+        command = page.locator("pre").nth(step).inner_text()
         assert command.startswith(f"curl {service.url}/")
         subprocess.run(f"{command} --fail --silent --noproxy '*'", shell=True, check=True)
+
+    paste(0)
+    expect(page.get_by_text("Done")).to_be_visible()
+    paste(1)
     expect(card(page, "Verdict")).to_contain_text("Too early to tell")
     expect(card(page, "Join rate")).to_contain_text("100.0%")
 

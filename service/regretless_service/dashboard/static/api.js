@@ -46,6 +46,6 @@ export function curl(path, body) {
     `curl ${new URL(path, location.href)}`,
     apiKey.get() && '-H "Authorization: Bearer $REGRETLESS_API_KEY"',
     "-H 'Content-Type: application/json'",
-    `-d '${body.replaceAll("'", "'\\''")}'`,
+    `-d '${body.replaceAll("'", "'\\''").replaceAll("\n", "\n  ")}'`,
   ].filter(Boolean).join(" \\\n  ");
 }

@@ -1,16 +1,17 @@
 // Numbers, times and JSON as text.
 
 const NONE = "–";
+const WIDTH = 56;
 
 function formatter(options) {
   const { format } = new Intl.NumberFormat("en", options);
   return (value) => (value == null ? NONE : format(value).replace("-", "−"));
 }
 
-/** Three decimals at most, unless that would show a small number as 0. */
+/** Three decimals, or two digits of a small number, or four of a large one. */
 function measured(options) {
   const usual = formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3, ...options });
-  const digits = formatter({ maximumSignificantDigits: 3, ...options });
+  const digits = formatter({ maximumSignificantDigits: 2, ...options });
   const large = formatter({ maximumSignificantDigits: 4, notation: "compact", ...options });
   return (value) => {
     const size = Math.abs(value);
@@ -48,14 +49,26 @@ export function words(name) {
   return text[0].toUpperCase() + text.slice(1);
 }
 
-/** JSON with each value on one line if it fits. */
-export function json(value, indent = "") {
+/** JSON with each value on one line if it fits, and plain lists filled like a paragraph. */
+export function json(value, indent = "", lead = "") {
   if (value === null || typeof value !== "object") return JSON.stringify(value);
   const isList = Array.isArray(value);
-  const parts = Object.entries(value).map(([key, each]) =>
-    (isList ? "" : `${JSON.stringify(key)}: `) + json(each, `${indent}  `));
+  const parts = Object.entries(value).map(([key, each]) => {
+    const name = isList ? "" : `${JSON.stringify(key)}: `;
+    return name + json(each, `${indent}  `, name);
+  });
   const [open, close] = isList ? "[]" : "{}";
   const line = open + parts.join(", ") + close;
-  if (indent.length + line.length <= 64 && !line.includes("\n")) return line;
-  return `${open}\n${parts.map((part) => `${indent}  ${part}`).join(",\n")}\n${indent}${close}`;
+  if ((indent + lead + line).length <= WIDTH && !line.includes("\n")) return line;
+  const lines = isList && value.every((each) => typeof each !== "object") ? filled(parts) : parts;
+  return `${open}\n${lines.map((each) => `${indent}  ${each}`).join(",\n")}\n${indent}${close}`;
+}
+
+function filled(parts) {
+  const lines = [];
+  for (const part of parts) {
+    const fits = lines.length > 0 && lines.at(-1).length + part.length < WIDTH - 12;
+    lines.push(fits ? `${lines.pop()}, ${part}` : part);
+  }
+  return lines;
 }

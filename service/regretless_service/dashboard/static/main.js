@@ -9,7 +9,7 @@ import { notice } from "./parts.js";
 import { playground } from "./playground.js";
 import { stack } from "./stack.js";
 import { supervisedOverview } from "./supervised.js";
-import { welcome } from "./welcome.js";
+import { isNew, welcome } from "./welcome.js";
 import { loadRuns, whatIf } from "./what_if.js";
 
 const POLL_MILLISECONDS = 2000;
@@ -63,7 +63,7 @@ function overview(model) {
   const body = spec.task === "bandit" ? banditOverview : supervisedOverview;
   return [
     hints.map(({ code, detail }) => notice("warning", code, detail)),
-    stats.learned || stats.decisions ? body(model) : welcome(model),
+    isNew(model) ? welcome(model) : body(model),
   ];
 }
 

@@ -68,7 +68,7 @@ export function playground(model) {
       h("form", { onsubmit },
         h("div.segments", { role: "group", "aria-label": "Route" }, Object.keys(drafts).map((each) =>
           h("button", { type: "button", "aria-pressed": `${each === route}`, onclick: () => choose(each) }, `/${each}`))),
-        h("textarea", { "aria-label": "Request body", rows: 11, spellcheck: "false", value: drafts[route], oninput, onkeydown }),
+        h("textarea", { "aria-label": "Request body", rows: 15, spellcheck: "false", value: drafts[route], oninput, onkeydown }),
         h("p.actions", h("button.primary", { "aria-busy": `${session.isBusy}` }, "Send"),
           h("span.note", "or Ctrl+Enter"))),
       h("details", h("summary", "As curl"), snippet(curl(route, drafts[route])))),

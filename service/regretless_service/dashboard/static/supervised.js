@@ -23,7 +23,7 @@ export function supervisedOverview({ spec, stats }) {
   return [
     card("Progressive measures", "Each example is scored before it is learned, as a test set's would be",
       tiles([
-        [loss, number(stats.recent_loss), "in the last thousand or so"],
+        [loss, number(stats.recent_loss), "of late"],
         [loss, number(stats.progressive_loss), "since the start"],
         ["Examples learned", count(stats.learned)],
         stats.labels != null && ["Labels", count(stats.labels)],

@@ -19,8 +19,9 @@ from regretless.label_change import LabelChange, Rename, Retire
 from regretless.limits import Limits
 from regretless.model_file import Snapshot
 from regretless.native import cache
-from regretless.native.state import read_state, size_of, write_state
+from regretless.native.state import read_state, size_of
 from regretless.requests import LearnRequest, Request, id_of
+from regretless.soundness import restore
 from regretless.spec import complete, keeps_learning
 from regretless.stack import Stack, set_parameters
 from regretless.tasks.label_task import LabelTask
@@ -72,7 +73,7 @@ class Pipeline:
         snapshot = Snapshot.from_bytes(data, max_bytes)
         try:
             pipeline = cls(snapshot.spec, limits)
-            write_state(pipeline._task, snapshot.state)
+            restore(pipeline._task, snapshot.state)
         except (SpecError, KeyError) as error:
             detail = f"the model uses something that this release lacks ({error}): upgrade"
             raise NewerFormatError(detail) from None

@@ -9,6 +9,7 @@ import pytest
 import regretless.model
 from regretless import ExampleError, Model, ModelFileError, SpecError
 from regretless.errors import NewerFormatError
+from regretless.model_file import Snapshot
 from regretless.pipeline import Pipeline
 from regretless.registry import REGISTRY
 from regretless.spec import complete, keeps_learning
@@ -151,3 +152,26 @@ def test_a_damaged_newer_or_huge_model_file_is_refused():
         Pipeline.from_bytes(data[:8] + struct.pack("<I", 99) + data[12:])
     with pytest.raises(ModelFileError, match="more than 100 bytes"):
         Pipeline.from_bytes(data, max_bytes=100)
+
+
+@pytest.mark.parametrize(
+    ("field", "spoil"),
+    [
+        ("stripes.table", lambda table: table[:3]),
+        ("stripes.table", lambda table: table.astype("<i8")),
+        ("stripes.width", lambda width: 1000 * width),
+        ("stripes.index.slots", lambda slots: slots[:-1]),
+        ("stripes.index.slots", lambda slots: slots | 1),
+        ("stripes.index.count", lambda count: -1),
+        ("labels.count", lambda count: count + 1),
+        ("labels.text", lambda text: text[:1]),
+        ("labels.offsets", lambda offsets: 7),
+        ("learned", str),
+    ],
+)
+def test_a_model_file_whose_parts_do_not_fit_is_refused(field, spoil):
+    snapshot = teach(Model({"task": "multiclass"}), 20)._pipeline.snapshot()
+    name = next(name for name in snapshot.state if name.endswith(field))
+    spoiled = Snapshot(snapshot.spec, snapshot.state | {name: spoil(snapshot.state[name])})
+    with pytest.raises(ModelFileError, match="does not fit"):
+        Pipeline.from_bytes(spoiled.to_bytes())

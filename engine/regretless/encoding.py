@@ -26,16 +26,18 @@ def encode(example: Mapping[str, Any]) -> bytes:
         body = _encoder.encode(example)
     except (TypeError, ValueError, RecursionError) as error:
         raise ExampleError(str(error)) from None
-    if b"null" in body:  # NaN and infinity are written as null too.
-        _refuse_non_finite(example, ())
+    # NaN and infinity are written as null too.
+    if b"null" in body and (pointer := find_non_finite(example)) is not None:
+        detail = "NaN and infinity cannot be learned from: give None for a missing value"
+        raise ExampleError(detail, pointer)
     return body
 
 
-def _refuse_non_finite(value: Any, path: tuple[str | int, ...]) -> None:
+def find_non_finite(value: Any) -> str | None:
+    """The pointer to the first NaN or infinity in `value`, if it has one."""
     value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, float) and not math.isfinite(value):
-        detail = f"{value} cannot be learned from: give None for a missing value"
-        raise ExampleError(detail, pointer_to(*path))
     if isinstance(value, Mapping | list | tuple):
         for key, each in value.items() if isinstance(value, Mapping) else enumerate(value):
-            _refuse_non_finite(each, (*path, key))
+            if (rest := find_non_finite(each)) is not None:
+                return pointer_to(key) + rest
+    return "" if isinstance(value, float) and not math.isfinite(value) else None

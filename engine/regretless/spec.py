@@ -20,13 +20,16 @@ _Seed = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 _DEEPEST_NESTING = 4
 
 
-def complete(given: Mapping[str, Any]) -> Spec:
-    """The spec with its defaults filled in, or a `SpecError`. It compiles no layer."""
+def complete(given: Mapping[str, Any], ignored: Collection[str] = ()) -> Spec:
+    """The spec with its defaults filled in, or a `SpecError`. It compiles no layer.
+
+    The `ignored` fields are the caller's own: they are allowed, and left out of the result.
+    """
     if not isinstance(given, Mapping):
         raise SpecError('a spec is an object, such as {"task": "bandit"}')
     given = {key: value for key, value in given.items() if value is not None}
     task: type[Task] = _load("task", given.get("task"), "/task")
-    _refuse_unknown(given, ["task", *task.slots, *task.options, "features", "seed"], "")
+    _refuse_unknown(given, ["task", *task.slots, *task.options, "features", "seed", *ignored], "")
 
     spec: Spec = {"task": task.name}
     wishes = _Wishes(task)

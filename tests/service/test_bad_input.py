@@ -156,3 +156,14 @@ def test_a_version_that_does_not_come_is_503(sqlite_service):
     assert_problem(response, 503, "/min_model_version")
     assert response.headers["retry-after"] == "1"
     assert sqlite_service.stats(body["model"])["decisions"] == 0
+
+
+def test_errors_name_the_field_and_the_fix(sqlite_service):
+    http = sqlite_service.http
+    for number in ("NaN", "Infinity", "-Infinity"):
+        body = f'{{"items": [{{"actions": ["NaN"], "features": {{"x": [1, {number}]}}}}]}}'
+        response = http.post("/predict/batch", content=body)
+        assert_problem(response, 422, "/items/0/features/x/1")
+        assert "null for a missing value" in response.json()["detail"]
+    for fields, fix in [({"reward": {}}, "did you mean `rewards`"), ({"mode": "off"}, "`frozen`")]:
+        assert fix in http.put("/models/unborn", json={"task": "bandit", **fields}).json()["detail"]

@@ -1,8 +1,11 @@
 """Reads a request's body as it was sent, whatever its `Content-Type`, up to a limit."""
 
+import json
+
 from starlette.types import Receive, Scope
 
-from regretless.errors import MalformedError
+from regretless.encoding import find_non_finite
+from regretless.errors import MalformedError, RegretlessError
 from regretless_service.errors import TooLargeError
 
 
@@ -20,6 +23,18 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
             raise TooLargeError(f"the body may have at most {limit} bytes")
         if not more:
             return b"".join(chunks)
+
+
+def clarify(error: RegretlessError, body: bytes) -> RegretlessError:
+    """Name the field of a NaN or an infinity, which many encoders write though JSON has neither."""
+    if not isinstance(error, MalformedError) or (b"NaN" not in body and b"Infinity" not in body):
+        return error
+    try:
+        pointer = find_non_finite(json.loads(body))
+    except (ValueError, RecursionError):
+        return error
+    detail = "JSON has no NaN or infinity: send a finite number, or null for a missing value"
+    return error if pointer is None else MalformedError(detail, pointer)
 
 
 def _declared_size(scope: Scope) -> int:

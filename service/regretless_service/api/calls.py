@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from regretless.errors import ExampleError, LimitError, RegretlessError
 from regretless.requests import decode
 from regretless_service.api.admission import Admission, Ticket
-from regretless_service.api.bodies import read_body
+from regretless_service.api.bodies import clarify, read_body
 from regretless_service.api.problems import problem, problem_for
 from regretless_service.errors import UnknownEventError, WindowClosedError
 from regretless_service.loop.items import (
@@ -221,11 +221,14 @@ class Calls:
         loop: Loop = scope["state"]["loop"]
         settings = loop.context.settings
         most = settings.max_in_flight, settings.max_in_flight_bytes
+        sent = b""
         try:
             with Ticket(self._admission, receive, *most) as counted:
-                answer = await route(loop, await read_body(scope, counted, settings.max_body_bytes))
+                sent = await read_body(scope, counted, settings.max_body_bytes)
+                answer = await route(loop, sent)
         except RegretlessError as error:
-            return await problem_for(error, batch=path.endswith("/batch"))(scope, receive, send)
+            refusal = problem_for(clarify(error, sent), batch=path.endswith("/batch"))
+            return await refusal(scope, receive, send)
         body = msgspec.json.encode(answer)
         headers = [_JSON, (b"content-length", b"%d" % len(body))]
         await send({"type": "http.response.start", "status": 200, "headers": headers})

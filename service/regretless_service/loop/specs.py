@@ -54,6 +54,11 @@ class Spec(Struct, frozen=True):
 
 
 _service_fields = msgspec.json.Decoder(ServiceFields)
+_CHOICES = {
+    "/mode": "; choose `online`, `apprentice` or `frozen`",
+    "/rewards/aggregate": "; choose `first`, `sum` or `max`",
+    "/rewards/learn_at": "; choose `reward` or `window_end`",
+}
 
 
 def fill(sent: Mapping[str, Any]) -> Spec:
@@ -61,7 +66,7 @@ def fill(sent: Mapping[str, Any]) -> Spec:
     try:
         own = decode(_service_fields, msgspec.json.encode(sent))
     except ExampleError as error:
-        raise SpecError(error.detail, error.pointer) from None
+        raise SpecError(error.detail + _CHOICES.get(error.pointer, ""), error.pointer) from None
     rewards = own.rewards or Rewards()
     if rewards.aggregate != "first" and rewards.learn_at == "reward":
         raise SpecError(
@@ -72,8 +77,8 @@ def fill(sent: Mapping[str, Any]) -> Spec:
     if rewards.learn_at is None:
         learn_at = "reward" if rewards.aggregate == "first" else "window_end"
         rewards = msgspec.structs.replace(rewards, learn_at=learn_at)
-    engine = {key: value for key, value in sent.items() if key not in own.__struct_fields__}
-    as_stored = msgspec.json.decode(msgspec.json.encode(complete(engine)))
+    engine = complete(sent, ignored=own.__struct_fields__)
+    as_stored = msgspec.json.decode(msgspec.json.encode(engine))
     if own.mode == "apprentice" and as_stored["task"] != "bandit":
         raise SpecError("only a bandit has a baseline to answer: use `online` or `frozen`", "/mode")
     return Spec(as_stored, rewards, own.mode or "online")

@@ -133,7 +133,7 @@ class Decoder(Generic[Inputs, Output]):
             raise SpecError("the reference's share must lie in [0, 1]", "/mixture")
         if not half_life >= 0:
             raise SpecError("a half-life is a number of decisions, or 0 for never", "/half_life")
-        self.model = Model({"task": _TASK}) if model is None else model
+        self.model = Model({"task": _TASK, "learner": "linear"}) if model is None else model
         if (task := self.model.spec["task"]) != _TASK:
             raise SpecError(f"a decoder needs a {_TASK} model, not a {task} one", "/task")
         self._decode, self._roll_in, self._roll_out = decode, roll_in, roll_out

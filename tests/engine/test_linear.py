@@ -98,7 +98,7 @@ def test_the_units_of_a_feature_do_not_matter():
 
 
 def test_the_units_of_the_label_do_not_matter_by_default():
-    plain, scaled = Model({"task": "regression"}), Model({"task": "regression"})
+    plain, scaled = (Model({"task": "regression", "learner": "linear"}) for _ in range(2))
     for number, (x, y, _) in enumerate(rows(300)):
         expected = plain.learn({"x": x}, label=y)["value"]
         value = scaled.learn({"x": x}, label=1e5 * y + 3e6)["value"]

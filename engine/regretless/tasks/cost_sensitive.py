@@ -24,7 +24,7 @@ class CostSensitive(LabelTask):
     """Its progressive loss is the cost of the label that it would choose among those with one."""
 
     name: ClassVar = "cost_sensitive"
-    defaults: ClassVar = {"reduction": "regression", "learner": "linear"}
+    defaults: ClassVar = {"reduction": "regression", "learner": "bayesian"}
     asks: ClassVar = {**LabelTask.asks, "actions": False}
     teaches: ClassVar = ("costs",)
 

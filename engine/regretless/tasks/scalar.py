@@ -1,8 +1,8 @@
 """The tasks whose answer is one number: `binary` and `regression`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from regretless.errors import ExampleError
 from regretless.features.batch import TARGET, WEIGHT, Batch
@@ -39,7 +39,16 @@ class Regression(Scalar):
     """Its progressive loss is the squared error."""
 
     name: ClassVar = "regression"
-    defaults: ClassVar = {"reduction": "standardized", "learner": "linear"}
+    defaults: ClassVar = {"reduction": "direct", "learner": "bayesian"}
+
+    @classmethod
+    def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Only `bayesian` finds the labels' units by itself."""
+        learner = given.get("learner")
+        name = learner.get("name") if isinstance(learner, Mapping) else learner
+        if name is None or name == "bayesian":
+            return cls.defaults
+        return {**cls.defaults, "reduction": "standardized"}
 
     def check(self, request: Request, limits: Limits) -> None:
         label = request.label if isinstance(request, LearnRequest) else 0

@@ -15,6 +15,8 @@ Cost: two base calls for each action. Matches learn only from examples with two 
 Source: Beygelzimer, Langford and Ravikumar, Error-Correcting Tournaments (2009).
 """
 
+from typing import ClassVar
+
 from regretless.features.example import CATEGORY, CONTEXT, Example
 from regretless.layer import Demand, Layer
 from regretless.learners.interface import Regressor
@@ -36,6 +38,8 @@ def _height(first: int, second: int) -> int:
 
 class CostFilterTree(Layer):
     """Of an instance's two sub-models, the first regresses on costs and the second plays."""
+
+    defaults: ClassVar = {"learner": "linear"}
 
     base: Regressor
     match: Example = scratch()

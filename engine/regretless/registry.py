@@ -70,8 +70,12 @@ REGISTRY: dict[str, dict[str, str]] = {
     },
     "learner": {
         "bayesian": "learners.bayesian.learner.Bayesian",
+        "boosting": "learners.boosting.Boosting",
+        "lbfgs": "learners.lbfgs.learner.LBFGS",
         "linear": "learners.linear.Linear",
+        "network": "learners.network.Network",
         "newton": "learners.newton.Newton",
+        "tree": "learners.tree.learner.Tree",
     },
 }
 """By family, then by name. The reductions of a task are the family of its name."""

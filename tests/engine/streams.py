@@ -77,6 +77,10 @@ def teach(model, count, seed=0, colours=COLOURS, passes=1):
     return model
 
 
+def stored_bytes(model):
+    return sum(getattr(each, "nbytes", 0) for each in model._pipeline.snapshot().state.values())
+
+
 def every_spec():
     """Every reduction and explorer once, and every learner under each task that takes it."""
     specs = {}

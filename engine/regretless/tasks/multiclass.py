@@ -1,8 +1,9 @@
 """The `multiclass` task: one label is right."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
+from regretless import registry
 from regretless.errors import ExampleError, LimitError
 from regretless.features.batch import Batch
 from regretless.limits import Limits
@@ -17,6 +18,17 @@ class Multiclass(RankingTask):
     name: ClassVar = "multiclass"
     defaults: ClassVar = {"reduction": "softmax", "learner": "linear"}
     teaches: ClassVar = ("label",)
+
+    @classmethod
+    def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """One-against-all over a learner that cannot take the gradients of a softmax."""
+        learner = given.get("learner")
+        name = str(learner.get("name") if isinstance(learner, Mapping) else learner)
+        if name in registry.REGISTRY["learner"] and not hasattr(
+            registry.load("learner", name), "descend_range"
+        ):
+            return {**cls.defaults, "reduction": "oaa"}
+        return cls.defaults
 
     def check(self, request: Request, limits: Limits) -> None:
         super().check(request, limits)

@@ -1,0 +1,1 @@
+"""A batch learner: `learner` keeps a pass in a `sample`, and `solver` fits it."""

@@ -1,0 +1,1 @@
+"""Online regression trees: `learner` routes examples, and `trials` find the splits."""

@@ -1,0 +1,125 @@
+"""Importance-weighted active learning: selective sampling reduced to weighted classification.
+
+It predicts and learns as its base does, and says with what probability P to ask for a label. A
+label that was asked for is to be learned with the weight 1/P. With p₁ and p₂ for the scores of the
+two best of K labels, and t for the summed weights so far, which estimates the examples seen:
+
+    g = ln(p₁/p₂)                        the evidence against the runner-up
+    b = mellowness·K·ln(t + 2)/(t + 1)   how much evidence could still be chance
+    P = 1 if g ≤ √b + b; otherwise the P with g = √(b/P) + b/P, but at least `minimum`
+
+The source takes for g the gap in error between the best classifier and the best that disagrees on
+this example. The log-odds stand in for that, so that any base will do, at no cost.
+
+Guarantee: whatever the noise, the weighted loss of every model is an unbiased estimate of its loss
+on all examples, with weights of at most 1/`minimum`; so it has passive learning's limit. The
+source's bound on the number of labels needs its exact gap, and is not claimed.
+Cost: the base's.
+Source: Beygelzimer, Hsu, Langford and Zhang, Agnostic Active Learning Without Constraints (2010).
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from regretless.features.example import Example
+from regretless.layer import Demand, Layer, Nested, parameter
+from regretless.learners.interface import Regressor
+from regretless.native import Doubles, grown, scratch
+from regretless.reductions.ranking import Ranker, Ranking, Truth
+from regretless.requests import Request
+
+_LOWEST_SCORE = 1e-9
+
+
+class Active(Layer):
+    """What the binary and the multiclass form share. It must be the top layer of its stack."""
+
+    mellowness: float = parameter(4.0, "More asks for more labels.", gt=0, le=1e9)
+    minimum: float = parameter(0.02, "The lowest probability of asking.", ge=1e-6, le=1)
+
+    seed: int
+    seen: float
+
+    chances: Doubles = scratch()
+    """P for the examples of a batch that is being answered."""
+    count: int = scratch()
+
+    def setup(self, demand: Demand) -> Demand:
+        self.seed = demand.seed
+        return demand
+
+    def note(self, best: float, second: float, label_count: int) -> None:
+        """Work out P for an example, if it is wanted."""
+        if self.count < len(self.chances):
+            gap = math.log(max(best, _LOWEST_SCORE) / max(second, _LOWEST_SCORE))
+            bound = self.mellowness * label_count * math.log(self.seen + 2.0) / (self.seen + 1.0)
+            chance = 1.0
+            if gap > 0.0 and label_count > 1:
+                chance = bound * ((1.0 + math.sqrt(1.0 + 4.0 * gap)) / (2.0 * gap)) ** 2
+            self.chances[self.count] = min(max(chance, self.minimum), 1.0)
+            self.count += 1
+
+    def start_batch(self, size: int) -> None:
+        self.chances, self.count = np.empty(size), 0
+
+    def finish_batch(self, answers: list[dict[str, Any]], requests: Sequence[Request]) -> None:
+        """Add `query` and `query_probability` to the answers."""
+        # Until a task knows a label, it answers without its stack.
+        chances = [1.0] * (len(answers) - self.count) + self.chances[: self.count].tolist()
+        for answer, request, chance in zip(answers, requests, chances):
+            answer["query"], answer["query_probability"] = self._draw(request) < chance, chance
+        self.count = len(self.chances)
+
+    def _draw(self, request: Request) -> float:
+        text = f"{self.seed} {request.event_id}".encode(errors="surrogatepass")
+        return (int.from_bytes(hashlib.blake2b(text, digest_size=8).digest()) >> 11) / 2**53
+
+
+class ActiveBinary(Active):
+    nested: ClassVar = Nested("base", "binary", "direct")
+
+    base: Regressor
+
+    def predict(self, example: Example, instance: int) -> float:
+        return self._noted(self.base.predict(example, instance))
+
+    def learn(self, example: Example, instance: int, target: float, weight: float) -> float:
+        probability = self._noted(self.base.learn(example, instance, target, weight))
+        self.seen += weight
+        return probability
+
+    def _noted(self, probability: float) -> float:
+        self.note(max(probability, 1.0 - probability), min(probability, 1.0 - probability), 2)
+        return probability
+
+
+class ActiveMulticlass(Active):
+    nested: ClassVar = Nested("base", "multiclass", "softmax")
+
+    base: Ranker
+
+    def predict(self, example: Example, instance: int, ranking: Ranking) -> None:
+        self._widen(ranking)
+        self.base.predict(example, instance, ranking)
+        self._note_ranking(ranking)
+
+    def learn(self, example: Example, instance: int, truth: Truth, ranking: Ranking) -> None:
+        self._widen(ranking)
+        self.base.learn(example, instance, truth, ranking)
+        self._note_ranking(ranking)
+        self.seen += truth.weight
+
+    def _widen(self, ranking: Ranking) -> None:
+        """Have the runner-up ranked too, though the answer may leave it out."""
+        ranking.k = max(ranking.k, min(2, ranking.label_count))
+        ranking.labels, ranking.scores = grown(ranking.labels, 2), grown(ranking.scores, 2)
+
+    def _note_ranking(self, ranking: Ranking) -> None:
+        best, second = 0.0, 0.0
+        for score in ranking.scores[: ranking.size]:
+            best, second = max(best, score), max(second, min(best, score))
+        self.note(best, second if ranking.size > 1 else 1.0 - best, ranking.label_count)

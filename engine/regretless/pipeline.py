@@ -20,6 +20,7 @@ from regretless.limits import Limits
 from regretless.model_file import Snapshot
 from regretless.native import cache
 from regretless.native.state import read_state, size_of
+from regretless.reductions.active import Active
 from regretless.requests import LearnRequest, Request, id_of
 from regretless.soundness import restore
 from regretless.spec import complete, keeps_learning
@@ -48,6 +49,8 @@ class Pipeline:
         self._recipe = Recipe(FeatureSpec(**self.spec["features"]))
         self._refused = task.refused()
         self._needed = tuple(name for name, is_required in task.asks.items() if is_required)
+        top = self._stack.levels[1].layer
+        self._active = top if isinstance(top, Active) else None
         self._stack.link()
         self.train(self.parse([]))
         self.nbytes  # noqa: B018 (it compiles the access to arrays)
@@ -84,6 +87,11 @@ class Pipeline:
     @property
     def task_name(self) -> str:
         return self._task.name
+
+    @property
+    def is_active(self) -> bool:
+        """Whether its answers say if an example is worth labelling."""
+        return self._active is not None
 
     @property
     def stack(self) -> list[str]:
@@ -150,8 +158,13 @@ class Pipeline:
     def _answer(self, batch: Batch, learning: bool) -> list[Answer]:
         if len(batch._requests) != batch.count:
             raise ValueError("answers need a batch that was parsed with its requests")
+        if self._active:
+            self._active.start_batch(batch.count)
         self._task.run(batch, learning, True)
-        return self._task.answers(batch, batch._requests) if batch._requests else []
+        answers = self._task.answers(batch, batch._requests) if batch._requests else []
+        if self._active:
+            self._active.finish_batch(answers, batch._requests)
+        return answers
 
     def check_label_change(self, change: LabelChange) -> None:
         """Raise an `ExampleError` unless the change can be made to the labels as they are now."""

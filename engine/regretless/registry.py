@@ -35,6 +35,7 @@ REGISTRY: dict[str, dict[str, str]] = {
         "regression": "reductions.cost_sensitive.regression.CostRegression",
     },
     "multiclass": {
+        "active": "reductions.active.ActiveMulticlass",
         "all_pairs": "reductions.multiclass.all_pairs.AllPairs",
         "ecoc": "reductions.multiclass.output_codes.OutputCodes",
         "ect": "reductions.multiclass.tournament.Tournament",
@@ -55,6 +56,7 @@ REGISTRY: dict[str, dict[str, str]] = {
         "pol": "reductions.multilabel.pick_one_label.PickOneLabel",
     },
     "binary": {
+        "active": "reductions.active.ActiveBinary",
         "direct": "reductions.scalar.direct.Direct",
     },
     "regression": {

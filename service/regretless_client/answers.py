@@ -58,6 +58,10 @@ class Prediction(Struct, frozen=True, kw_only=True):
     value: float | None = None
     action: str | None = None
     ranking: tuple[RankedAction, ...] = ()
+    query: bool | None = None
+    """For an active learner, whether to get a label and `learn` it under `event_id`."""
+    query_probability: float | None = None
+    event_id: str | None = None
     model_version: int | None = None
 
 

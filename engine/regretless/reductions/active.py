@@ -2,24 +2,23 @@
 
 It predicts and learns as its base does, and says with what probability P to ask for a label. A
 label that was asked for is to be learned with the weight 1/P. With p₁ and p₂ for the scores of the
-two best of K labels, and t for the summed weights so far, which estimates the examples seen:
+two best labels:
 
-    g = ln(p₁/p₂)                        the evidence against the runner-up
-    b = mellowness·K·ln(t + 2)/(t + 1)   how much evidence could still be chance
-    P = 1 if g ≤ √b + b; otherwise the P with g = √(b/P) + b/P, but at least `minimum`
+    P = max(minimum, (p₂/p₁)^(1/mellowness))
 
-The source takes for g the gap in error between the best classifier and the best that disagrees on
-this example. The log-odds stand in for that, so that any base will do, at no cost.
+The label is the runner-up about p₂/p₁ as often as it is the favourite, and only such a surprise
+moves the model much. With a mellowness of 2, P follows the root of the expected squared gradient,
+which is the sampling of least variance. Label noise keeps the odds from growing, so it keeps P up
+and the weights down.
 
 Guarantee: whatever the noise, the weighted loss of every model is an unbiased estimate of its loss
-on all examples, with weights of at most 1/`minimum`; so it has passive learning's limit. The
-source's bound on the number of labels needs its exact gap, and is not claimed.
+on all examples, with weights of at most 1/`minimum`; so it has passive learning's limit. No bound
+on the number of labels is proved.
 Cost: the base's.
-Source: Beygelzimer, Hsu, Langford and Zhang, Agnostic Active Learning Without Constraints (2010).
+Source: Beygelzimer, Dasgupta and Langford, Importance Weighted Active Learning (2009).
 """
 
 import hashlib
-import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -38,11 +37,10 @@ _LOWEST_SCORE = 1e-9
 class Active(Layer):
     """What the binary and the multiclass form share. It must be the top layer of its stack."""
 
-    mellowness: float = parameter(4.0, "More asks for more labels.", gt=0, le=1e9)
+    mellowness: float = parameter(1.5, "More asks for more labels.", ge=0.01, le=1e6)
     minimum: float = parameter(0.02, "The lowest probability of asking.", ge=1e-6, le=1)
 
     seed: int
-    seen: float
 
     chances: Doubles = scratch()
     """P for the examples of a batch that is being answered."""
@@ -52,15 +50,11 @@ class Active(Layer):
         self.seed = demand.seed
         return demand
 
-    def note(self, best: float, second: float, label_count: int) -> None:
+    def note(self, best: float, second: float) -> None:
         """Work out P for an example, if it is wanted."""
         if self.count < len(self.chances):
-            gap = math.log(max(best, _LOWEST_SCORE) / max(second, _LOWEST_SCORE))
-            bound = self.mellowness * label_count * math.log(self.seen + 2.0) / (self.seen + 1.0)
-            chance = 1.0
-            if gap > 0.0 and label_count > 1:
-                chance = bound * ((1.0 + math.sqrt(1.0 + 4.0 * gap)) / (2.0 * gap)) ** 2
-            self.chances[self.count] = min(max(chance, self.minimum), 1.0)
+            odds = max(second, _LOWEST_SCORE) / max(best, second, _LOWEST_SCORE)
+            self.chances[self.count] = max(odds ** (1.0 / self.mellowness), self.minimum)
             self.count += 1
 
     def start_batch(self, size: int) -> None:
@@ -88,12 +82,10 @@ class ActiveBinary(Active):
         return self._noted(self.base.predict(example, instance))
 
     def learn(self, example: Example, instance: int, target: float, weight: float) -> float:
-        probability = self._noted(self.base.learn(example, instance, target, weight))
-        self.seen += weight
-        return probability
+        return self._noted(self.base.learn(example, instance, target, weight))
 
     def _noted(self, probability: float) -> float:
-        self.note(max(probability, 1.0 - probability), min(probability, 1.0 - probability), 2)
+        self.note(max(probability, 1.0 - probability), min(probability, 1.0 - probability))
         return probability
 
 
@@ -111,7 +103,6 @@ class ActiveMulticlass(Active):
         self._widen(ranking)
         self.base.learn(example, instance, truth, ranking)
         self._note_ranking(ranking)
-        self.seen += truth.weight
 
     def _widen(self, ranking: Ranking) -> None:
         """Have the runner-up ranked too, though the answer may leave it out."""
@@ -122,4 +113,6 @@ class ActiveMulticlass(Active):
         best, second = 0.0, 0.0
         for score in ranking.scores[: ranking.size]:
             best, second = max(best, score), max(second, min(best, score))
-        self.note(best, second if ranking.size > 1 else 1.0 - best, ranking.label_count)
+        if ranking.size < 2:  # With no rival it knows nothing; a tree may just not have named one.
+            second = best if ranking.label_count < 2 else 1.0 - best
+        self.note(best, second)

@@ -39,6 +39,8 @@ class Prediction(Struct, kw_only=True):
     labels: list[ScoredLabel | str] | UnsetType = UNSET
     score_meaning: str | UnsetType = UNSET
     value: float | UnsetType = UNSET
+    query: bool | UnsetType = UNSET
+    query_probability: float | UnsetType = UNSET
 
 
 class PredictAnswer(Prediction, kw_only=True):
@@ -54,6 +56,7 @@ class LearnAnswer(Struct, kw_only=True):
 
     status: Literal["accepted", "duplicate"]
     prediction: Prediction | UnsetType | None = UNSET
+    weight: float | UnsetType = UNSET
     model_version: int
 
 

@@ -22,7 +22,9 @@ def decision_of(
 
 
 def _choices_of(request: Request, answer: Answer) -> list[Choice]:
-    """One choice for each slot, or the only one of a plain decision."""
+    """One choice for each slot, or the only one of a plain decision. A query has none."""
+    if request.actions is None:
+        return []
     if request.slots is None:
         eligible = _eligible(request)
         return [Choice(answer["action"], answer["probability"], eligible[0], len(eligible))]

@@ -117,7 +117,7 @@ class Evaluation(Fold):
     standings: Standings = field(default_factory=Standings)
 
     def add(self, entry: Entry, record: Record) -> None:
-        if isinstance(record, Closed):
+        if isinstance(record, Closed) and record.slots:
             self.standings.add(entry, record)
         elif entry.kind in (b"reset", b"load"):
             self.standings = Standings(since=entry.time)

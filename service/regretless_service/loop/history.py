@@ -88,6 +88,8 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
     if isinstance(record, Example):
         facts = Facts(kind="example", sequence=entry.sequence, time=entry.time)
         facts.event_id = record.event_id
+        if record.weight is not msgspec.UNSET:
+            fields["weight"] = record.weight
         rows = [fields | {"log": facts}]
     else:
         fields.pop("event_id", None)

@@ -1,4 +1,4 @@
-"""An active learner's queries. Each is stored as a decision that has no choices, so teaches nothing.
+"""An active learner's queries. Each is stored as a decision with no choices, so teaches nothing.
 
 Its label arrives later as an example under the same id, whose log entry then has the weight.
 """

@@ -16,7 +16,7 @@ import math
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct, UnsetType
 
 from regretless.label_change import Rename, Restore, Retire
 from regretless.limits import LARGEST_NUMBER
@@ -78,6 +78,8 @@ class Example(Versioned):
     """The model was taught."""
 
     event_id: str | None = None
+    weight: float | UnsetType = UNSET
+    """For a label that was asked for, the weight to learn it with, in place of the body's."""
 
 
 class Choice(Struct, omit_defaults=True, gc=False):
@@ -102,6 +104,7 @@ class Decision(Versioned):
     model_version: int
     rewards: Rewards
     choices: list[Choice]
+    """Empty for an active learner's query."""
     answer: Raw
     """As it was given, with its `ranking`."""
     shown_by: tuple[SignalKind, ...] = ()
@@ -241,7 +244,7 @@ def record_of(entry: Entry) -> Record:
 def lessons_of(record: Example | Closed, body: bytes) -> list[bytes]:
     """What an entry teaches, as bodies of `/learn`: one for each slot that has a reward."""
     if isinstance(record, Example):
-        return [body]
+        return [body if record.weight is UNSET else _spliced(body, {"weight": record.weight})]
     lessons = []
     for position, slot in enumerate(record.slots):
         if slot.reward is not None:
@@ -253,5 +256,10 @@ def lessons_of(record: Example | Closed, body: bytes) -> list[bytes]:
             if slot.id is not None:
                 earlier = [other.action for other in record.slots[:position]]
                 label |= {"slot": slot.id, "earlier": earlier}
-            lessons.append(b"%b,%b" % (body[: body.rfind(b"}")], encode(label)[1:]))
+            lessons.append(_spliced(body, label))
     return lessons
+
+
+def _spliced(body: bytes, fields: dict[str, object]) -> bytes:
+    """`body` with `fields` last, where they count."""
+    return b"%b,%b" % (body[: body.rfind(b"}")], encode(fields)[1:])

@@ -11,12 +11,18 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from regretless.errors import ExampleError, LimitError, MalformedError
-from regretless_service.errors import ModelBehindError, PendingLimitError, StoreUnavailableError
+from regretless_service.errors import (
+    EventConflictError,
+    ModelBehindError,
+    PendingLimitError,
+    StoreUnavailableError,
+)
 from regretless_service.loop.batching import Batcher
 from regretless_service.loop.choices import decision_of
 from regretless_service.loop.context import Context
 from regretless_service.loop.follower import Follower
 from regretless_service.loop.items import Answer, PredictItem, RewardItem, Sent, SignalItem, mint_id
+from regretless_service.loop.queries import recall, weights_of
 from regretless_service.loop.records import Decision, Example, Report, encode, load
 from regretless_service.loop.retries import event_of, write_once
 from regretless_service.loop.specs import Rewards, Spec, terms_of
@@ -70,6 +76,8 @@ class ServedModel:
             elif isinstance(request, PredictItem) and request.defer:
                 detail = "only a bandit's decisions can be deferred: leave `defer` out"
                 raise ExampleError(detail, "/defer", item=position)
+        if self.follower.replica.pipeline.is_active:
+            return await self._query(items)
         predicted = await self._predictions.submit(items, len(items))
         if decides:
             return await self._decide(items, predicted, rewards or predicted.spec.rewards)
@@ -81,10 +89,10 @@ class ServedModel:
         """Log the examples and learn them, each once if it has an `event_id`."""
         self._check(items)
         await self._validations.submit(items, len(items))
-        events = [
-            event_of(request.event_id, encode(Example(request.event_id)), body)
-            for body, request in items
-        ]
+        is_active = self.follower.replica.pipeline.is_active
+        weights = await weights_of(self.follower, items) if is_active else {}
+        heads = [Example(it.event_id, weights.get(it.event_id, msgspec.UNSET)) for _, it in items]
+        events = [event_of(it.event_id, encode(it), sent.body) for it, sent in zip(heads, items)]
         teach = Teach(events, terms_of(self.follower.replica.spec.rewards).remember)
         outcome, predictions = await write_once(self.follower, teach, [sent[1] for sent in items])
         answers: list[Answer] = []
@@ -92,6 +100,8 @@ class ServedModel:
             answer: Answer = {"status": "accepted" if sequence else "duplicate"}
             if sequence:
                 answer["prediction"] = predictions.get(sequence) or self._predict_late(sent)
+                if sent.request.event_id in weights:
+                    answer["weight"] = weights[sent.request.event_id]
             answer["model_version"] = self.version
             answers.append(answer)
         return answers
@@ -216,6 +226,33 @@ class ServedModel:
             return pipeline.predict(pipeline.parse([sent.body], [sent.request]))[0]
         except ExampleError:
             return None
+
+    async def _query(self, items: Sequence[Sent]) -> list[Answer]:
+        """An active learner's answers. Only those that ask for a label are stored."""
+        try:
+            repeats = await recall(self.follower, [request.event_id for _, request in items])
+        except StoreUnavailableError:
+            if not self._context.settings.keep_deciding:
+                raise
+            repeats = {}
+        for _, request in items:
+            request.event_id = request.event_id or mint_id()
+        answers, version, spec = await self._predictions.submit(items, len(items))
+        ids = [request.event_id for _, request in items]
+        kept = [at for at, each in enumerate(answers) if each.get("query") or ids[at] in repeats]
+        stored = {}
+        if kept:
+            queries = Predicted([answers[at] for at in kept], version, spec)
+            try:
+                decided = await self._decide([items[at] for at in kept], queries, spec.rewards)
+            except EventConflictError as error:
+                error.item = kept[error.item or 0]
+                raise
+            stored = dict(zip(kept, decided))
+        return [
+            stored.get(at) or {"event_id": ids[at], **answer, "model_version": version}
+            for at, answer in enumerate(answers)
+        ]
 
     async def _decide(
         self, items: Sequence[Sent], predicted: Predicted, rewards: Rewards

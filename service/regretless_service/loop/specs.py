@@ -14,6 +14,8 @@ from regretless.spec import complete
 from regretless_service.store.operations import Terms
 
 YEAR = 365 * 86_400
+LABELLING_SECONDS = 7 * 86_400.0
+"""An active learner's default window: people take longer to label than to click."""
 
 Mode = Literal["online", "apprentice", "frozen"]
 """An apprentice answers the baseline while it learns. A frozen model logs, and learns nothing."""
@@ -81,6 +83,9 @@ def fill(sent: Mapping[str, Any]) -> Spec:
     as_stored = msgspec.json.decode(msgspec.json.encode(engine))
     if own.mode == "apprentice" and as_stored["task"] != "bandit":
         raise SpecError("only a bandit has a baseline to answer: use `online` or `frozen`", "/mode")
+    has_window = "window_seconds" in (sent.get("rewards") or {})
+    if as_stored["reduction"]["name"] == "active" and not has_window:
+        rewards = msgspec.structs.replace(rewards, window_seconds=LABELLING_SECONDS)
     return Spec(as_stored, rewards, own.mode or "online")
 
 

@@ -23,9 +23,9 @@ ENV PATH=/opt/regretless/bin:$PATH \
 USER 10001:10001
 WORKDIR /data
 
-# Compile the default model now. Compiled code is specific to a CPU model, so on another one the
-# first start compiles it again.
-RUN python -c "from regretless import Model; Model({'task': 'bandit'})"
+# Compile the default model and its evaluation now. Compiled code is specific to a CPU model, so on
+# another one the first start compiles it again.
+RUN python -c "from regretless import Model; from regretless.evaluation import betting; Model({'task': 'bandit'}); betting.prepare()"
 
 VOLUME /data
 EXPOSE 8000

@@ -15,6 +15,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
 import zstandard
 
 from regretless import Model, SpecError
@@ -23,8 +24,11 @@ from regretless.registry import REGISTRY
 from regretless.spec import complete
 from regretless_service.backups.file import write_parts
 from regretless_service.backups.reading import parts_of
-from regretless_service.loop import admin, erasure, labels, snapshots
+from regretless_service.loop import admin, erasure, labels, snapshots, what_if
+from regretless_service.personalizer import configuration, events
+from regretless_service.personalizer.call import Call
 from tests.engine.streams import every_spec, stream, teach
+from tests.formats.imports import run_import
 from tests.formats.stores import dump_redis
 from tests.support.loops import worker
 from tests.support.servers import RedisServer
@@ -85,6 +89,46 @@ def write_hashing(folder):
     return {kind: [features, model.predict(features)["value"]] for kind, features in KINDS.items()}
 
 
+def write_journal(folder):
+    """An import that died with its second batch in flight. Gives that batch's event ids."""
+    _, batches = run_import(folder, learned=0, answered=1)
+    return batches[1]
+
+
+def personalizer_call(loop, body):
+    return Call(loop, "default", json.dumps(body).encode(), "ranked", None)
+
+
+async def use_personalizer(loop):
+    """Leaves a configuration with fields that only it keeps, and a deferred event."""
+    wanted = {
+        "rewardWaitTime": "PT4H",
+        "modelExportFrequency": "PT1M",
+        "logRetentionDays": 90,
+        "autoOptimizationStartDate": "2023-09-20T00:00:00Z",
+    }
+    configured = await configuration.put_configuration(personalizer_call(loop, wanted))
+    request = {
+        "eventId": "ranked",
+        "deferActivation": True,
+        "contextFeatures": [{"user": {"tier": "gold"}}, {"tag": "a"}, {"tag": "b"}],
+        "actions": [{"id": name, "features": [{"length": len(name)}]} for name in ("red", "blue")],
+    }
+    answer = await events.rank(personalizer_call(loop, request))
+    return {"configuration": configured, "rank": [request, answer]}
+
+
+async def evaluate(loop):
+    """Leaves a what-if job that is done, with its trained candidate."""
+    spec = (await admin.describe(loop, "default"))["spec"]
+    job, status = await what_if.start(loop, "default", [spec])
+    while status.state == "running":
+        await asyncio.sleep(what_if.BEAT_SECONDS)
+        job, status = await what_if.find(loop, "default", job.id)
+    assert status.state == "done", status.error
+    return {"candidates": job.specs, "result": msgspec.to_builtins(status.result)}
+
+
 async def fill_store(url, folder):
     """Leaves entries of every kind, before and after checkpoints, and events in every state."""
     visits = [asked for asked, _ in stream("bandit", 14)]
@@ -114,6 +158,7 @@ async def fill_store(url, folder):
         await admin.put(loop, "default", spec | {"rewards": {"aggregate": "sum"}})
         pending.append(await decide("sum"))
         await loop.post("/reward", event_id="sum", reward=1, reward_id="first")
+        pinned = {"personalizer": await use_personalizer(loop), "evaluation": await evaluate(loop)}
 
         await admin.load_file(loop, "colours", (folder / "multiclass-default.model").read_bytes())
         example = {"model": "colours", "features": {"colour": "teal"}, "event_id": "known"}
@@ -122,7 +167,7 @@ async def fill_store(url, folder):
 
         for follower in loop.followers():  # so that closing leaves these entries to be replayed
             loop.forget(follower.key)
-    return {"pending": pending, "example": example | {"label": "teal"}}
+    return pinned | {"pending": pending, "example": example | {"label": "teal"}}
 
 
 async def pin_store(url):
@@ -163,6 +208,7 @@ def main():
         (folder / "models").mkdir(parents=True)
         pinned = {"models": write_models(folder / "models"), "hashing": write_hashing(folder)}
         pinned["store"] = asyncio.run(write_stores(folder, Path(scratch)))
+        pinned["import"] = write_journal(folder / "journals")
         (folder / "pinned.json").write_text(json.dumps(pinned) + "\n")
         shutil.copytree(folder, target)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import sqlite3
 from importlib.metadata import version
 from pathlib import Path
@@ -17,9 +18,12 @@ from regretless_service.backups.file import read_parts
 from regretless_service.backups.restoring import restore
 from regretless_service.cli import main
 from regretless_service.errors import NewerStateError
-from regretless_service.loop import snapshots
+from regretless_service.loop import admin, snapshots, what_if
 from regretless_service.loop.erasure import erase
+from regretless_service.personalizer import configuration, events
 from tests.engine.streams import teach
+from tests.formats.imports import BATCH, run_import
+from tests.formats.make import personalizer_call
 from tests.formats.stores import dump_redis, load_redis
 from tests.support.loops import worker
 
@@ -64,6 +68,22 @@ def unpacked_sqlite(release, folder):
 def loaded_redis(release, server):
     load_redis(url := server.new_url(), (HERE / release / "redis.msgpack.zst").read_bytes())
     return url
+
+
+async def assert_personalizer_goes_on(loop, pinned):
+    request, answer = pinned["rank"]
+    call = personalizer_call(loop, request)
+    assert (await configuration.get_configuration(call)).items() >= pinned["configuration"].items()
+    assert_pinned(await events.rank(call), answer)
+    assert (await loop.post("/activate", event_id=call.event_id))["status"] == "accepted"
+
+
+async def assert_evaluation_is_promoted(loop, pinned, learned_since):
+    ((job, status),) = await what_if.list_jobs(loop, "default")
+    assert (job.specs, status.state) == (pinned["candidates"], "done")
+    assert status.result == near(pinned["result"])
+    await what_if.promote(loop, "default", job.id, 0)
+    assert await loop.version("default") == pinned["result"]["learned"] + learned_since
 
 
 def test_this_version_has_its_samples():
@@ -117,9 +137,28 @@ async def test_a_store_goes_on_where_it_stopped(release, kind, tmp_path, redis_s
         await loop.post("/predict", event_id="coming", actions=["red"])
         assert (await loop.stats())["cancelled"] == 1
 
+        await assert_personalizer_goes_on(loop, pinned["personalizer"])
+        if kind != "backup":
+            await assert_evaluation_is_promoted(loop, pinned["evaluation"], learned_since=4)
         assert (await erase(loop, ["user-0", "user-1"])).entries == 4
         await snapshots.roll_back(loop, "default", "early")
         assert (await loop.stats())["learned"] == 4
+
+
+@every_release
+def test_an_import_goes_on_where_it_stopped(release, tmp_path):
+    journals = shutil.copytree(HERE / release / "journals", tmp_path / "journals")
+    result, batches = run_import(journals, learned=BATCH, answered=2)
+    assert (result.exit_code, len(batches)) == (0, 2), result.output
+    assert batches[0] == PINNED[release]["import"]
+
+
+def test_a_newer_journal_is_refused_and_untouched(tmp_path):
+    (journal,) = (HERE / CURRENT / "journals").iterdir()
+    (tmp_path / journal.name).write_text(newer := '{"format": 255, "rows": []}')
+    result, batches = run_import(tmp_path, learned=BATCH, answered=2)
+    assert (result.exit_code, batches, "later release" in result.output) == (1, [], True)
+    assert (tmp_path / journal.name).read_text() == newer
 
 
 def test_a_newer_model_file_is_refused(tmp_path):
@@ -153,3 +192,32 @@ async def test_newer_keys_and_checkpoints_are_refused_and_untouched(redis_server
             await loop.post("/reward", event_id="plain", reward=1)
         assert (await loop.stats("colours"))["learned"]
     assert dump_redis(url, "*{default}*") == before
+
+
+@pytest.mark.parametrize("purpose", ["job", "status"])
+async def test_a_newer_evaluation_is_refused_and_untouched(tmp_path, purpose):
+    async with worker(f"sqlite:///{unpacked_sqlite(CURRENT, tmp_path)}") as loop:
+        ((job, _),) = await what_if.list_jobs(loop, "default")
+        store, place = loop.context.store, (job.span.key, f"{purpose}-{job.id}", 0)
+        await store.put_chunk(*place, newer := b'{"format": 255, "time": "noon"}')
+        for call in (
+            what_if.find(loop, "default", job.id),
+            what_if.remove(loop, "default", job.id),
+        ):
+            with pytest.raises(NewerStateError, match="later release"):
+                await call
+        assert await store.get_chunk(*place) == newer
+        assert (await loop.post("/reward", event_id="plain", reward=1))["status"] == "accepted"
+
+
+async def test_a_newer_record_is_refused_and_hides_no_other_model(redis_server):
+    url = loaded_redis(CURRENT, redis_server)
+    with redis.Redis.from_url(url) as client:
+        client.hset("regretless:{default}:model", "record", '{"format": 255, "notes": []}')
+        async with worker(url) as loop:
+            call = personalizer_call(loop, {"logRetentionDays": 7})
+            for serve in (configuration.get_configuration, configuration.put_configuration):
+                with pytest.raises(NewerStateError, match="later release"):
+                    await serve(call)
+            assert [model["name"] for model in await admin.list_models(loop)] == ["colours"]
+        assert b"255" in client.hget("regretless:{default}:model", "record")

@@ -43,10 +43,15 @@ class Flight(msgspec.Struct):
     sent_at: float
 
 
-class Journal(msgspec.Struct):
-    """How far one file has come into one model."""
+class Versioned(msgspec.Struct):
+    """What a journal of any release has."""
 
     format: int
+
+
+class Journal(Versioned):
+    """How far one file has come into one model."""
+
     salt: str
     """Sets this import's event ids apart from those of another file with the same first rows."""
     rows: int = 0
@@ -122,12 +127,16 @@ class Importer:
         self._journal = Journal(JOURNAL_FORMAT, secrets.token_hex(8) if self.restart else salt)
         if self.restart or not self._path.exists():
             return
+        stored = self._path.read_bytes()
         try:
-            self._journal = msgspec.json.decode(self._path.read_bytes(), type=Journal)
+            if msgspec.json.decode(stored, type=Versioned).format > JOURNAL_FORMAT:
+                raise click.ClickException(
+                    f"{self._name}: its journal {self._path} was written by a later release; "
+                    "upgrade to go on"
+                )
+            self._journal = msgspec.json.decode(stored, type=Journal)
         except msgspec.DecodeError as error:
             raise self._stop(f"its journal {self._path} is damaged ({error})") from None
-        if self._journal.format > JOURNAL_FORMAT:
-            raise self._stop(f"its journal {self._path} was written by a later release")
 
     def _save(self) -> None:
         write_atomically(self._path, msgspec.json.encode(self._journal))

@@ -1,5 +1,7 @@
 """Creating, changing and deleting models. A change is a log entry, like all else that they do."""
 
+import asyncio
+import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -7,7 +9,7 @@ from msgspec.structs import replace
 
 from regretless.errors import LimitError, SpecError
 from regretless.spec import keeps_learning
-from regretless_service.errors import SpecConflictError
+from regretless_service.errors import DamagedError, NewerStateError, SpecConflictError
 from regretless_service.loop.blobs import name_blob, write_blob
 from regretless_service.loop.models import DEFAULT, NAME, Loop
 from regretless_service.loop.records import Change, ModelRecord, Snapshot, encode, load
@@ -31,15 +33,16 @@ class Amendment(NamedTuple):
 
 
 async def list_models(loop: Loop) -> list[dict[str, Any]]:
-    """The name and spec of every model. It loads none of them."""
-    store = loop.context.store
-    await loop.find(DEFAULT)
-    found = [await store.find(name) for name in await store.names()]
-    return [
-        {"name": stored.key.name, "spec": load(ModelRecord, stored.record).spec.flat()}
-        for stored in found
-        if stored is not None
-    ]
+    """The name and spec of every model. It loads none, and passes over one that it cannot read."""
+    store, models = loop.context.store, []
+    with contextlib.suppress(NewerStateError):
+        await loop.find(DEFAULT)
+    for name in await store.names():
+        await asyncio.sleep(0)  # SQLite never waits, and there may be thousands
+        with contextlib.suppress(DamagedError, NewerStateError):
+            if stored := await store.find(name):
+                models.append({"name": name, "spec": load(ModelRecord, stored.record).spec.flat()})
+    return models
 
 
 async def describe(loop: Loop, name: str) -> dict[str, Any]:

@@ -1,0 +1,35 @@
+"""`regretless import` of fixed rows, with a stand-in for the service's side of each call."""
+
+from unittest import mock
+
+from click.testing import CliRunner
+
+from regretless_service.cli import main
+from regretless_service.cli.remote import Remote
+from regretless_service.loop.specs import fill
+
+ROWS = "colour,weight,label\n" + "red,1.5,cherry\ngreen,40,lime\n" * 3
+BATCH = 2
+
+
+def run_import(journals, *, learned, answered):
+    """Import `ROWS` into a model that has `learned` so many, and stop after `answered` batches.
+
+    Gives the command's result, and each batch that it sent. Standard input has no path, so the
+    journal has the same name on every machine.
+    """
+    batches = []
+
+    def call(service, method, path, body=None, may_retry=None):
+        if method == "GET":
+            spec = fill({"task": "multiclass"}).flat()
+            return {"spec": spec, "stats": {"learned": learned}, "generation": "first"}
+        batches.append([item["event_id"] for item in body["items"]])
+        if len(batches) > answered:
+            raise KeyboardInterrupt
+        return {"items": [{"status": "accepted"}] * len(body["items"])}
+
+    command = ["import", "-", "--format=csv", "--model=fruit", "--url=http://service.invalid"]
+    command += [f"--batch-size={BATCH}", f"--journal-dir={journals}"]
+    with mock.patch.object(Remote, "call", call):
+        return CliRunner().invoke(main, command, input=ROWS), batches

@@ -98,6 +98,9 @@ class Settings(BaseModel):
         default=16 * MEBIBYTE, ge=1, description="The largest JSON body of a request."
     )
     max_batch_items: int = Field(default=10_000, ge=1, description="The most items in a batch.")
+    max_batch_scores: int = Field(
+        default=250_000, ge=1, description="The most actions, tokens and `k` labels in a batch."
+    )
     max_model_bytes: int = Field(
         default=2048 * MEBIBYTE,
         ge=1,

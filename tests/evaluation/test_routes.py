@@ -106,6 +106,24 @@ def test_vowpal_wabbit_learns_the_policy_from_dsjson(sqlite_service, tmp_path):
     workspace.finish()
 
 
+def test_categorical_numbers_of_any_size_are_shown_and_exported(sqlite_service):
+    name = sqlite_service.create(features={"categorical": ["ids", "shop.zip"]})
+    http, long = sqlite_service.http, "9" * 400
+    fields = [
+        f'"model": "{name}", "event_id": "one"',
+        f'"features": {{"ids": {{"huge": 1e999, "long": {long}}}, "age": 31}}',
+        '"actions": [{"id": "a", "features": {"shop": {"zip": 8001, "size": 2.5}}}]',
+    ]
+    for order in (fields, fields[::-1]):
+        assert http.post("/predict", content=f"{{{', '.join(order)}}}").status_code == 200
+    sqlite_service.post("/reward", model=name, event_id="one", reward=1)
+    (shown,) = http.get(f"/models/{name}/decisions?explain=true").json()["decisions"]
+    assert shown["request"]["features"] == {"ids": {"huge": "1e999", "long": long}, "age": 31}
+    event = http.get(f"/models/{name}/log?format=dsjson").json()["c"]
+    assert event["Context"] == {"ids.huge=1e999": 1, f"ids.long={long}": 1, "age": 31}
+    assert event["_multi"][0]["Action"] == {"id=a": 1, "shop.zip=8001": 1, "shop.size": 2.5}
+
+
 def test_an_erased_decision_keeps_its_facts_and_teaches_nothing():
     choice = Choice("a", 1.0, "a", 1, "0", {"a": 1.0})
     head = encode(Decision("id", 0, "online", 0, Rewards(), [choice], {}))

@@ -134,6 +134,8 @@ def test_the_configuration_is_a_view_of_the_spec(make_loop):
     assert loop.admin.update_service_configuration(wanted) == wanted
     changed = {"rewardWaitTime": "PT5S"}
     assert loop.admin.update_service_configuration(changed) == wanted | changed
+    nulls = dict.fromkeys(wanted)
+    assert loop.admin.update_service_configuration(nulls) == wanted | changed
     now = spec()
     assert (now["mode"], now["explore"]["floor"]) == ("frozen", 0.2)
     assert now["rewards"].items() >= {"window_seconds": 5, "default": -0.5}.items()

@@ -11,6 +11,7 @@ TAUGHT = {**ASKED, "action": "a", "probability": 0.5, "reward": 1}
 USED = {"event_id": "used", "features": {"x": True}}
 PAID = {"event_id": "used", "reward": 1}
 MIXED = {"features": {"x": [1, "a"]}}
+LARGE_SLATE = {"actions": list(range(100)), "slots": 100}
 NAN, INFINITY = float("nan"), float("inf")
 
 BAD_CALLS = [
@@ -50,6 +51,7 @@ BAD_CALLS = [
     ("/reward", {**PAID, "event_id": "never"}, 404, "/event_id"),
     ("/predict/batch", {}, 422, "/items"),
     ("/predict/batch", {"items": [ASKED] * 10_001}, 422, "/items"),
+    ("/predict/batch", {"items": [LARGE_SLATE] * 26}, 422, "/items"),
     ("/predict/batch", {"items": [ASKED, 3]}, 422, "/items/1"),
     ("/predict/batch", {"items": [ASKED, {}]}, 422, "/items/1/actions"),
     ("/predict/batch", {"items": [ASKED, ASKED | MIXED]}, 422, "/items/1/features"),
@@ -134,6 +136,7 @@ def test_bad_specs(server, model):
 def test_unknown_routes_methods_and_models(server):
     assert_problem(server.http.get("/nowhere"), 404)
     assert_problem(server.http.get("/predict"), 405)
+    assert [server.http.head(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
     assert_problem(server.http.post("/models"), 405)
     assert_problem(server.http.delete("/models/nobody"), 404)
     assert_problem(server.http.post("/models/nobody/reset"), 404)
@@ -148,6 +151,19 @@ def test_a_body_past_the_limit_is_413_even_in_chunks(sqlite_service):
     for content in (b"".join(chunks), iter(chunks)):
         response = sqlite_service.http.post("/predict", content=content)
         assert (response.status_code, response.json()["code"]) == (413, "body_too_large")
+
+
+def test_a_batch_is_bounded_by_the_labels_that_it_would_be_answered(sqlite_service):
+    name, every_label = sqlite_service.create("multilabel"), {"k": 2**31}
+    many = {"labels": list(range(1000))}
+
+    def batch(path, items):
+        return sqlite_service.http.post(f"{path}/batch", json={"model": name, "items": items})
+
+    assert_problem(batch("/learn", [many] + [every_label | {"labels": []}] * 251), 422, "/items")
+    sqlite_service.post("/learn", model=name, **many)
+    assert_problem(batch("/predict", [every_label] * 251), 422, "/items")
+    assert len(batch("/predict", [every_label] * 2).json()["items"][1]["labels"]) == 1000
 
 
 def test_a_version_that_does_not_come_is_503(sqlite_service):

@@ -1,7 +1,8 @@
 """A model's latest decisions, explanations of its scores, and the export of its log."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import functools
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -18,12 +19,13 @@ from regretless_service.api.dependencies import TheLoop
 from regretless_service.api.models import Name
 from regretless_service.loop import history
 from regretless_service.loop.items import PredictItem
+from regretless_service.loop.records import ModelRecord, load
 from regretless_service.loop.served import ServedModel
+from regretless_service.store.log import Entry
 
 router = APIRouter(prefix="/models/{name}", tags=["evaluation"])
 
 LINES_TYPE = "application/x-ndjson"
-WRITERS = {"jsonl": history.as_jsonl, "dsjson": history.as_dsjson}
 
 
 class Question(PredictItem, kw_only=True):
@@ -142,10 +144,14 @@ async def export_log(
     span = await history.span_of(loop, name)
     if format == "dsjson" and span.task != "bandit":
         raise ExampleError(f"DSJSON holds a bandit's decisions, and this is a {span.task} model")
+    write: Callable[[list[Entry], history.Span], bytes] = history.as_jsonl
+    if format == "dsjson":
+        features = load(ModelRecord, (await loop.find(name)).record).spec.engine["features"]
+        write = functools.partial(history.as_dsjson, categorical=features["categorical"])
 
     async def lines() -> AsyncIterator[bytes]:
         async for entries in history.pages(loop.context.store, span, after):
-            yield await asyncio.to_thread(WRITERS[format], entries, span)
+            yield await asyncio.to_thread(write, entries, span)
 
     headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
     return StreamingResponse(lines(), headers=headers, media_type=LINES_TYPE)

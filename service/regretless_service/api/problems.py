@@ -10,7 +10,8 @@ from msgspec import Struct
 from starlette.exceptions import HTTPException
 
 from regretless.errors import ExampleError, RegretlessError, pointer_to
-from regretless_service.errors import ServiceError
+from regretless_service.errors import ServiceError, UnavailableError
+from regretless_service.store.interface import GoneError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER_SECONDS = 1
@@ -73,6 +74,10 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RegretlessError)
     async def ours(request: Request, error: RegretlessError) -> Response:
         return problem_for(error)
+
+    @app.exception_handler(GoneError)
+    async def gone(request: Request, error: GoneError) -> Response:
+        return problem_for(UnavailableError("the model was deleted during this call; call again"))
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Response:

@@ -1,7 +1,7 @@
 """Reading a model's retained log: as rows to export or replay, and its latest decisions."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from regretless.evaluation.explanation import explain
 from regretless.evaluation.logged import Facts
 from regretless.files.dsjson_writer import event_of
 from regretless.subject import LearnAbout
+from regretless_service.loop.logged_json import values_of, with_categories
 from regretless_service.loop.models import Loop
 from regretless_service.loop.records import Closed, Example, encode, record_of
 from regretless_service.loop.served import ServedModel
@@ -74,8 +75,9 @@ def as_jsonl(entries: list[Entry], span: Span) -> bytes:
     return b"".join(row + b"\n" for row in rows_of(entries, span))
 
 
-def as_dsjson(entries: list[Entry], span: Span) -> bytes:
-    rows = map(msgspec.json.decode, rows_of(entries, span))
+def as_dsjson(entries: list[Entry], span: Span, categorical: Collection[str] = ()) -> bytes:
+    """Vowpal Wabbit takes every number for a magnitude, so `categorical` ones become strings."""
+    rows = (with_categories(values_of(row), categorical) for row in rows_of(entries, span))
     return b"".join(event_of(row) + b"\n" for row in rows if row.get("reward") is not None)
 
 
@@ -189,6 +191,6 @@ def _shown(entry: Entry, explainer: ServedModel | None) -> dict[str, Any]:
         **outcomes[0],
         "slots": slots or None,
         "ranking": msgspec.json.decode(decision.answer)["ranking"],
-        "request": msgspec.json.decode(body) if body else None,
+        "request": values_of(body) if body else None,
         "explanation": explanation,
     }

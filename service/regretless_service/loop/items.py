@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from regretless.requests import EventId, Id, Number
 from regretless.subject import LearnAbout, PredictAbout
+from regretless_service.loop.logged_json import values_of
 from regretless_service.store.operations import SignalKind
 
 Answer = dict[str, Any]
@@ -82,14 +83,14 @@ def same_request(body: bytes, other: bytes) -> bool:
     """Whether two bodies ask the same, whatever their key order, spacing and envelope."""
     try:
         return body == other or _essence(body) == _essence(other)
-    except (msgspec.DecodeError, RecursionError):
+    except (ValueError, RecursionError):
         return False
 
 
 def _essence(body: bytes) -> bytes:
     fields: dict[str, Any] = {"features": {}, "defer": False} | {
         name: value
-        for name, value in msgspec.json.decode(body).items()
+        for name, value in values_of(body).items()
         if value is not None and name not in ENVELOPE
     }
     return msgspec.json.encode(_whole_numbers(fields), order="sorted")

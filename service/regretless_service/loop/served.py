@@ -28,6 +28,7 @@ from regretless_service.loop.retries import event_of, write_once
 from regretless_service.loop.specs import Rewards, Spec, terms_of
 from regretless_service.loop.traffic import refused_rewards
 from regretless_service.loop.turns import in_turns
+from regretless_service.loop.workload import check_scores
 from regretless_service.store.interface import GoneError
 from regretless_service.store.operations import Decide, Reward, Signal, Teach
 
@@ -156,7 +157,9 @@ class ServedModel:
         return await asyncio.to_thread((await self.follower.capture()).snapshot.to_bytes)
 
     def _check(self, items: Sequence[Sent]) -> None:
-        check = self.follower.replica.pipeline.check
+        pipeline = self.follower.replica.pipeline
+        check_scores(items, pipeline, self._context.settings.max_batch_scores)
+        check = pipeline.check
         for position, (body, request) in enumerate(items):
             try:
                 check(request)

@@ -134,20 +134,27 @@ async def promote(loop: Loop, name: str, job_id: str, candidate: int) -> str:
     try:
         file = await read_blob(context.store, job.span.key, status.files[candidate])
         pipeline = await context.compiler.open(file)
-        span = await history.span_of(loop, name)
-        async for entries in history.pages(context.store, span, job.span.last):
-            await asyncio.to_thread(_catch_up, pipeline, entries)
+        last = await _catch_up(loop, name, pipeline, job.span.last)
+        snapshot = name_blob("replaced", (await context.clock.now()).time)
+        await snapshots.take(loop, name, snapshot)
+        await _catch_up(loop, name, pipeline, last)  # with what was logged during all that
     except (DamagedError, GoneError):
         await find(loop, name, job_id)  # it may just have been deleted
         raise
-    file = await asyncio.to_thread(pipeline.snapshot().to_bytes)
-    snapshot = name_blob("replaced", (await context.clock.now()).time)
-    await snapshots.take(loop, name, snapshot)
+    file = await asyncio.to_thread(lambda: pipeline.snapshot().to_bytes())
     await admin.load_file(loop, name, file)
     return snapshot
 
 
-def _catch_up(pipeline: Pipeline, entries: list[Entry]) -> None:
+async def _catch_up(loop: Loop, name: str, pipeline: Pipeline, after: int) -> int:
+    """Teach `pipeline` the log that follows an entry, and give the log's last."""
+    span = await history.span_of(loop, name)
+    async for entries in history.pages(loop.context.store, span, after):
+        await asyncio.to_thread(_teach, pipeline, entries)
+    return span.last
+
+
+def _teach(pipeline: Pipeline, entries: list[Entry]) -> None:
     for entry in entries:
         if entry.payload and not isinstance(record := record_of(entry), Change):
             with contextlib.suppress(ExampleError):

@@ -33,16 +33,16 @@ class Inert(BaseModel):
 
     model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False)
 
-    model_export_frequency: timedelta = timedelta(minutes=5)
+    model_export_frequency: timedelta | None = timedelta(minutes=5)
     log_retention_days: int | None = Field(default=None, ge=-1, lt=2**31)
-    is_auto_optimization_enabled: bool = False
+    is_auto_optimization_enabled: bool | None = False
     auto_optimization_frequency: timedelta | None = None
     auto_optimization_start_date: datetime | None = None
     is_inference_explainability_enabled: bool | None = None
 
 
 class Configuration(Inert):
-    """A field that a PUT leaves out stays as it is."""
+    """A field that a PUT leaves out, or sends as null, stays as it is."""
 
     reward_wait_time: timedelta | None = None
     default_reward: float | None = None

@@ -11,8 +11,8 @@ from starlette.routing import Route
 
 from regretless.errors import RegretlessError
 from regretless_service.api.access import Right
+from regretless_service.api.admission import Admission, Ticket
 from regretless_service.api.bodies import read_body
-from regretless_service.errors import OverloadedError
 from regretless_service.loop.models import DEFAULT, Loop
 from regretless_service.personalizer import configuration, events
 from regretless_service.personalizer.call import Call
@@ -70,7 +70,7 @@ class Personalizer:
     """Serves every request under a Personalizer prefix."""
 
     def __init__(self) -> None:
-        self._in_flight = 0
+        self._admission = Admission()
 
     def routes(self) -> list[Route]:
         """What an application adds to its router."""
@@ -89,27 +89,22 @@ class Personalizer:
             instead = INSTEAD.get(path.partition("/")[0], "/docs lists the routes that it has")
             detail = f"Regretless does not serve {request.method} /{path}; {instead}"
             return error_response(UnservedError(detail))
-        self._in_flight += 1
+        loop: Loop = request.state.loop
+        settings = loop.context.settings
+        most = settings.max_in_flight, settings.max_in_flight_bytes
+        model = request.path_params.get("name", DEFAULT)
+        request_id = request.headers.get("x-ms-client-request-id")
         try:
             request.app.state.keys.require(request.headers.get(KEY_HEADER), operation.right)
-            answer = await operation.serve(await self._read(request, event_id))
+            with Ticket(self._admission, request.receive, *most) as counted:
+                body = await read_body(request.scope, counted, settings.max_body_bytes)
+                answer = await operation.serve(Call(loop, model, body, event_id, request_id))
         except RegretlessError as error:
             return error_response(error, operation.invalid)
-        finally:
-            self._in_flight -= 1
         if answer is None:
             return Response(status_code=operation.status)
         body = msgspec.json.encode(answer)
         return Response(body, operation.status, media_type="application/json")
-
-    async def _read(self, request: Request, event_id: str) -> Call:
-        loop: Loop = request.state.loop
-        settings = loop.context.settings
-        if self._in_flight > settings.max_in_flight:
-            raise OverloadedError("too many calls are in flight")
-        body = await read_body(request.scope, request.receive, settings.max_body_bytes)
-        model = request.path_params.get("name", DEFAULT)
-        return Call(loop, model, body, event_id, request.headers.get("x-ms-client-request-id"))
 
 
 def _find(call: str) -> tuple[Operation | None, str]:

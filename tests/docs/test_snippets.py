@@ -50,7 +50,8 @@ def test_the_readmes_three_calls_teach_a_model(curl):
     first, reward, second = curl("README.md")
     assert (first["model_version"], reward["status"], second["model_version"]) == (0, "accepted", 1)
     before, after = (
-        {each["id"]: each["score"] for each in answer["ranking"]} for answer in (first, second)
+        {each["id"]: each["probability"] for each in answer["ranking"]}
+        for answer in (first, second)
     )
     assert after[first["action"]] > before[first["action"]]
 

@@ -102,3 +102,19 @@ def test_the_bound_of_a_neglected_action_rises_until_it_is_tried_again():
 
     history = play(model, 600, lambda: {"features": {}, "actions": ["fair", "unlucky"]}, reward_of)
     assert history[-1][1] == "unlucky"
+
+
+@pytest.mark.parametrize("reward", [1, 250])
+def test_while_only_successes_have_come_an_action_gains_with_each_of_its_own(reward):
+    model, asked = Model({"task": "bandit"}), {"features": {"x": "y"}, "actions": list("abc")}
+    for successes in range(1, 6):
+        model.learn(**asked, action="b", probability=0.5, reward=reward)
+        assert chances(model, **asked)["b"] == pytest.approx(
+            (1 + successes) / (3 + successes), 0.01
+        )
+
+
+def test_while_only_failures_have_come_the_untried_action_is_next():
+    model = Model({"task": "bandit"})
+    model.learn(actions=["a", "b"], action="a", probability=0.5, reward=0)
+    assert chances(model, actions=["a", "b"])["b"] > 0.99

@@ -179,11 +179,12 @@ def test_bag_resamples_with_poisson_weights_but_for_its_first_policy():
     assert np.corrcoef(others) == pytest.approx(np.eye(3), abs=0.1)
 
 
-def test_cover_pays_each_policy_for_what_those_before_it_neglect():
+@pytest.mark.parametrize(("logged", "counted"), [(0.25, 0.25), (0.05, 0.2)])
+def test_cover_pays_each_policy_for_what_those_before_it_neglect(logged, counted):
     pipeline, table = explorer("cover", psi=0.5)
-    teach(pipeline, 2, 0.25, 1)
+    teach(pipeline, 2, logged, 1)
     opinions, least = table.means.reshape(4, K), (K * (LEARNED + 1)) ** -0.5
-    estimate = opinions[0] + np.eye(K)[2] * (-1 - opinions[0]) / 0.25
+    estimate = opinions[0] + np.eye(K)[2] * (-1 - opinions[0]) / counted
     for policy, taught in enumerate(table.taught.reshape(4, K)[1:], 1):
         votes = leaders(opinions[:policy]).mean(axis=0)
         assert taught == pytest.approx(estimate - 0.5 * least / np.maximum(votes, least))

@@ -48,10 +48,14 @@ class Bandit(Task):
 
     name: ClassVar = "bandit"
     slots: ClassVar = ("explore", "reduction", "learner")
-    defaults: ClassVar = {"explore": "ucb", "reduction": "mtr", "learner": "bayesian"}
-    asks: ClassVar = {"actions": True} | dict.fromkeys(
-        ["exclude", "slots", "slot", "earlier"], False
-    )
+    defaults: ClassVar = {"explore": "ucb", "reduction": "dm", "learner": "bayesian"}
+    asks: ClassVar = {
+        "actions": True,
+        "exclude": False,
+        "slots": False,
+        "slot": False,
+        "earlier": False,
+    }
     teaches: ClassVar = ("action", "probability", "reward")
     measure: ClassVar = "reward"
 

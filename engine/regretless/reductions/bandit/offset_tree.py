@@ -19,23 +19,14 @@ Source: Beygelzimer and Langford, The Offset Tree for Learning with Partial Labe
 from regretless.features.example import ACTION_ID, CATEGORY, CONTEXT, Example
 from regretless.layer import Demand, Layer
 from regretless.learners.interface import Regressor
-from regretless.native import Doubles, Integers, compiled, grown, scratch
-from regretless.reductions.bandit.estimate.estimator import least_probability, propensity
+from regretless.native import Doubles, Integers, grown, scratch
 from regretless.reductions.bandit.interface import Feedback
+from regretless.reductions.bandit.propensity import least_probability, propensity
+from regretless.reductions.matches import ABOVE_ALL, add_difference, meeting_height
 from regretless.structures.hashing import combine, key_of
 
 _CHAMPION = key_of("champion")
 _NOBODY = -1
-_FINAL = 64
-
-
-@compiled
-def _round_of(first: int, second: int) -> int:
-    """The highest bit in which two keys differ."""
-    difference, bit = first ^ second, _FINAL - 1
-    while bit > 0 and not (difference >> bit) & 1:
-        bit -= 1
-    return bit
 
 
 class OffsetTree(Layer):
@@ -74,7 +65,7 @@ class OffsetTree(Layer):
         if feedback.weight == 0.0:
             return
         count, advantage = example.action_count(), self.offset - feedback.cost
-        probability = max(propensity(feedback, count, self.learned), self.least_probability)
+        probability = propensity(feedback, self.least_probability, count, self.learned)
         weight = feedback.weight / (probability * count)
         self.learned += 1
         self.offset -= advantage / (self.learned + 1)
@@ -99,12 +90,12 @@ class OffsetTree(Layer):
         depth = played = 0
         for action in range(count):
             # Actions are sorted by key, so a match is due once the next action lies outside it.
-            key, right, due = example.action_id(action), action, _FINAL
+            key, right, due = example.action_id(action), action, ABOVE_ALL
             if action + 1 < count:
-                due = _round_of(key, example.action_id(action + 1))
+                due = meeting_height(key, example.action_id(action + 1))
             while depth > 0:
                 left = self.waiting[depth - 1]
-                bit = _round_of(example.action_id(left), key)
+                bit = meeting_height(example.action_id(left), key)
                 if bit > due:
                     break
                 self._stage(example, combine(key >> bit >> 1, bit), left, right)
@@ -122,21 +113,11 @@ class OffsetTree(Layer):
 
     def _stage(self, example: Example, name: int, left: int, right: int) -> None:
         """Give `match` one action: its name, and the features of `left` less those of `right`."""
-        match, keys = self.match, example.keys
+        match = self.match
         match.row_count, match.size = 1, match.ends[CONTEXT]
         match.add(combine(ACTION_ID, name), 1.0, ACTION_ID, CATEGORY)
         if left != _NOBODY:
-            i, left_end = example.starts[left + 1], example.ends[left + 1]
-            j, right_end = example.starts[right + 1], example.ends[right + 1]
-            while i < left_end or j < right_end:
-                in_left = j == right_end or (i < left_end and keys[i] <= keys[j])
-                in_right = i == left_end or (j < right_end and keys[j] <= keys[i])
-                value = example.values[i] if in_left else 0.0
-                value -= example.values[j] if in_right else 0.0
-                at = i if in_left else j
-                # Among the players' features, an id must not pass for the name of the match.
-                match.add(keys[at], value, combine(example.groups[at], 0), example.kinds[at])
-                i, j = i + in_left, j + in_right
+            add_difference(match, example, left, right, True)
         match.end_row(name)
 
     def _judge(self, instance: int) -> float:

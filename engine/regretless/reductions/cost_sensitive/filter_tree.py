@@ -15,25 +15,17 @@ Cost: two base calls for each action. Matches learn only from examples with two 
 Source: Beygelzimer, Langford and Ravikumar, Error-Correcting Tournaments (2009).
 """
 
+from dataclasses import replace
 from typing import ClassVar
 
 from regretless.features.example import CATEGORY, CONTEXT, Example
 from regretless.layer import Demand, Layer
 from regretless.learners.interface import Regressor
-from regretless.native import Doubles, Integers, compiled, grown, scratch
+from regretless.native import Doubles, Integers, grown, scratch
+from regretless.reductions.matches import ABOVE_ALL, add_difference, meeting_height
 from regretless.structures.hashing import combine, key_of
 
 _MATCH = key_of("filter tree match")
-_ABOVE_ALL = 64
-
-
-@compiled
-def _height(first: int, second: int) -> int:
-    """The highest bit in which two ids differ, which is where they meet in the trie."""
-    bit = 63
-    while bit > 0 and (first ^ second) >> bit == 0:
-        bit -= 1
-    return bit
 
 
 class CostFilterTree(Layer):
@@ -51,7 +43,7 @@ class CostFilterTree(Layer):
     lean: Doubles = scratch()
 
     def setup(self, demand: Demand) -> Demand:
-        return Demand(demand.times(2).count, demand.striped, False, demand.seed)
+        return replace(demand.times(2), probabilities=False)
 
     def predict(self, example: Example, instance: int, out: Doubles) -> None:
         self.base.predict_actions(example, 2 * instance, out)
@@ -82,10 +74,10 @@ class CostFilterTree(Layer):
                 continue
             while size > 1:
                 left, right = waiting[size - 2], waiting[size - 1]
-                identity, ahead = example.action_id(right), _ABOVE_ALL
+                identity, ahead = example.action_id(right), ABOVE_ALL
                 if action < count:
-                    ahead = _height(identity, example.action_id(action))
-                if _height(example.action_id(left), identity) > ahead:
+                    ahead = meeting_height(identity, example.action_id(action))
+                if meeting_height(example.action_id(left), identity) > ahead:
                     break
                 winner = self._play(example, instance, left, right, costs, weights)
                 self.winners[played], self.losers[played] = winner, left + right - winner
@@ -117,20 +109,11 @@ class CostFilterTree(Layer):
     def _describe(self, example: Example, left: int, right: int) -> None:
         """Make `match` the context with one action: the match's name, and right minus left."""
         match, identity = self.match, example.action_id(right)
-        height = _height(example.action_id(left), identity)
+        height = meeting_height(example.action_id(left), identity)
         name = combine(_MATCH + height, identity >> height)
         match.clear()
         match.add_from(example, CONTEXT)
         match.end_row(0)
         match.add(name, 1.0, _MATCH, CATEGORY)
-        keys, values = example.keys, example.values
-        i, j = example.starts[left + 1], example.starts[right + 1]
-        left_end, right_end = example.ends[left + 1], example.ends[right + 1]
-        while i < left_end or j < right_end:  # Each row is sorted by key.
-            in_left = j == right_end or (i < left_end and keys[i] <= keys[j])
-            in_right = i == left_end or (j < right_end and keys[j] <= keys[i])
-            at = i if in_left else j
-            value = (values[j] if in_right else 0.0) - (values[i] if in_left else 0.0)
-            match.add(keys[at], value, example.groups[at], example.kinds[at])
-            i, j = i + in_left, j + in_right
+        add_difference(match, example, right, left, False)
         match.end_row(name)

@@ -2,7 +2,7 @@
 
 Its expected loss is that of `pal_n`, which has less variance at the same cost.
 
-Guarantee: scores converge to E[yᵢ/Σy | x], so it is consistent for recall@k (Proposition 5).
+Guarantee: scores converge to E[yᵢ/Σy | x], so it is consistent for recall@k (Corollary 7).
 Cost: O(labels), in one pass over the features; with mining, only the negatives kept are updated.
 Source: Menon, Rawat, Reddi and Kumar, Multilabel reductions: what is my loss optimising?, §4.1.
 """

@@ -13,8 +13,9 @@ Source: Dudík, Langford and Li, Doubly Robust Policy Evaluation and Learning (2
 from regretless.features.example import Example
 from regretless.layer import Demand
 from regretless.native import Doubles
-from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability, propensity
+from regretless.reductions.bandit.estimate.estimator import Estimator
 from regretless.reductions.bandit.interface import Feedback
+from regretless.reductions.bandit.propensity import least_probability, propensity
 
 
 class DoublyRobust(Estimator):
@@ -35,7 +36,7 @@ class DoublyRobust(Estimator):
         costs[taken], weights[taken] = feedback.cost, feedback.weight
         self.base.learn(example, guesser, costs, weights, costs[:0])
 
-        probability = max(propensity(feedback, len(costs), self.learned), self.least_probability)
+        probability = propensity(feedback, self.least_probability, len(costs), self.learned)
         costs[taken] = guess + (feedback.cost - guess) / probability
         for action in range(len(weights)):
             weights[action] = feedback.weight

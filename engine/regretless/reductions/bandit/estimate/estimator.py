@@ -1,29 +1,12 @@
 """What the cost estimates share: they turn feedback into a cost and a weight for each action."""
 
-import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from regretless.features.example import Example
-from regretless.layer import Layer, Nested, parameter
-from regretless.native import Doubles, compiled, grown, scratch
+from regretless.layer import Layer, Nested
+from regretless.native import Doubles, grown, scratch
 from regretless.reductions.bandit.interface import Feedback
 from regretless.reductions.cost_sensitive.interface import CostOracle
-
-
-def least_probability() -> Any:
-    """The parameter of an estimate that divides by the logged probability."""
-    meaning = "A smaller logged probability counts as this, so one event cannot wreck the model."
-    return parameter(1e-3, meaning, ge=1e-9, le=1)
-
-
-@compiled
-def propensity(feedback: Feedback, actions: int, learned: int) -> float:
-    """The logged probability, but at least 1/(K√t) for the t-th example.
-
-    One event then weighs at most √t against the t before it, and the bias fades as t grows
-    (Ionides, Truncated Importance Sampling, 2008).
-    """
-    return max(feedback.probability, 1.0 / (actions * math.sqrt(learned + 1.0)))
 
 
 class Estimator(Layer):

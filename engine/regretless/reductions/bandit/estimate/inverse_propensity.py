@@ -10,8 +10,9 @@ Source: Dudík, Langford and Li, Doubly Robust Policy Evaluation and Learning (2
 
 from regretless.features.example import Example
 from regretless.native import Doubles
-from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability, propensity
+from regretless.reductions.bandit.estimate.estimator import Estimator
 from regretless.reductions.bandit.interface import Feedback
+from regretless.reductions.bandit.propensity import least_probability, propensity
 
 
 class InversePropensity(Estimator):
@@ -22,5 +23,5 @@ class InversePropensity(Estimator):
     ) -> None:
         for action in range(len(weights)):
             weights[action] = feedback.weight
-        probability = max(propensity(feedback, len(costs), self.learned), self.least_probability)
+        probability = propensity(feedback, self.least_probability, len(costs), self.learned)
         costs[feedback.action] = feedback.cost / probability

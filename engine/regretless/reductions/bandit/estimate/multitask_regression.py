@@ -11,8 +11,9 @@ Source: Bietti, Agarwal and Langford, A Contextual Bandit Bake-off (2021).
 
 from regretless.features.example import Example
 from regretless.native import Doubles
-from regretless.reductions.bandit.estimate.estimator import Estimator, least_probability, propensity
+from regretless.reductions.bandit.estimate.estimator import Estimator
 from regretless.reductions.bandit.interface import Feedback
+from regretless.reductions.bandit.propensity import least_probability, propensity
 
 
 class MultitaskRegression(Estimator):
@@ -21,6 +22,6 @@ class MultitaskRegression(Estimator):
     def encode(
         self, example: Example, instance: int, feedback: Feedback, costs: Doubles, weights: Doubles
     ) -> None:
-        probability = max(propensity(feedback, len(costs), self.learned), self.least_probability)
+        probability = propensity(feedback, self.least_probability, len(costs), self.learned)
         costs[feedback.action] = feedback.cost
         weights[feedback.action] = feedback.weight / (probability * len(costs))

@@ -11,7 +11,6 @@ Langford, A Contextual Bandit Bake-off (2021).
 """
 
 import math
-from typing import ClassVar
 
 from regretless.features.example import Example
 from regretless.layer import Demand
@@ -23,8 +22,6 @@ from regretless.structures.random import Random
 
 
 class Bag(Committee):
-    defaults: ClassVar = {"reduction": "dm"}
-
     floor: float = probability_floor(0.02)
 
     random: Random

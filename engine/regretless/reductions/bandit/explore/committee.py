@@ -4,10 +4,10 @@ from regretless.features.example import Example
 from regretless.layer import Demand, parameter
 from regretless.native import Doubles, grown, scratch
 from regretless.reductions.bandit.explore.distribution import add_to_leaders, fill
-from regretless.reductions.bandit.explore.explorer import SingleExplorer
+from regretless.reductions.bandit.explore.explorer import BaseExplorer
 
 
-class Committee(SingleExplorer):
+class Committee(BaseExplorer):
     """The first policy learns in the ordinary way, and its costs are the ones reported."""
 
     policies: int = parameter(4, "How many policies vote.", shapes_state=True, ge=1, le=64)

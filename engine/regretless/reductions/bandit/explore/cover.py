@@ -8,6 +8,9 @@ the doubly robust estimate ĉ(b) = f(b) + 1[b = a]·(c - f(a))/p. Each later pol
 where Q is the vote of the policies before it. So it is paid to cover what they neglect, as long as
 that looks nearly as good. Every action keeps a probability of smoothing·μ, and of floor/K.
 
+By default p counts as at least ⅕, a little under one policy's vote. So ĉ is unbiased for an action
+that some policy chose, and a rare random choice does not drown the later policies in noise.
+
 Guarantee: the batch algorithm that this follows has regret O(√(KT ln N)) against N policies,
 whether or not the learner can represent the costs. None is proved for the online form.
 Cost: one prediction for each policy, and an update of every action for each but the first.
@@ -16,12 +19,10 @@ Daumé, Langford and Mineiro, Learning Reductions that Really Work, §4.2.
 """
 
 import math
-from typing import ClassVar
 
 from regretless.features.example import Example
 from regretless.layer import parameter
 from regretless.native import Doubles, grown, scratch
-from regretless.reductions.bandit.estimate.estimator import propensity
 from regretless.reductions.bandit.explore.committee import Committee
 from regretless.reductions.bandit.explore.distribution import (
     add_to_leaders,
@@ -30,13 +31,13 @@ from regretless.reductions.bandit.explore.distribution import (
     probability_floor,
 )
 from regretless.reductions.bandit.interface import Feedback
+from regretless.reductions.bandit.propensity import least_probability, propensity
 
 
 class Cover(Committee):
-    defaults: ClassVar = {"reduction": "dm"}
-
     psi: float = parameter(0.1, "The bonus for covering a neglected action.", ge=0, le=1e3)
     smoothing: float = parameter(0.1, "Uniform exploration, which fades as 1/√t.", ge=0, le=1)
+    least_probability: float = least_probability(0.2)
     floor: float = probability_floor(0.01)
 
     learned: int
@@ -58,7 +59,7 @@ class Cover(Committee):
         self.base.learn(example, first, feedback, estimates)
         fill(votes, 0.0)
         add_to_leaders(estimates, 1.0, votes)
-        probability = propensity(feedback, count, self.learned)
+        probability = propensity(feedback, self.least_probability, count, self.learned)
         estimates[taken] += (feedback.cost - estimates[taken]) / probability
 
         least = self._least_share(count)

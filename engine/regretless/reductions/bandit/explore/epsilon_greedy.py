@@ -5,14 +5,18 @@ Cost: one prediction.
 Source: Langford and Zhang, The Epoch-Greedy Algorithm (2007).
 """
 
+from typing import ClassVar
+
 from regretless.features.example import Example
 from regretless.layer import parameter
 from regretless.native import Doubles
 from regretless.reductions.bandit.explore.distribution import add_to_leaders
-from regretless.reductions.bandit.explore.explorer import SingleExplorer
+from regretless.reductions.bandit.explore.explorer import BaseExplorer
 
 
-class EpsilonGreedy(SingleExplorer):
+class EpsilonGreedy(BaseExplorer):
+    defaults: ClassVar = {"reduction": "mtr"}
+
     epsilon: float = parameter(0.05, "The share of decisions made at random.", ge=0, le=1)
 
     def predict(

@@ -6,7 +6,7 @@ from regretless.native import Doubles, scratch
 from regretless.reductions.bandit.interface import CostEstimator, Feedback
 
 
-class SingleExplorer(Layer):
+class BaseExplorer(Layer):
     """A subclass defines `predict`, and `update` if it has state of its own."""
 
     base: CostEstimator
@@ -35,7 +35,7 @@ class SingleExplorer(Layer):
             self.update(example, instance, feedback)
 
 
-class TimedExplorer(SingleExplorer):
+class TimedExplorer(BaseExplorer):
     """An explorer whose formula depends on how many examples it has learned."""
 
     learned: int

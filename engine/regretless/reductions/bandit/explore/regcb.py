@@ -14,7 +14,6 @@ Oracles (2018).
 """
 
 import math
-from typing import ClassVar
 
 from regretless.features.example import Example
 from regretless.layer import parameter
@@ -30,8 +29,6 @@ from regretless.reductions.bandit.explore.explorer import TimedExplorer
 
 
 class RegCB(TimedExplorer):
-    defaults: ClassVar = {"reduction": "dm"}
-
     mellowness: float = parameter(0.02, "Widens the intervals; more explores more.", ge=0, le=1e6)
     optimistic: bool = parameter(False, "Choose the best bound, not any plausible action.")
     floor: float = probability_floor(0.01)

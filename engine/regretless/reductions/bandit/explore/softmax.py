@@ -11,7 +11,6 @@ Source: Cesa-Bianchi, Gentile, Lugosi and Neu, Boltzmann Exploration Done Right 
 """
 
 import math
-from typing import ClassVar
 
 from regretless.features.example import Example
 from regretless.layer import parameter
@@ -21,8 +20,6 @@ from regretless.reductions.bandit.explore.explorer import TimedExplorer
 
 
 class Softmax(TimedExplorer):
-    defaults: ClassVar = {"reduction": "dm"}
-
     gamma: float = parameter(1.0, "The inverse of the temperature.", gt=0, le=1e9)
     exponent: float = parameter(0.5, "How fast it cools with time; 0 for never.", ge=0, le=1)
     floor: float = probability_floor(0.02)

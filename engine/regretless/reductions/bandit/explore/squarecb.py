@@ -10,8 +10,6 @@ Cost: one prediction.
 Source: Foster and Rakhlin, Beyond UCB (2020).
 """
 
-from typing import ClassVar
-
 from regretless.features.example import Example
 from regretless.layer import parameter
 from regretless.native import Doubles
@@ -25,8 +23,6 @@ from regretless.reductions.bandit.explore.explorer import TimedExplorer
 
 
 class SquareCB(TimedExplorer):
-    defaults: ClassVar = {"reduction": "dm"}
-
     gamma: float = parameter(10.0, "How sharply a worse action loses probability.", gt=0, le=1e9)
     exponent: float = parameter(0.5, "How fast that sharpness grows with time.", ge=0, le=1)
     floor: float = probability_floor(0.01)

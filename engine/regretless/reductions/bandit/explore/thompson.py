@@ -1,6 +1,7 @@
 """Thompson sampling: each action is chosen with the probability that it is the best.
 
-The costs are taken as independent and normal, with the learner's means μ and deviations σ, so
+The costs are taken as independent and normal, with the learner's means μ and σ = `scale` times its
+deviations, so
 
     P(a) = ∫ density_a(x) · Π_{b≠a} S_b(x) dx,    S_b(x) = P(cost_b > x).
 
@@ -10,14 +11,13 @@ reaches them. The lowest cost falls in a cell with probability ΔΠS, which the 
 proportion to their hazards -Δln S there. That treats equal actions equally, and is within 0.002 of
 the integral however much the deviations differ. When all means are tied, so are the probabilities.
 
-Guarantee: Bayesian regret O(√(KT ln T)) for independent actions with a true posterior.
+Guarantee: Bayesian regret O(√(KT ln T)) for independent actions, if that is their true posterior.
 Cost: one prediction with uncertainty, and some 40 normal tails for each action that could be best.
 Source: Thompson, On the Likelihood that One Unknown Probability Exceeds Another (1933); Russo and
 Van Roy, Learning to Optimize via Posterior Sampling (2014).
 """
 
 import math
-from typing import ClassVar
 
 from regretless.features.example import Example
 from regretless.layer import parameter
@@ -28,7 +28,7 @@ from regretless.reductions.bandit.explore.distribution import (
     is_tied,
     probability_floor,
 )
-from regretless.reductions.bandit.explore.explorer import SingleExplorer
+from regretless.reductions.bandit.explore.explorer import BaseExplorer
 
 _REACH = 5.0
 """In deviations. Beyond it, a normal has no mass that matters."""
@@ -65,9 +65,7 @@ def chances_of_lowest(means: Doubles, deviations: Doubles, work: Doubles, out: D
         out[a] /= 1.0 - survival
 
 
-class Thompson(SingleExplorer):
-    defaults: ClassVar = {"reduction": "dm"}
-
+class Thompson(BaseExplorer):
     scale: float = parameter(0.5, "Multiplies each deviation; less explores less.", ge=0, le=1e6)
     floor: float = probability_floor(0.01)
 

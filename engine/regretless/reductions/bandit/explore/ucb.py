@@ -12,6 +12,10 @@ for a newcomer to a large catalogue. It is the larger of two measures:
 
 The highest bound gets all the probability, but for the floor.
 
+An application reports its successes long before the windows of its failures close. While all that
+was learned is the same success, the estimates tie, and the highest bound would be that of whatever
+has succeeded least. Until they differ, therefore, P(a) ∝ 1 + taken(a).
+
 Guarantee: regret Õ(√T) if the rewards are linear in the learner's features and its deviations
 are wide enough, plus the floor's share of random choices.
 Cost: one prediction, with uncertainties.
@@ -21,7 +25,6 @@ Recommendation (2010); Audibert and Bubeck, Minimax Policies for Adversarial and
 """
 
 import math
-from typing import ClassVar
 
 from regretless.features.example import Example
 from regretless.layer import Demand, parameter
@@ -29,9 +32,10 @@ from regretless.native import Doubles, grown, scratch
 from regretless.reductions.bandit.explore.distribution import (
     add_to_leaders,
     apply_floor,
+    is_tied,
     probability_floor,
 )
-from regretless.reductions.bandit.explore.explorer import SingleExplorer
+from regretless.reductions.bandit.explore.explorer import BaseExplorer
 from regretless.reductions.bandit.interface import Feedback
 from regretless.structures.hashing import combine
 from regretless.structures.index import Index
@@ -40,15 +44,14 @@ _MOST_ACTIONS = 2**14
 """How many actions have counts. One that is evicted starts again as a newcomer."""
 
 
-class UpperConfidenceBound(SingleExplorer):
-    defaults: ClassVar = {"reduction": "dm", "learner": "bayesian"}
-
+class UpperConfidenceBound(BaseExplorer):
     optimism: float = parameter(0.8, "How many deviations an action is given.", ge=0, le=1e3)
     floor: float = probability_floor(0.01)
 
     actions: Index
     due: Doubles
     taken: Doubles
+    deviations: Doubles = scratch()
     bounds: Doubles = scratch()
     """As costs: the lowest wins."""
 
@@ -59,20 +62,13 @@ class UpperConfidenceBound(SingleExplorer):
     def predict(
         self, example: Example, instance: int, probabilities: Doubles, costs: Doubles
     ) -> None:
-        self.bounds = grown(self.bounds, len(costs))
-        bounds = self.bounds[: len(costs)]
-        self.base.estimate(example, instance, costs, bounds)
-        fair_share = 0.0
-        for deviation in bounds:
-            fair_share += 1.0 / (len(costs) * max(deviation * deviation, 1e-100))
-        for action in range(len(costs)):
-            row = self.actions.find(combine(instance, example.action_id(action)))
-            neglect = self.due[row] / (1.0 + self.taken[row]) if row >= 0 else 0.0
-            neglect = max(neglect, min(fair_share * bounds[action] ** 2, 1e12))
-            width = self.optimism * bounds[action] * math.sqrt(math.log(2.0 + neglect))
-            bounds[action] = costs[action] - width if self.actions.count else 0.0
-            probabilities[action] = 0.0
-        add_to_leaders(bounds, 1.0, probabilities)
+        self.deviations = grown(self.deviations, len(costs))
+        deviations = self.deviations[: len(costs)]
+        self.base.estimate(example, instance, costs, deviations)
+        if self.actions.count == 0 or (costs[0] < 0.0 and is_tied(costs)):
+            self._match_successes(example, instance, probabilities)
+        else:
+            self._favour_best_bound(example, instance, costs, deviations, probabilities)
         apply_floor(probabilities, self.floor)
 
     def update(self, example: Example, instance: int, feedback: Feedback) -> None:
@@ -85,3 +81,30 @@ class UpperConfidenceBound(SingleExplorer):
             self.due[row] += 1.0 / count
             self.taken[row] += action == feedback.action
         self.base.learn(example, instance, feedback, self.nothing)
+
+    def _favour_best_bound(
+        self, example: Example, instance: int, costs: Doubles, deviations: Doubles, out: Doubles
+    ) -> None:
+        self.bounds = grown(self.bounds, len(costs))
+        bounds, fair_share = self.bounds[: len(costs)], 0.0
+        for deviation in deviations:
+            fair_share += 1.0 / (len(costs) * max(deviation * deviation, 1e-100))
+        for action, deviation in enumerate(deviations):
+            due, taken = self._counts(example, instance, action)
+            neglect = max(due / (1.0 + taken), min(fair_share * deviation**2, 1e12))
+            width = self.optimism * deviation * math.sqrt(math.log(2.0 + neglect))
+            bounds[action], out[action] = costs[action] - width, 0.0
+        add_to_leaders(bounds, 1.0, out)
+
+    def _match_successes(self, example: Example, instance: int, out: Doubles) -> None:
+        total = 0.0
+        for action in range(len(out)):
+            out[action] = 1.0 + self._counts(example, instance, action)[1]
+            total += out[action]
+        for action in range(len(out)):
+            out[action] /= total
+
+    def _counts(self, example: Example, instance: int, action: int) -> tuple[float, float]:
+        """An action's `due` and `taken`."""
+        row = self.actions.find(combine(instance, example.action_id(action)))
+        return (self.due[row], self.taken[row]) if row >= 0 else (0.0, 0.0)

@@ -37,7 +37,7 @@ SAVED = {
     "upper-case booleans": CLEAN.replace("true", "TRUE"),
     "joined": CLEAN.replace("Oslo", "\ufeffcity,unit_price,new,label\nOslo"),
     "index": "".join(f"{at or ''},{row}\n" for at, row in enumerate(CLEAN.splitlines())),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
 }
@@ -72,7 +72,7 @@ def test_another_code_page_is_guessed_aloud_or_given(read):
         ("1,2,3\n4,5,6\n", "must name the columns"),
         ("x,label\n1e99,a\n", "line 2: '1e99' in 'x' is larger"),
         ("x,label\né,é\n".encode() + b"\xff,b\n", "line 3: not valid utf-8"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04", "Excel"),
     ],
 )

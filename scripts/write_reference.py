@@ -75,7 +75,8 @@ def parameter_rows(layer):
         yield code(name), code(each.default), values, prose(each.meaning)
     if nested := layer.nested:
         choices = link_to(heading_of(nested.family))
-        yield code(nested.key), code(nested.default), choices, "The layer below."
+        default = code(nested.default) if nested.default else "the task's"
+        yield code(nested.key), default, choices, "The layer below."
 
 
 def describe_layer(family, name):

@@ -51,7 +51,7 @@ def _example(
 
 
 class Search:
-    """One run of a decoder, which receives it as its first argument."""
+    """One run of a decoder, which receives it as its first argument. Only `Decoder` makes one."""
 
     def __init__(
         self, model: Model, takes_reference: Callable[[], bool], replayed: Sequence[str] = ()
@@ -132,7 +132,9 @@ class Decoder(Generic[Inputs, Output]):
         if not 0 <= mixture <= 1:
             raise SpecError("the reference's share must lie in [0, 1]", "/mixture")
         if not half_life >= 0:
-            raise SpecError("a half-life is a number of decisions, or 0 for never", "/half_life")
+            raise SpecError(
+                "a half-life is a number of decisions learned, or 0 for never", "/half_life"
+            )
         self.model = Model({"task": _TASK, "learner": "linear"}) if model is None else model
         if (task := self.model.spec["task"]) != _TASK:
             raise SpecError(f"a decoder needs a {_TASK} model, not a {task} one", "/task")

@@ -29,9 +29,9 @@ def parameter(default: float, meaning: str, *, shapes_state: bool = False, **bou
     return Parameter(default=default, meaning=meaning, bounds=bounds, shapes_state=shapes_state)
 
 
-def choice(*options: str, meaning: str) -> Any:
+def choice(*options: str, meaning: str, default: str | None = None) -> Any:
     """Declare an `int` field that holds the position of a named option; the first by default."""
-    return Parameter(default=options[0], meaning=meaning, bounds={}, options=options)
+    return Parameter(default=default or options[0], meaning=meaning, bounds={}, options=options)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,14 @@ class Demand:
     """Whether most examples use most of them, so that their weights should lie side by side."""
     probabilities: bool = False
     """Whether all targets lie in [0, 1], as the logistic loss needs."""
+    residuals: bool = False
+    """Whether each one's target is what the others leave over, and so moves as they learn."""
     seed: int = 0
+
+    @property
+    def is_per_label(self) -> bool:
+        """Whether each stands for one label, and so had the target 0 until that label arrived."""
+        return self.count is None and self.striped and self.probabilities and not self.residuals
 
     def times(self, count: int) -> "Demand":
         """`count` for each one asked for: `instance` owns `instance * count` and those after it."""
@@ -63,7 +70,8 @@ class Nested:
 
     key: str
     family: str
-    default: str | Mapping[str, Any]
+    default: str | Mapping[str, Any] | None
+    """None for the one that the task would have had in this layer's place."""
 
 
 class Layer(Struct):
@@ -71,7 +79,7 @@ class Layer(Struct):
 
     A layer's capabilities are the methods of its own interface that it defines; what it needs is
     what it calls as `self.base.<method>`. A stack in which they do not meet is refused.
-    A batch learner also defines a `@compiled` method `end_pass`.
+    A batch learner also defines `end_pass`, which runs in Python and returns notes for the user.
     """
 
     defaults: ClassVar[Mapping[str, Any]] = {}

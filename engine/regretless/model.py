@@ -3,6 +3,7 @@
 import copy
 import os
 import threading
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -156,9 +157,14 @@ class Model:
             self._pipeline.change_label(change)
 
     def end_pass(self) -> None:
-        """Mark the end of a pass over the data. Only batch learners need it."""
+        """Mark the end of a pass over the data. Only batch learners need it.
+
+        It warns if the learner's memory could not hold the whole pass.
+        """
         with self._lock:
-            self._pipeline.end_pass()
+            notes = self._pipeline.end_pass()
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
 
     def _learn_all(self, examples: Sequence[Mapping[str, Any]]) -> None:
         """Learn every example or, if one is bad, none."""

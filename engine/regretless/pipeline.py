@@ -94,6 +94,11 @@ class Pipeline:
         return self._active is not None
 
     @property
+    def is_batch(self) -> bool:
+        """Whether it learns only at the end of a pass."""
+        return hasattr(self._stack.levels[-1].layer, "end_pass")
+
+    @property
     def stack(self) -> list[str]:
         """The names of the layers, from the top."""
         return [level.name for level in self._stack.levels[1:]]
@@ -195,11 +200,10 @@ class Pipeline:
             raise ExampleError(f"a {self.task_name} model has no set of labels to change")
         return self._task.labels
 
-    def end_pass(self) -> None:
-        """Tell batch learners that a pass over the data is complete."""
-        for level in self._stack.levels:
-            if end_pass := getattr(level.layer, "end_pass", None):
-                end_pass()
+    def end_pass(self) -> list[str]:
+        """Have a batch learner fit the pass, and give what it has to tell the user."""
+        notes: list[str] = getattr(self._stack.levels[-1].layer, "end_pass", list)()
+        return notes
 
     def retune(self, spec: Mapping[str, Any]) -> None:
         """Change the explorer's parameters, and keep all that was learned."""

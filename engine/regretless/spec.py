@@ -94,7 +94,7 @@ def _layer(family: str, given: Any, wishes: _Wishes, pointer: str) -> Spec:
         spec[key] = _value(value, layer._fields[key].annotation, parameter, f"{pointer}/{key}")
     wishes.add(layer.defaults)
     if nested:
-        wishes.note(nested.family, nested.default)
+        wishes.note(nested.family, nested.default or wishes.names[nested.family])
         below = values.get(nested.key, wishes.names[nested.family])
         spec[nested.key] = _layer(nested.family, below, wishes, f"{pointer}/{nested.key}")
     return spec

@@ -1,7 +1,7 @@
 """A completed spec as a chain of layers, each bound to the one below."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from regretless import registry
@@ -46,9 +46,7 @@ class Stack:
             # Each layer has random numbers of its own.
             seed = key_of(f"{spec['seed']} {len(self.levels)}")
             try:
-                demand = layer.setup(
-                    Demand(demand.count, demand.striped, demand.probabilities, seed)
-                )
+                demand = layer.setup(replace(demand, seed=seed))
             except SpecError as error:
                 raise SpecError(
                     f"`{own['name']}`: {error.detail}", pointer + error.pointer

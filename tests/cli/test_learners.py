@@ -18,6 +18,8 @@ def test_a_trained_file_is_served_as_it_was_tested(run, sqlite_service, learner)
     features = {"colour": "green", "size": 1}
     served = sqlite_service.post("/predict", model=f"fruit-{learner}", features=features)
     assert served["labels"] == Model.load("m").predict(features)["labels"]
+    hints = sqlite_service.http.get(f"/models/fruit-{learner}").json()["stats"]["hints"]
+    assert [hint["code"] for hint in hints] == ["batch_learner"] * (learner == "lbfgs")
 
 
 def test_predict_says_which_rows_are_worth_labelling(run):

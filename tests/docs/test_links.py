@@ -12,6 +12,7 @@ def links(page):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    headings = [re.sub(r"\]\([^)]*\)", "", each) for each in headings]
     return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
 
 

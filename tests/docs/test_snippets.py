@@ -62,6 +62,12 @@ def test_the_calls_that_introduce_specs(curl):
     assert predicted["label"] is True
 
 
+def test_the_calls_that_introduce_bandits(curl):
+    _, decision, reward, model = curl("docs/bandits.md")
+    assert (decision["event_id"], reward["status"]) == ("v1", "accepted")
+    assert (model["stats"]["rewarded"], model["stats"]["pending"]) == (1, 1)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_python_runs(page, request, tmp_path, monkeypatch):
     code = blocks(page, "python")

@@ -38,7 +38,7 @@ def refit(model, kept):
 def test_over_an_exact_oracle_a_threshold_takes_a_hundredth_of_the_labels():
     spec = {"task": "binary", "learner": {"name": "lbfgs", "l2": 1e-9}}
     ends = [({"x": -1}, False, 1), ({"x": 1}, True, 1)]
-    active = Model(spec | {"reduction": {"name": "active", "mellowness": 4, "minimum": 1e-6}})
+    active = Model(spec | {"reduction": {"name": "active", "temperature": 4, "floor": 1e-6}})
     refit(active, kept := list(ends))
     examples = list(threshold_stream(5000, 0, 0))
     for features, label in examples:
@@ -60,7 +60,7 @@ def test_noise_that_would_mislead_a_binary_search_does_not_mislead_it():
 
 def test_the_probability_follows_the_odds_of_the_runner_up():
     model = teach(
-        Model({"task": "multiclass", "reduction": {"name": "active", "mellowness": 3}}), 50
+        Model({"task": "multiclass", "reduction": {"name": "active", "temperature": 3}}), 50
     )
     asked, _ = next(stream("multiclass", 1, seed=1))
     answer = model.predict(**asked)
@@ -72,7 +72,7 @@ def test_the_probability_follows_the_odds_of_the_runner_up():
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 def test_it_asks_as_often_as_it_says_and_answers_as_its_base_does(task):
-    reduction = {"name": "active", "mellowness": 0.01, "minimum": 0.2}
+    reduction = {"name": "active", "temperature": 0.01, "floor": 0.2}
     model, plain = (teach(Model({"task": task, "reduction": it}), 100) for it in (reduction, None))
     features = next(stream(task, 1, seed=1))[0]["features"]
     answers = [model.predict(features, event_id=str(number)) for number in range(1000)]
@@ -83,6 +83,12 @@ def test_it_asks_as_often_as_it_says_and_answers_as_its_base_does(task):
 
 
 def test_it_always_asks_until_it_knows_two_labels():
-    model = Model({"task": "multiclass", "reduction": {"name": "active", "mellowness": 0.01}})
+    model = Model({"task": "multiclass", "reduction": {"name": "active", "temperature": 0.01}})
     for _ in range(20):
         assert model.learn({"x": 1}, label="only")["query_probability"] == 1
+
+
+@pytest.mark.parametrize(("learner", "base"), [("linear", "softmax"), ("tree", "oaa")])
+def test_its_base_is_the_one_that_suits_the_learner(learner, base):
+    model = Model({"task": "multiclass", "reduction": "active", "learner": learner})
+    assert model.stack == ["active", base, learner]

@@ -17,10 +17,10 @@ WEIGHTS = RNG.uniform(0.1, 3, size=400)
 DESIGN = np.c_[np.ones(len(X)), X / np.abs(X).max(axis=0)]
 
 
-def teach(model, labels):
+def teach(model, labels, order=slice(None)):
     bodies = [
         json.dumps({"features": {"x": x}, "label": label, "weight": weight}).encode()
-        for x, label, weight in zip(X.tolist(), labels.tolist(), WEIGHTS.tolist())
+        for x, label, weight in zip(*(it[order].tolist() for it in (X, labels, WEIGHTS)))
     ]
     model._pipeline.train(model._pipeline.parse(bodies))
     model.end_pass()
@@ -50,7 +50,7 @@ def test_it_reaches_the_logistic_optimum(l2):
 
 
 def test_it_reaches_the_ridge_solution_of_the_last_pass():
-    model = Model({"task": "regression", "reduction": "direct", "learner": "lbfgs"})
+    model = Model({"task": "regression", "learner": "lbfgs"})
     for labels in SCORES.T[:2]:
         teach(model, labels)
         weighted = DESIGN.T * WEIGHTS
@@ -58,10 +58,9 @@ def test_it_reaches_the_ridge_solution_of_the_last_pass():
         assert [each["value"] for each in answers(model)] == pytest.approx(DESIGN @ best, abs=1e-4)
 
 
-def test_under_one_against_all_each_class_reaches_its_own_optimum():
+def test_under_one_against_all_each_class_reaches_its_own_optimum_though_they_come_sorted():
     labels, model = SCORES.argmax(axis=1), Model({"task": "multiclass", "learner": "lbfgs"})
-    for _ in range(2):  # In the first pass, a class has no part in the examples before its first.
-        teach(model, labels)
+    teach(model, labels, np.argsort(labels))
     assert model.stack == ["oaa", "lbfgs"]
     scores = [{it["id"]: it["score"] for it in each["labels"]} for each in answers(model)]
     for label in range(3):
@@ -81,7 +80,8 @@ def test_a_pass_over_the_cap_is_sampled_from_end_to_end():
     bodies = [b'{"label": true}'] * 30_000 + [b'{"label": false}'] * 10_000
     model._pipeline.train(model._pipeline.parse(bodies))
     assert stored_bytes(model) < 2**20
-    model.end_pass()
+    with pytest.warns(UserWarning, match="a sample of one example in"):
+        model.end_pass()
     assert model.predict()["probability"] == pytest.approx(0.75, abs=0.03)
 
 

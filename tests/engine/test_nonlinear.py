@@ -85,13 +85,38 @@ def test_a_stage_of_full_rate_under_the_squared_loss_recovers_a_line():
     assert model.predict({"x": [0.5, 0.25]})["value"] == pytest.approx(3.25, abs=0.05)
 
 
-@pytest.mark.parametrize("base", ["bayesian", "lbfgs", "linear", "network", "newton", "tree"])
-def test_boosting_takes_any_base(base):
+@pytest.mark.parametrize("base", ["bayesian", "linear", "network", "newton", "tree"])
+def test_boosting_takes_any_online_base(base):
     targets = "unit" if base == "newton" else "signed"
     learner = {"name": "boosting", "base": base, "stages": 4, "targets": targets}
     model = taught("binary", learner, lambda a, b: a > b, 1500)
-    model.end_pass()
     assert error(model, lambda a, b: a > b) < 0.12
+
+
+@pytest.mark.parametrize(("base", "why"), [("lbfgs", "end of a pass"), ("boosting", "own base")])
+def test_a_base_that_cannot_be_boosted_is_refused(base, why):
+    with pytest.raises(SpecError, match=why):
+        Model({"task": "binary", "learner": {"name": "boosting", "base": base}})
+
+
+def test_the_stages_of_many_classes_start_from_nothing():
+    learner = {"name": "boosting", "base": "newton", "targets": "unit"}
+    model = taught("multiclass", learner, lambda a, b: str(int(a > b)), 300)
+    assert error(model, lambda a, b: str(int(a > b))) < 0.12
+
+
+def test_weights_in_the_thousands_teach_trees_as_well_as_ones_do():
+    model = Model({"task": "binary", "learner": "boosting"})
+    for x in points(4000).tolist():
+        model.learn({"x": x}, label=disc(*x), weight=1000)
+    assert error(model, disc) < 0.12
+
+
+def test_a_tree_parts_a_negative_value_from_zero():
+    model = Model({"task": "binary", "learner": "tree"})
+    for number in range(300):
+        model.learn({"x": -(number % 2)}, label=number % 2 == 1)
+    assert [model.predict({"x": x})["label"] for x in (0, -1)] == [False, True]
 
 
 def test_a_base_that_needs_probabilities_is_refused_signed_targets():

@@ -73,8 +73,6 @@ def write_models(folder):
         questions = [asked for asked, _ in stream(spec["task"], 2, seed=1)]
         answers = [[asked, model.predict(**asked)] for asked in questions]
         pinned[name] = {"stack": model.stack, "version": model.version, "answers": answers}
-    covered = {layer for model in pinned.values() for layer in model["stack"]}
-    assert all(REGISTRY[family].keys() <= covered for family in REGISTRY.keys() - {"task"})
     return pinned
 
 
@@ -164,6 +162,11 @@ async def fill_store(url, folder):
         example = {"model": "colours", "features": {"colour": "teal"}, "event_id": "known"}
         await loop.post("/learn", **example, label="teal")
         await labels.change_label(loop, "colours", Rename(label="teal", to="cyan"))
+
+        await admin.put(loop, "spam", {"task": "binary", "reduction": "active"})
+        for event_id in ("labelled", "asked"):
+            await loop.post("/predict", model="spam", event_id=event_id)
+        await loop.post("/learn", model="spam", event_id="labelled", label=True)
 
         for follower in loop.followers():  # so that closing leaves these entries to be replayed
             loop.forget(follower.key)

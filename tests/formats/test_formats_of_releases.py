@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 from regretless import Model
 from regretless.errors import NewerFormatError
+from regretless.registry import REGISTRY
 from regretless_service.backups.file import read_parts
 from regretless_service.backups.restoring import restore
 from regretless_service.cli import main
@@ -88,6 +89,8 @@ async def assert_evaluation_is_promoted(loop, pinned, learned_since):
 
 def test_this_version_has_its_samples():
     assert CURRENT in PINNED, "run python -m tests.formats.make"
+    covered = {layer for model in PINNED[CURRENT]["models"].values() for layer in model["stack"]}
+    assert all(REGISTRY[family].keys() <= covered for family in REGISTRY.keys() - {"task"})
 
 
 @pytest.mark.parametrize(("release", "name"), MODELS)
@@ -127,6 +130,8 @@ async def test_a_store_goes_on_where_it_stopped(release, kind, tmp_path, redis_s
         for request, answer in pinned["pending"]:
             assert_pinned(await loop.post("/predict", **request), answer)
         assert (await loop.post("/learn", **pinned["example"]))["status"] == "duplicate"
+        labelled = await loop.post("/learn", model="spam", event_id="asked", label=False)
+        assert (labelled["weight"], labelled["model_version"]) == (1, 2)
 
         rewards = [{"event_id": "early-1"}, {"event_id": "sum", "reward_id": "first"}]
         rewards += [{"event_id": "plain"}, {"event_id": "deferred"}]

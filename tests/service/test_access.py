@@ -105,6 +105,9 @@ def test_models_snapshots_and_chunked_bodies_are_limited(guarded):
     huge = {"task": "binary", "learner": {"name": "linear", "memory_mb": 4096}}
     refusal = guarded.http.put("/models/huge", json=huge, **admin).json()
     assert refusal["errors"][0]["pointer"] == "/learner/memory_mb"
+    huge["learner"] = {"name": "boosting", "base": huge["learner"]}
+    refusal = guarded.http.put("/models/huge", json=huge, **admin).json()
+    assert refusal["errors"][0]["pointer"] == "/learner/base/memory_mb"
     chunks = (b" " * 1000 for _ in range(21))
     assert guarded.http.post("/learn", content=chunks, **admin).status_code == 413
 

@@ -11,7 +11,7 @@ from regretless_service.loop import admin, history
 from regretless_service.loop.specs import fill
 from tests.support.loops import worker
 
-SPEC = {"task": "binary", "reduction": {"name": "active", "mellowness": 0.1, "minimum": 0.3}}
+SPEC = {"task": "binary", "reduction": {"name": "active", "temperature": 0.1, "floor": 0.3}}
 
 
 @pytest.mark.anyio
@@ -34,6 +34,7 @@ async def test_a_label_is_weighted_on_any_worker_and_replay_is_exact(store_url):
                 assert await teaching.post("/predict", **asked) == answer
                 again = await asking.post("/learn", model="m", weight=2, **example, **label)
                 assert again["status"] == "duplicate"
+        assert (await asking.stats("m"))["pending"] == 0
         assert {2, 2 / 0.3} <= set(weights)
 
         async with worker(store_url) as late:
@@ -51,7 +52,7 @@ async def test_a_used_id_is_refused_for_another_example(store_url):
         with pytest.raises(EventConflictError) as refusal:
             await loop.post("/predict/batch", model="m", items=items)
         assert refusal.value.item == 1
-        assert len(await loop.held("m")) == 1
+        assert len(await loop.held("m")) == (await loop.stats("m"))["pending"] == 1
 
 
 @pytest.mark.anyio

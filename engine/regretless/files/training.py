@@ -53,11 +53,12 @@ def train(
     One pass with nothing held out takes the rows in the order of the files. Otherwise a share
     `holdout` of the rows (by default a tenth) is set aside, up to `passes` shuffled passes are
     made over the rest, and the model of the best pass is kept. It then learns the held-out rows
-    once, so that every row has taught it.
+    once, so that every row has taught it. A batch learner fits each pass afresh, so by default
+    it holds nothing out, and it never learns what is held out.
     """
     options, report = options or ReadOptions(), report or Report()
     if holdout is None:
-        holdout = HOLDOUT if passes > 1 else 0.0
+        holdout = HOLDOUT if passes > 1 and not pipeline.is_batch else 0.0
     training = Training(pipeline)
     checker = Checker(pipeline, options, report)
 
@@ -73,7 +74,7 @@ def train(
     if passes == 1 and not holdout:
         for chunk in examples():
             pipeline.train(chunk.batch)
-        pipeline.end_pass()
+        _end_pass(pipeline, report)
         training.passes = training.best_pass = 1
         return training
 
@@ -89,13 +90,14 @@ def train(
             report.note("too few rows to hold some out: every pass is made, with no figure")
             for bodies in held_out.shuffled(generator):
                 taught.add(bodies)
-            _make_passes(training, taught, None, passes, generator, on_progress)
+            _make_passes(training, taught, None, passes, generator, report, on_progress)
         else:
             training.held_out_rows = held_out.rows
             judge = held_out if holdout else None
-            _make_passes(training, taught, judge, passes, generator, on_progress)
-            for bodies in held_out.shuffled(generator):
-                training.pipeline.train(training.pipeline.parse(bodies))
+            _make_passes(training, taught, judge, passes, generator, report, on_progress)
+            if not pipeline.is_batch:
+                for bodies in held_out.shuffled(generator):
+                    training.pipeline.train(training.pipeline.parse(bodies))
     return training
 
 
@@ -105,6 +107,7 @@ def _make_passes(
     held_out: Spool | None,
     passes: int,
     generator: random.Random,
+    report: Report,
     on_progress: Callable[[Training], None],
 ) -> None:
     pipeline = training.pipeline
@@ -116,7 +119,7 @@ def _make_passes(
             done += len(batch)
             training.share_of_pass = done / taught.rows
             on_progress(training)
-        pipeline.end_pass()
+        _end_pass(pipeline, report)
         training.passes, training.share_of_pass = training.passes + 1, 0.0
         if held_out is None:
             training.best_pass = training.passes
@@ -130,6 +133,11 @@ def _make_passes(
         on_progress(training)
     if best is not None and training.best_pass < training.passes:
         training.pipeline = Pipeline.from_bytes(best.to_bytes(), max_bytes=2**62)
+
+
+def _end_pass(pipeline: Pipeline, report: Report) -> None:
+    for note in pipeline.end_pass():
+        report.note(note)
 
 
 def _measure(pipeline: Pipeline, held_out: Spool) -> Measures:

@@ -7,8 +7,8 @@ for an example of weight h, with p = σ(Fₙ₋₁):
     c = max(p(1 - p), |y - p|/4)        fₙ learns the target (y - p)/c with the weight h·c
 
 The floor on c bounds the target and keeps the gradient. Elsewhere the loss is squared, and fₙ
-learns y - Fₙ₋₁ with the weight h. Any learner can be the base; one that needs targets in [0, 1]
-gets them with `targets: unit`, which maps the steps from [-4, 4].
+learns y - Fₙ₋₁ with the weight h. Any online learner can be the base; one that needs targets in
+[0, 1] gets them with `targets: unit`, which maps the steps from [-4, 4].
 
 Guarantee: the source proves, for its variant, that a base with no regret against a class of
 functions gives no regret against their span, up to a term that falls with the stages. None is
@@ -23,6 +23,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from regretless.errors import SpecError
 from regretless.features.example import Example
 from regretless.layer import Demand, Layer, Nested, choice, parameter
 from regretless.learners.interface import Regressor
@@ -55,9 +56,12 @@ class Boosting(Layer):
     one: Doubles = scratch()
 
     def setup(self, demand: Demand) -> Demand:
+        if demand.residuals:
+            raise SpecError("it cannot be its own base: raise `stages` instead")
         self.is_logistic, self.one = demand.probabilities, np.zeros(3)
         striped = demand.striped or demand.count == 1
-        return Demand(demand.times(self.stages).count, striped, self.targets == _UNIT)
+        count = demand.times(self.stages).count
+        return Demand(count, striped, probabilities=self.targets == _UNIT, residuals=True)
 
     def predict(self, example: Example, instance: int) -> float:
         self.predict_range(example, instance, self.one[:1])

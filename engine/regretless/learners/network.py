@@ -91,8 +91,9 @@ class Network(Ranged):
 
     def estimate(self, first: int, out: Doubles) -> None:
         self._score(first, out)
-        for k in range(len(out) if self.is_logistic else 0):
-            out[k] = sigmoid(out[k])
+        if self.is_logistic:
+            for k in range(len(out)):
+                out[k] = sigmoid(out[k])
 
     def update(self, first: int, targets: Doubles, weights: Doubles, predicted: Doubles) -> None:
         self.gradients = grown(self.gradients, len(predicted))
@@ -168,6 +169,8 @@ class Network(Ranged):
         self.updates += 1.0
         scale = math.sqrt(self.updates / self.norms)
         for i in range(size):
-            for j in range(self.units if is_new[i] else 0):
-                hidden.table[places[i] - hidden.width + j] = scale * (2 * self.random.uniform() - 1)
+            if is_new[i]:
+                first = places[i] - hidden.width
+                for j in range(self.units):
+                    hidden.table[first + j] = scale * (2 * self.random.uniform() - 1)
         return scale

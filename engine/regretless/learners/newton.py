@@ -84,7 +84,7 @@ class Newton(Layer):
         if not demand.probabilities:
             raise SpecError("it needs targets in [0, 1]: use `linear` here")
         self.stripes.setup(self.memory_mb * 2**20, demand.striped)
-        self.is_per_label = demand.striped and demand.count is None
+        self.is_per_label = demand.is_per_label
         self.one = np.zeros(3)
         return demand
 

@@ -4,21 +4,22 @@ It predicts and learns as its base does, and says with what probability P to ask
 label that was asked for is to be learned with the weight 1/P. With p₁ and p₂ for the scores of the
 two best labels:
 
-    P = max(minimum, (p₂/p₁)^(1/mellowness))
+    P = max(floor, (p₂/p₁)^(1/temperature))
 
 The label is the runner-up about p₂/p₁ as often as it is the favourite, and only such a surprise
-moves the model much. With a mellowness of 2, P follows the root of the expected squared gradient,
+moves the model much. With a temperature of 2, P follows the root of the expected squared gradient,
 which is the sampling of least variance. Label noise keeps the odds from growing, so it keeps P up
 and the weights down.
 
 Guarantee: whatever the noise, the weighted loss of every model is an unbiased estimate of its loss
-on all examples, with weights of at most 1/`minimum`; so it has passive learning's limit. No bound
+on all examples, with weights of at most 1/`floor`; so it has passive learning's limit. No bound
 on the number of labels is proved.
 Cost: the base's.
 Source: Beygelzimer, Dasgupta and Langford, Importance Weighted Active Learning (2009).
 """
 
 import hashlib
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -27,18 +28,24 @@ import numpy as np
 from regretless.features.example import Example
 from regretless.layer import Demand, Layer, Nested, parameter
 from regretless.learners.interface import Regressor
-from regretless.native import Doubles, grown, scratch
+from regretless.native import Doubles, compiled, grown, scratch
 from regretless.reductions.ranking import Ranker, Ranking, Truth
 from regretless.requests import Request
 
 _LOWEST_SCORE = 1e-9
 
 
+@compiled
+def query_probability(best: float, second: float, temperature: float, floor: float) -> float:
+    odds = max(second, _LOWEST_SCORE) / max(best, second, _LOWEST_SCORE)
+    return max(math.pow(odds, 1.0 / temperature), floor)
+
+
 class Active(Layer):
     """What the binary and the multiclass form share. It must be the top layer of its stack."""
 
-    mellowness: float = parameter(1.5, "More asks for more labels.", ge=0.01, le=1e6)
-    minimum: float = parameter(0.02, "The lowest probability of asking.", ge=1e-6, le=1)
+    temperature: float = parameter(1.5, "More asks for more labels.", ge=0.01, le=1e6)
+    floor: float = parameter(0.02, "The lowest probability of asking.", ge=1e-6, le=1)
 
     seed: int
 
@@ -53,8 +60,7 @@ class Active(Layer):
     def note(self, best: float, second: float) -> None:
         """Work out P for an example, if it is wanted."""
         if self.count < len(self.chances):
-            odds = max(second, _LOWEST_SCORE) / max(best, second, _LOWEST_SCORE)
-            self.chances[self.count] = max(odds ** (1.0 / self.mellowness), self.minimum)
+            self.chances[self.count] = query_probability(best, second, self.temperature, self.floor)
             self.count += 1
 
     def start_batch(self, size: int) -> None:
@@ -74,7 +80,7 @@ class Active(Layer):
 
 
 class ActiveBinary(Active):
-    nested: ClassVar = Nested("base", "binary", "direct")
+    nested: ClassVar = Nested("base", "binary", None)
 
     base: Regressor
 
@@ -90,7 +96,7 @@ class ActiveBinary(Active):
 
 
 class ActiveMulticlass(Active):
-    nested: ClassVar = Nested("base", "multiclass", "softmax")
+    nested: ClassVar = Nested("base", "multiclass", None)
 
     base: Ranker
 

@@ -43,10 +43,10 @@ class Regression(Scalar):
 
     @classmethod
     def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Only `bayesian` finds the labels' units by itself."""
+        """Only `bayesian` and the exact `lbfgs` find the labels' units by themselves."""
         learner = given.get("learner")
         name = learner.get("name") if isinstance(learner, Mapping) else learner
-        if name is None or name == "bayesian":
+        if name in (None, "bayesian", "lbfgs"):
             return cls.defaults
         return {**cls.defaults, "reduction": "standardized"}
 

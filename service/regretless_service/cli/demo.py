@@ -124,7 +124,9 @@ def show(clicks: Iterator[bool], visits: int) -> None:
 
 
 @click.command()
-@click.option("--visits", type=click.IntRange(100), default=6000, help="How many to print.")
+@click.option(
+    "--visits", type=click.IntRange(100), default=6000, help="Visits to play; a live demo plays on."
+)
 @click.option("--seed", default=0, help="For the simulated readers.")
 @click.option(
     "--live/--no-live",

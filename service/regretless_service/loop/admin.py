@@ -164,9 +164,12 @@ async def _check_room(loop: Loop) -> None:
 def check_memory(loop: Loop, spec: Spec) -> None:
     """A learner stays within its `memory_mb`, so a model that passes never outgrows the limit."""
     most = loop.context.settings.max_model_bytes // MEBIBYTE
-    if spec.engine["learner"].get("memory_mb", 0) > most:
+    learner, pointer = spec.engine["learner"], "/learner"
+    while "base" in learner:
+        learner, pointer = learner["base"], f"{pointer}/base"
+    if learner.get("memory_mb", 0) > most:
         detail = f"a model may take {most} MB; ask for less, or raise --max-model-bytes"
-        raise LimitError(detail, "/learner/memory_mb")
+        raise LimitError(detail, f"{pointer}/memory_mb")
 
 
 def _check_name(name: str) -> None:

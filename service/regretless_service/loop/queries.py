@@ -9,10 +9,10 @@ import msgspec
 
 from regretless.limits import LARGEST_WEIGHT
 from regretless_service.loop.follower import Follower
-from regretless_service.loop.items import Sent
-from regretless_service.loop.records import Decision, load
+from regretless_service.loop.items import CancelItem, Sent
+from regretless_service.loop.records import Decision, Report, encode, load
 from regretless_service.loop.specs import terms_of
-from regretless_service.store.operations import Decide, Event
+from regretless_service.store.operations import Decide, Event, Reward, Signal
 
 _NO_FINGERPRINT = b"?"
 
@@ -48,3 +48,10 @@ async def weights_of(follower: Follower, items: Sequence[Sent]) -> dict[str | No
             weight = (1.0 if own is None else own) / chances[request.event_id]
             weights[request.event_id] = min(weight, LARGEST_WEIGHT)
     return weights
+
+
+async def close(follower: Follower, ids: Iterable[str | None], now: int) -> None:
+    """Answered queries are pending no more. They are still remembered, for retries."""
+    report = encode(Report(now, kind=CancelItem.kind))
+    signals = [Signal(each.encode(), b"", report, CancelItem.kind) for each in ids if each]
+    await follower.write(Reward(signals), len(signals))

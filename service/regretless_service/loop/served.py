@@ -22,7 +22,7 @@ from regretless_service.loop.choices import decision_of
 from regretless_service.loop.context import Context
 from regretless_service.loop.follower import Follower
 from regretless_service.loop.items import Answer, PredictItem, RewardItem, Sent, SignalItem, mint_id
-from regretless_service.loop.queries import recall, weights_of
+from regretless_service.loop.queries import close, recall, weights_of
 from regretless_service.loop.records import Decision, Example, Report, encode, load
 from regretless_service.loop.retries import event_of, write_once
 from regretless_service.loop.specs import Rewards, Spec, terms_of
@@ -37,6 +37,11 @@ VERSION_POLL_SECONDS = 0.02
 
 STATS_COUNTERS = ("decisions", "rewarded", "expired", "cancelled", "pending")
 """The store also counts refused rewards, but a 4xx must leave `stats` as they were."""
+
+BATCH_LEARNER = (
+    "Examples sent here are logged, but change no answer: this learner fits whole files. Export "
+    "the log, train on it, and upload the model."
+)
 
 T = TypeVar("T")
 
@@ -96,6 +101,8 @@ class ServedModel:
         events = [event_of(it.event_id, encode(it), sent.body) for it, sent in zip(heads, items)]
         teach = Teach(events, terms_of(self.follower.replica.spec.rewards).remember)
         outcome, predictions = await write_once(self.follower, teach, [sent[1] for sent in items])
+        if weights:
+            await close(self.follower, weights, (await self._context.clock.now()).time)
         answers: list[Answer] = []
         for sent, sequence in zip(items, outcome.items):
             answer: Answer = {"status": "accepted" if sequence else "duplicate"}
@@ -138,6 +145,10 @@ class ServedModel:
         stats = {**replica.pipeline.stats(), "learned": self.version, "hints": []}
         if replica.spec.task == "bandit":
             stats |= {counter: stored.counters[counter] for counter in STATS_COUNTERS}
+        if replica.pipeline.is_active:
+            stats["pending"] = stored.counters["pending"]
+        if replica.pipeline.is_batch:
+            stats["hints"].append({"code": "batch_learner", "detail": BATCH_LEARNER})
         if replica.skipped:
             stats["skipped_after_load"] = replica.skipped
         for fold in replica.folds.values():

@@ -7,7 +7,8 @@
 over the examples since the pass before, and then lets them go. h is an example's weight, one xᵢ is
 a constant 1, and sᵢ is the largest magnitude of xᵢ in the pass, so a feature's units do not matter.
 Where targets lie in [0, 1], ℓ is the logistic loss; elsewhere it is half the squared error. The
-search starts from the weights of the pass before.
+search starts from the weights of the pass before. A label's sub-model takes the examples from
+before that label arrived as negatives.
 
 Guarantee: it converges to the one minimum, whatever the order of the examples. Of a pass that
 exceeds `memory_mb` it fits a uniform sample, weighted to stand for the whole.
@@ -17,6 +18,7 @@ Source: Liu and Nocedal, On the Limited Memory BFGS Method for Large Scale Optim
 
 import numpy as np
 
+from regretless.errors import SpecError
 from regretless.layer import Demand, parameter
 from regretless.learners.lbfgs.sample import Sample
 from regretless.learners.lbfgs.solver import VECTORS, minimize
@@ -40,6 +42,7 @@ class LBFGS(Ranged):
     is_logistic: bool
     is_striped: bool
     """If not, each sub-model has rows of its own, and there is one column."""
+    is_per_label: bool = scratch()
     index: Index
     sample: Sample
     columns: int
@@ -52,7 +55,10 @@ class LBFGS(Ranged):
     values: Doubles = scratch()
 
     def setup(self, demand: Demand) -> Demand:
+        if demand.residuals:
+            raise SpecError("it learns only at the end of a pass, so it cannot be boosted")
         self.is_logistic, self.is_striped = demand.probabilities, demand.striped
+        self.is_per_label = demand.is_per_label
         self.sample.setup(self.memory_mb * 2**19, demand.seed)
         self.index.capacity = self._most_rows(1)
         return super().setup(demand)
@@ -66,22 +72,26 @@ class LBFGS(Ranged):
             salt = self._salt(first + start)
             for i in range(joint.size):
                 at, value = self.index.find(joint.keys[i] ^ salt) * width, joint.values[i]
-                for k in range(min(span, width - column) if 0 <= at < len(table) else 0):
-                    out[start + k] += table[at + column + k] * value
-        for k in range(len(out) if self.is_logistic else 0):
-            out[k] = sigmoid(out[k])
+                if 0 <= at < len(table):
+                    for k in range(min(span, width - column)):
+                        out[start + k] += table[at + column + k] * value
+        if self.is_logistic:
+            for k in range(len(out)):
+                out[k] = sigmoid(out[k])
 
     def update(self, first: int, targets: Doubles, weights: Doubles, predicted: Doubles) -> None:
         span, column = (max(len(predicted), 1), first) if self.is_striped else (1, 0)
         for start in range(0, len(predicted), span):
-            end, weight = start + span, 0.0
+            end, weight, least = start + span, 0.0, weights[start]
             for k in range(start, end):
-                weight += weights[k]
+                weight, least = weight + weights[k], min(least, weights[k])
             if weight > 0.0:
                 self.columns = max(self.columns, column + span)
                 size = self._claim_rows(self._salt(first + start))
                 rows, values = self.rows[:size], self.values[:size]
-                self.sample.add(rows, values, column, targets[start:end], weights[start:end])
+                later = least if self.is_per_label and first == 0 else 0.0
+                ours = slice(start, end)
+                self.sample.add(rows, values, column, targets[ours], weights[ours], later)
 
     def _salt(self, instance: int) -> int:
         return 0 if self.is_striped else combine(instance, 0)
@@ -100,11 +110,11 @@ class LBFGS(Ranged):
     def _most_rows(self, width: int) -> int:
         return max(self.memory_mb * 2**19 // (8 * VECTORS * width + BYTES_PER_ROW), 1)
 
-    def end_pass(self) -> None:
+    def end_pass(self) -> list[str]:
         """Fit the examples that were kept. The search is over sᵢwᵢ."""
         sample, width = self.sample, self.columns
         if not sample.size:
-            return
+            return []
         rows, multiple = min(self.index.count, self._most_rows(width)), 2.0**sample.halvings
         largest, squares = np.zeros(rows), np.zeros(rows * width)
         sample.survey(largest, squares, width)
@@ -127,4 +137,14 @@ class LBFGS(Ranged):
         diagonal = curvature * squares * inverses**2 + self.l2
         best = minimize(objective, start, diagonal, self.iterations, self.tolerance)
         self.table, self.width = best * inverses, width
+        notes = self._shortfalls(rows)
         sample.clear()
+        return notes
+
+    def _shortfalls(self, rows: int) -> list[str]:
+        found = []
+        if self.sample.halvings:
+            found.append(f"a sample of one example in {2**self.sample.halvings:,}")
+        if rows < self.index.count or rows == self.index.capacity:
+            found.append(f"the first {rows:,} features")
+        return [f"`lbfgs` fitted only {each}: raise its `memory_mb`" for each in found]

@@ -8,6 +8,7 @@ weights h and of the weighted errors h·e, on the left, on the right and in all,
 
     S_L²/(W_L + 1) + S_R²/(W_R + 1) - S²/(W + 1)  >  significance · Σh²e²/Σh
 
+Weights whose mean exceeds 1 are divided by it, so `horizon` counts typical examples.
 A split is for good: after a change in the world, the leaves follow and the questions stay.
 
 Guarantee: for a split that is only noise, the left side over Σh²e²/Σh is about χ² with one degree
@@ -34,6 +35,7 @@ from regretless.native import Doubles, Integers, grown, scratch
 _KEY, _CHILDREN, _DEPTH, _TRIAL, _LINKS = range(5)
 _THRESHOLD, _VALUE, _WEIGHT, _NUMBERS = range(4)
 _BYTES_PER_LEAF = (BYTES_PER_TRIAL + 2 * 8 * (_LINKS + _NUMBERS)) * 3 // 2
+_BYTES_PER_ROOT = 8 * 3 // 2
 
 
 class Tree(Ranged):
@@ -42,6 +44,8 @@ class Tree(Ranged):
     horizon: float = parameter(100.0, "The most weight that a leaf remembers.", ge=1, le=1e12)
     memory_mb: int = parameter(256, "At this size, trees stop growing.", ge=1, le=16384)
 
+    taught: int
+    mean_weight: float
     leaf_count: int
     node_count: int
     """Nodes are numbered from 1, and the right child follows the left."""
@@ -74,9 +78,12 @@ class Tree(Ranged):
     def update(self, first: int, targets: Doubles, weights: Doubles, predicted: Doubles) -> None:
         for k in range(len(predicted)):
             if weights[k] > 0.0:
+                self.taught += 1
+                self.mean_weight += (weights[k] - self.mean_weight) / self.taught
                 leaf = self.reached[k] if self.reached[k] else self._plant(first + k)
                 if leaf:
-                    self._teach(leaf, targets[k] - predicted[k], weights[k])
+                    weight = weights[k] / max(self.mean_weight, 1.0)
+                    self._teach(leaf, targets[k] - predicted[k], weight)
 
     def _teach(self, leaf: int, error: float, weight: float) -> None:
         numbers, at = self.numbers, leaf * _NUMBERS
@@ -86,14 +93,15 @@ class Tree(Ranged):
         trial = self.links[leaf * _LINKS + _TRIAL]
         if trial >= 0 and self.trials.observe(trial, self.lookup, error, weight):
             candidate = self.trials.review(trial, self.joint, self.significance)
-            if candidate >= 0 and self._has_room():
+            if candidate >= 0 and self._has_room(0):
                 self._split(leaf, trial, candidate)
 
-    def _has_room(self) -> bool:
-        return (self.leaf_count + 1) * _BYTES_PER_LEAF <= self.memory_mb * 2**20
+    def _has_room(self, instance: int) -> bool:
+        roots = max(len(self.roots), instance + 1) * _BYTES_PER_ROOT
+        return (self.leaf_count + 1) * _BYTES_PER_LEAF + roots <= self.memory_mb * 2**20
 
     def _plant(self, instance: int) -> int:
-        if not self._has_room():
+        if not self._has_room(instance):
             return 0
         self.leaf_count += 1
         self.roots = grown(self.roots, instance + 1)
@@ -110,7 +118,9 @@ class Tree(Ranged):
         for side in range(2):
             weight = PRIOR + trials.field(candidate, LEFT_WEIGHT + 2 * side)
             shift = trials.field(candidate, LEFT_SUM + 2 * side) / weight
-            own = -1 if depth == self.depth else trials.add() if side else trial
+            own = -1
+            if depth < self.depth:
+                own = trials.add() if side else trial
             self._add_node(depth, own, self.numbers[leaf * _NUMBERS + _VALUE] + shift, weight)
 
     def _add_node(self, depth: int, trial: int, value: float, weight: float) -> int:

@@ -15,6 +15,7 @@ _SLOWING = 32
 """A leaf that has seen n examples takes a new candidate after n over this many more."""
 _FEWEST = 40
 """No leaf splits on fewer examples."""
+_JUST_UNDER_ONE = 1.0 - 1e-12
 
 
 @compiled
@@ -107,7 +108,10 @@ class Trials(Struct):
                 self.keys[candidate] = joint.keys[feature]
                 for name in range(_FIELDS):
                     self.candidates[candidate * _FIELDS + name] = 0.0
-                self.candidates[candidate * _FIELDS + THRESHOLD] = joint.values[feature]
+                # The threshold parts this value from 0, whichever side of 0 it lies on.
+                value = joint.values[feature]
+                threshold = value if value > 0.0 else value * _JUST_UNDER_ONE
+                self.candidates[candidate * _FIELDS + THRESHOLD] = threshold
         return -1
 
     def _gain(self, candidate: int) -> float:

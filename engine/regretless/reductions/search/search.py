@@ -27,8 +27,6 @@ Bagnell, A Reduction of Imitation Learning and Structured Prediction to No-Regre
 (2011); Chang et al., Learning to Search Better than Your Teacher (2015).
 """
 
-from dataclasses import replace
-
 from regretless.features.example import Example
 from regretless.layer import Demand, choice, parameter
 from regretless.native import Integers, grown, scratch
@@ -42,9 +40,8 @@ LEARNED, REFERENCE, MIXED = range(3)
 
 class Search(GreedyTagger):
     roll_in: int = choice(*POLICIES, meaning="Which policy leads to the states that are learned.")
-    roll_out: int = replace(
-        choice(*POLICIES, meaning="Which policy goes on after a label is tried."),
-        default="reference",
+    roll_out: int = choice(
+        *POLICIES, meaning="Which policy goes on after a label is tried.", default="reference"
     )
     mixture: float = parameter(0.5, "The reference's share of a mixed policy.", ge=0, le=1)
     half_life: int = parameter(0, "The decisions in which that share halves; 0 is never.", ge=0)

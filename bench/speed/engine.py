@@ -104,7 +104,9 @@ def compare(work: str, spec: dict, flags: str, data: tuple, repeats: int) -> lis
 
 def report(arguments: Namespace) -> None:
     repeats = 2 * arguments.repeats - 1
-    against_all = {"task": "multiclass", "reduction": "oaa", "learner": "linear"}
+    # VW's rate of 0.5 for its targets of ±1 is this one for our targets of 0 and 1.
+    learner = {"name": "linear", "rate": 0.25}
+    against_all = {"task": "multiclass", "reduction": "oaa", "learner": learner}
     bandit = {"task": "bandit", "learner": "linear"}
     table(
         ["Work", "Ours, examples a second", "VW", "Ratio", "Loss: ours, VW"],

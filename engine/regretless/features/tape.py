@@ -179,7 +179,7 @@ class Tape(Struct):
                 at += 1
                 kinds[node], starts[node], state = STRING, at, EMPTY_TEXT
                 while at < end:
-                    byte = text[np.uint64(at)]
+                    byte = text[at]
                     if byte == _QUOTE or byte == _BACKSLASH:
                         break
                     state = extend(state, byte)

@@ -31,7 +31,8 @@ class Joint(Struct):
     def collect(self, example: Example, action: int) -> None:
         """Gather the non-zero features of the context, and of `action` unless it is `NO_ACTION`."""
         start, end = example.starts[CONTEXT], example.ends[CONTEXT]
-        self._reserve(1 + end - start)
+        if 1 + end - start > len(self.keys):
+            self._reserve(1 + end - start)
         keys, values = self.keys, self.values
         given_keys, given_values = example.keys[start:end], example.values[start:end]
         keys[0], values[0], size = CONSTANT, 1.0, 1
@@ -46,17 +47,16 @@ class Joint(Struct):
     def choose(self, example: Example, action: int) -> None:
         """Replace the action, keeping the context."""
         start, end, shared = example.starts[action + 1], example.ends[action + 1], self.shared
-        self._reserve(shared * (1 + end - start))
+        if shared * (1 + end - start) > len(self.keys):
+            self._reserve(shared * (1 + end - start))
         keys, values, size = self.keys, self.values, shared
         for j in range(start, end):
             key, value = example.keys[j], example.values[j]
             for i in range(shared):
                 product = values[i] * value
-                keys[np.uint64(size)], values[np.uint64(size)] = cross(keys[i], key), product
+                keys[size], values[size] = cross(keys[i], key), product
                 size += abs(product) >= SMALLEST
         self.size = size
 
     def _reserve(self, size: int) -> None:
-        if size > len(self.keys):
-            self.keys = grown(self.keys, size)
-            self.values = grown(self.values, size)
+        self.keys, self.values = grown(self.keys, size), grown(self.values, size)

@@ -26,10 +26,12 @@ import numpy as np
 from regretless.errors import SpecError
 from regretless.features.example import Example
 from regretless.layer import Demand, Layer, choice, parameter
+from regretless.learners.distinct import Distinct
 from regretless.learners.joint import NO_ACTION, Joint
 from regretless.learners.losses import LOGISTIC, logistic_step, sigmoid, squared_step
 from regretless.learners.stripes import Stripes
 from regretless.native import Doubles, Floats, borrowing, grown, scratch
+from regretless.native.lanes import LANES
 
 _TINY, _HUGE = 1e-30, 1e30
 _SQUARED_NORM = 1
@@ -53,6 +55,7 @@ class Linear(Layer):
     """For each sub-model, Σh and Σ h‖z‖²."""
 
     joint: Joint = scratch()
+    distinct: Distinct = scratch()
     scores: Floats = scratch()
     squares: Floats = scratch()
     steps: Floats = scratch()
@@ -92,8 +95,22 @@ class Linear(Layer):
                 out[i] = self._link(out[i])
             self._update(first + j, targets[j : j + span], weights[j:], out[j:])
 
+    @borrowing
     def predict_actions(self, example: Example, instance: int, out: Doubles) -> None:
-        self.estimate_actions(example, instance, out, out[:0])
+        """An action scores Σⱼ vⱼ·Sⱼ over its features, and actions that share one share its Sⱼ."""
+        joint, stripes, distinct = self.joint, self.stripes, self.distinct
+        joint.collect(example, NO_ACTION)
+        stripes.locate(joint, 0, instance)
+        shared = stripes.total(0, joint.shared)
+        distinct.collect(example)
+        stripes.total_crossed(joint, distinct.keys[: distinct.size], distinct.totals)
+        numbers, totals, seen = distinct.numbers, distinct.totals, 0
+        for action in range(len(out)):
+            score = shared
+            for j in range(example.starts[action + 1], example.ends[action + 1]):
+                score += example.values[j] * totals[numbers[seen]]
+                seen += 1
+            out[action] = self._link(score)
 
     @borrowing
     def learn_action(
@@ -121,8 +138,8 @@ class Linear(Layer):
     ) -> None:
         self.joint.collect(example, NO_ACTION)
         span = self._span(first, len(gradients))
-        for j in range(0, len(gradients) if weight > 0.0 else 0, span):
-            if span == 1 and gradients[j] == 0.0:
+        for j in range(0, len(gradients), span):
+            if weight == 0.0 or (span == 1 and gradients[j] == 0.0):
                 continue
             self.stripes.locate(self.joint, 0, first + j)
             self._reserve(span)
@@ -133,7 +150,7 @@ class Linear(Layer):
                 # With no loss to integrate, a heavy example's step is capped: G only cancels √h.
                 step = -self.rate * min(weight, 4.0 * math.sqrt(weight)) * gradients[j + i]
                 self.steps[i] = step * self._normalizer(first + j + i, weight, norm)
-            self.stripes.move(self.joint.size, self.steps[:span], self.damping + _TINY)
+            self._move(span)
 
     def uncertainty(self, example: Example, instance: int) -> float:
         self.joint.collect(example, NO_ACTION)
@@ -144,16 +161,11 @@ class Linear(Layer):
     def estimate_actions(
         self, example: Example, instance: int, means: Doubles, deviations: Doubles
     ) -> None:
-        joint, stripes = self.joint, self.stripes
-        joint.collect(example, NO_ACTION)
-        stripes.locate(joint, 0, instance)
-        shared = stripes.total(0, joint.shared)
-        for action in range(len(means)):
-            joint.choose(example, action)
-            stripes.locate(joint, joint.shared, instance)
-            means[action] = self._link(shared + stripes.total(joint.shared, joint.size))
-            if len(deviations):
-                deviations[action] = self._deviation(instance)
+        self.predict_actions(example, instance, means)
+        for action in range(len(deviations)):
+            self.joint.choose(example, action)
+            self.stripes.locate(self.joint, self.joint.shared, instance)
+            deviations[action] = self._deviation(instance)
 
     def _link(self, score: float) -> float:
         return sigmoid(score) if self.loss == LOGISTIC else score
@@ -174,10 +186,10 @@ class Linear(Layer):
         return max(count, 1)
 
     def _reserve(self, count: int) -> None:
-        if count > len(self.scores):
-            self.scores = grown(self.scores, count)
-            self.squares = grown(self.squares, count)
-            self.steps = grown(self.steps, count)
+        if count + LANES > len(self.scores):
+            self.scores = grown(self.scores, count + LANES)
+            self.squares = grown(self.squares, count + LANES)
+            self.steps = grown(self.steps, count + LANES)
 
     def _add_sub_models(self, count: int) -> None:
         self.totals, self.norms = grown(self.totals, count), grown(self.norms, count)
@@ -185,8 +197,8 @@ class Linear(Layer):
     @borrowing
     def _score(self, first: int, out: Doubles) -> None:
         self._reserve(len(out))
-        scores = self.scores[: len(out)]
         self.stripes.locate(self.joint, 0, first)
+        scores = self.scores[: self.stripes.padded(len(out))]
         self.stripes.score(0, self.joint.size, scores)
         for j in range(len(out)):
             out[j] = scores[j]
@@ -197,9 +209,18 @@ class Linear(Layer):
         if first + count > len(self.totals):
             self._add_sub_models(first + count)
         norm = self.stripes.adapt(self.joint)
-        floor = self.damping + _TINY
-        self.stripes.accumulate(self.joint.size, self.squares, floor, self.steps[:count])
+        floor, padded = self.damping + _TINY, self.stripes.padded(count)
+        for j in range(count, padded):
+            self.squares[j] = 0.0
+        self.stripes.accumulate(self.joint.size, self.squares, floor, self.steps[:padded])
         return norm
+
+    @borrowing
+    def _move(self, count: int) -> None:
+        padded = self.stripes.padded(count)
+        for j in range(count, padded):
+            self.steps[j] = 0.0
+        self.stripes.move(self.joint.size, self.steps[:padded], self.damping + _TINY)
 
     @borrowing
     def _normalizer(self, instance: int, weight: float, norm: float) -> float:
@@ -242,4 +263,4 @@ class Linear(Layer):
             else:
                 change = squared_step(min(max(predicted[j], lowest), highest), targets[j], reach)
             steps[j] = min(max(change / steps[j], -_HUGE), _HUGE)
-        self.stripes.move(self.joint.size, steps[:count], self.damping + _TINY)
+        self._move(count)

@@ -21,6 +21,7 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core import compiler, serialize
+from numba.core.runtime import rtsys
 
 from regretless.storage import write_atomically
 
@@ -96,7 +97,7 @@ class FunctionCache:
         return entry_path(module, name, source_stamp(module), str(signature), self._options)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # `context.refresh()` would import all that a compilation needs.
         try:
             entry = self._path(signature).read_bytes()
         except OSError:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import types
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
 from regretless.native.cache import FunctionCache
+from regretless.native.indexing import ForwardIndexing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,7 +29,8 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """Numba's dispatcher, with our cache, and one specialisation for all constant arguments."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        super().__init__(function, targetoptions=_COMMON | options)
+        pipeline = Compiler if options.get("_nrt", True) else ForwardIndexing
+        super().__init__(function, targetoptions=_COMMON | options, pipeline_class=pipeline)
         self._cache = FunctionCache(function, options)
         self.options = options
 
@@ -61,6 +64,6 @@ def borrowing(function: Function) -> Function:
     """`compiled`, with no counting of references, for a hot function or method.
 
     It cannot make an array or assign one to a field, and must not use one that it took from a field
-    before a call that may replace that field.
+    before a call that may replace that field. An index that it computes must not be negative.
     """
     return cast(Function, Dispatcher(function, _nrt=False))

@@ -1,7 +1,4 @@
-"""How numba sees a struct: a pointer to words, with typed fields and methods.
-
-This is the one module that uses numba's extension interface.
-"""
+"""How numba sees a struct: a pointer to words, with typed fields and methods."""
 
 import functools
 import inspect

@@ -3,7 +3,7 @@
 from regretless.features.example import Example
 from regretless.layer import Demand, Layer
 from regretless.learners.interface import Regressor
-from regretless.native import Doubles, grown, scratch
+from regretless.native import Doubles, borrowing, grown, scratch
 from regretless.reductions.ranking import Ranking, Truth
 
 
@@ -26,16 +26,23 @@ class PerLabel(Layer):
         """Offer the labels, given their sub-models' estimates."""
         ranking.offer_all(scores)
 
+    def _reserve(self, count: int) -> None:
+        self.scores = grown(self.scores, count)
+        self.targets, self.weights = grown(self.targets, count), grown(self.weights, count)
+
+    @borrowing
     def predict(self, example: Example, instance: int, ranking: Ranking) -> None:
-        self.scores = grown(self.scores, ranking.label_count)
+        if ranking.label_count > len(self.scores):
+            self._reserve(ranking.label_count)
         scores = self.scores[: ranking.label_count]
         self.base.predict_range(example, 0, scores)
         self.decode(example, scores, ranking)
 
+    @borrowing
     def learn(self, example: Example, instance: int, truth: Truth, ranking: Ranking) -> None:
         count = truth.label_count
-        self.scores = grown(self.scores, count)
-        self.targets, self.weights = grown(self.targets, count), grown(self.weights, count)
+        if count > len(self.scores):
+            self._reserve(count)
         scores, targets, weights = self.scores[:count], self.targets[:count], self.weights[:count]
         self.encode(truth, targets, weights)
         self.base.learn_range(example, 0, targets, weights, scores)

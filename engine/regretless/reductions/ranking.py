@@ -3,7 +3,7 @@
 import math
 
 from regretless.features.example import Example
-from regretless.native import Bytes, Doubles, Integers, Interface, Struct, grown
+from regretless.native import Bytes, Doubles, Integers, Interface, Struct, borrowing, grown
 
 
 class Truth(Struct):
@@ -18,6 +18,7 @@ class Truth(Struct):
     reviewed: Integers
     """If `is_reviewed`, the only labels that may be taken as negative. It may hold positives."""
 
+    @borrowing
     def encode(self, positive: float, targets: Doubles, weights: Doubles) -> None:
         """A binary problem for each label: `positive` if it is relevant, and 0 if it is not."""
         for label in range(self.label_count):
@@ -47,11 +48,14 @@ class Ranking(Struct):
 
     def start(self, label_count: int, k: int) -> None:
         self.label_count, self.k, self.size = label_count, min(k, label_count), 0
-        self.labels, self.scores = grown(self.labels, self.k), grown(self.scores, self.k)
-        for label in self.candidates:
-            self.wanted[label] = 0
-        self.is_restricted, self.candidates = False, self.candidates[:0]
-        self.retired = self.retired[:0]
+        if self.k > len(self.labels):
+            self.labels, self.scores = grown(self.labels, self.k), grown(self.scores, self.k)
+        if self.is_restricted:
+            for label in self.candidates:
+                self.wanted[label] = 0
+            self.is_restricted, self.candidates = False, self.candidates[:0]
+        if len(self.retired):
+            self.retired = self.retired[:0]
 
     def restrict(self, candidates: Integers) -> None:
         self.wanted = grown(self.wanted, self.label_count)
@@ -59,15 +63,18 @@ class Ranking(Struct):
         for label in candidates:
             self.wanted[label] = 1
 
+    @borrowing
     def allows(self, label: int) -> bool:
         if label < len(self.retired) and self.retired[label] != 0:
             return False
         return label < self.label_count and (not self.is_restricted or self.wanted[label] != 0)
 
+    @borrowing
     def bar(self) -> float:
         """No label that scores below this can enter any more."""
         return -math.inf if self.size < self.k else self.scores[0] if self.k else math.inf
 
+    @borrowing
     def offer(self, label: int, score: float) -> None:
         """Offer a label, once. Answers clip scores to [0, 1], after ranking them."""
         if not self.allows(label):
@@ -82,6 +89,7 @@ class Ranking(Struct):
         elif not self._beats(0, label, score):
             self._sink(label, score, self.size)
 
+    @borrowing
     def offer_all(self, scores: Doubles) -> None:
         """Offer every label, with its position as its number."""
         bar = self.bar()
@@ -90,20 +98,24 @@ class Ranking(Struct):
                 self.offer(label, scores[label])
                 bar = self.bar()
 
+    @borrowing
     def finish(self) -> None:
         for size in range(self.size - 1, 0, -1):
             label, score = self.labels[size], self.scores[size]
             self._put(size, self.labels[0], self.scores[0])
             self._sink(label, score, size)
 
+    @borrowing
     def _put(self, at: int, label: int, score: float) -> None:
         self.labels[at], self.scores[at] = label, score
 
+    @borrowing
     def _beats(self, at: int, label: int, score: float) -> bool:
         return bool(
             self.scores[at] > score or (self.scores[at] == score and self.labels[at] < label)
         )
 
+    @borrowing
     def _sink(self, label: int, score: float, size: int) -> None:
         """Replace the worst of the heap's first `size` entries."""
         at, child = 0, 1

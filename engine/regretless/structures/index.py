@@ -30,10 +30,22 @@ def find(slots: Integers, key: int) -> int:
     scattered = _scatter(key)
     position = _home(slots, scattered)
     while True:
-        entry: int = slots[np.uint64(position)]
+        entry: int = slots[position]
         if entry == 0 or (entry ^ (scattered << ROW_BITS)) >> ROW_BITS == 0:
             return (entry & _ROW_MASK) - 1
         position = (position + 1) & (len(slots) - 1)
+
+
+@borrowing
+def find_all(slots: Integers, keys: Integers, salt: int, rows: Integers) -> None:
+    """`find` for each key ^ `salt`. The first loop has no branch, so its cache misses overlap."""
+    for i in range(len(keys)):
+        rows[i] = slots[_home(slots, _scatter(keys[i] ^ salt))]
+    for i in range(len(keys)):
+        if rows[i] == 0 or (rows[i] ^ (_scatter(keys[i] ^ salt) << ROW_BITS)) >> ROW_BITS == 0:
+            rows[i] = (rows[i] & _ROW_MASK) - 1
+        else:
+            rows[i] = find(slots, keys[i] ^ salt)
 
 
 class Index(Struct):

@@ -41,7 +41,8 @@ class LabelTask(Task):
 
         A request can give one label twice, by two of its names.
         """
-        self.is_listed = grown(self.is_listed, self.labels.count)
+        if self.labels.count > len(self.is_listed):
+            self.is_listed = grown(self.is_listed, self.labels.count)
         is_listed, size = self.is_listed, 0
         for label in numbers:
             if label >= 0 and is_listed[label] == 0 and not self.labels.is_retired(label):
@@ -58,7 +59,8 @@ class LabelTask(Task):
     def start_ranking(self, batch: Batch, item: int, k: int) -> None:
         """Begin to rank the known labels, or those among the item's candidates."""
         self.ranking.start(self.labels.count, k)
-        self.ranking.retired = self.labels.retired
+        if len(self.labels.retired):
+            self.ranking.retired = self.labels.retired
         if batch.places[item, HAS_CANDIDATES]:
             first, end = batch.candidates(item)
             self.candidates = grown(self.candidates, end - first)
@@ -130,7 +132,8 @@ class RankingTask(LabelTask):
 
     def _read_truth(self, batch: Batch, item: int) -> None:
         (first, middle), (_, end) = batch.labels(item), batch.candidates(item)
-        self.given = grown(self.given, end - first)
+        if end - first > len(self.given):
+            self.given = grown(self.given, end - first)
         for name in range(first, end):
             self.given[name - first] = self.labels.claim(batch, name)
         relevant, reviewed = self.given[: middle - first], self.given[middle - first : end - first]

@@ -136,9 +136,11 @@ class RedisStore:
         arguments: list[Argument] = [key.generation, now.time, now.uptime, after, sweep]
         for operation in operations:
             arguments += _flatten(operation)
-        receipt = f"regretless:{{{key.name}}}:receipt:{os.urandom(12).hex()}".encode()
+        keys = keys_of(key.name)
+        if not all(isinstance(operation, Decide) for operation in operations):
+            keys += (f"regretless:{{{key.name}}}:receipt:{os.urandom(12).hex()}".encode(),)
         outcomes, tail, swept = await self._link.run(
-            self._commit, (*keys_of(key.name), receipt), arguments, confirm=bool(operations)
+            self._commit, keys, arguments, confirm=bool(operations)
         )
         return Commit(
             [Outcome(status.decode(), items) for status, items in outcomes], _tail(*tail), swept

@@ -10,6 +10,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
+import hiredis
 from redis import exceptions
 from redis.asyncio.connection import Connection, SSLConnection
 from redis.exceptions import NoScriptError, ResponseError
@@ -248,7 +249,7 @@ class Link:
 
 
 async def _exchange(connection: Connection, commands: Sequence[Command]) -> list[Any]:
-    packed = [part for command in commands for part in connection.pack_command(*command)]
+    packed = [hiredis.pack_command(tuple(command)) for command in commands]
     await connection.send_packed_command(packed, check_health=False)
     replies = []
     for _ in commands:

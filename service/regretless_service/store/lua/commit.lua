@@ -2,7 +2,9 @@
 -- store/sqlite_commit.py for the same rules on SQLite.
 if gone then return redis.error_reply('GONE model') end
 
-local RECEIPT = KEYS[10]  -- string, expiring: this commit's outcomes, should it be sent again
+-- String, expiring: this commit's outcomes, should it be sent again. A commit of decisions alone has
+-- none, since a decision that is sent again is found under its id.
+local RECEIPT = KEYS[10]
 local RECEIPT_SECONDS = 30
 
 local time, uptime, after, sweep = take(), take_number(), take_number(), take_number()
@@ -48,8 +50,7 @@ local function keep_or_close(field, join)
   keep(field, join)
 end
 
-local function sweep_due()
-  local fields = redis.call('ZRANGEBYSCORE', DUE, '-inf', uptime, 'LIMIT', 0, sweep)
+local function sweep_due(fields)
   for _, field in ipairs(fields) do
     local join = find(field)
     if join and join.open then
@@ -60,7 +61,6 @@ local function sweep_due()
       redis.call('ZREM', DUE, field)
     end
   end
-  return #fields
 end
 
 -- Returns the events, those known under another fingerprint, and how many ids are new.
@@ -218,15 +218,15 @@ function run.amend()
   return {'done', {append(time, kind, head, '', '', 0)}}
 end
 
-local receipt = redis.call('GET', RECEIPT)
+local receipt = RECEIPT and redis.call('GET', RECEIPT)
 if receipt then return {cmsgpack.unpack(receipt), tail(after), 0} end
 
 -- Out of memory, Redis refuses a script's first write or none, and lets a deletion through. So
--- the first write is one that grows, and the commit happens whole or not at all.
-local writes = cursor < #ARGV
-if writes then redis.call('SET', RECEIPT, '', 'EX', RECEIPT_SECONDS) end
+-- a commit that adds something starts with a write that may grow: it happens whole or not at all.
+local due, outcomes = redis.call('ZRANGEBYSCORE', DUE, '-inf', uptime, 'LIMIT', 0, sweep), {}
+if #due > 0 and cursor < #ARGV then redis.call('HSET', MODEL, 'generation', generation) end
 
-local swept, outcomes = sweep_due(), {}
+sweep_due(due)
 while cursor < #ARGV do
   table.insert(outcomes, run[take()]())
 end
@@ -234,5 +234,5 @@ for counter, step in pairs(counted) do
   redis.call('HINCRBY', MODEL, counter, step)
 end
 if sequence > first_sequence then save_log() end
-if writes then redis.call('SET', RECEIPT, cmsgpack.pack(outcomes), 'EX', RECEIPT_SECONDS) end
-return {outcomes, tail(after), swept}
+if RECEIPT then redis.call('SET', RECEIPT, cmsgpack.pack(outcomes), 'EX', RECEIPT_SECONDS) end
+return {outcomes, tail(after), #due}

@@ -9,7 +9,7 @@ from regretless_service.errors import DamagedError, StoreUnavailableError
 from regretless_service.loop.records import Blob
 from regretless_service.store.interface import ModelKey, Store
 
-CHUNK_BYTES = 2**19
+CHUNK_BYTES = 2**17
 
 
 def name_blob(purpose: str, time: int) -> str:

@@ -22,10 +22,13 @@ function run.read()
   return tail(take_number())
 end
 
+local TRIMMED_AT_ONCE = 100
+
 function run.trim()
   local before, oldest, largest = take_number(), take_number(), take_number()
   local trimmed, last = 0, 0
-  local page = redis.call('XRANGE', LOG, '-', (before - 1) .. '-0', 'COUNT', PAGE_ENTRIES)
+  -- Reading entries is what takes the time, and every caller of this Redis waits meanwhile.
+  local page = redis.call('XRANGE', LOG, '-', (before - 1) .. '-0', 'COUNT', TRIMMED_AT_ONCE)
   for _, entry in ipairs(page) do
     local fields = entry[2]
     if bytes <= largest and tonumber(fields[TIME]) >= oldest then break end

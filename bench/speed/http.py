@@ -1,6 +1,7 @@
 """One worker of ours beside the baseline, each on a Redis with an append-only file."""
 
 import contextlib
+import functools
 import itertools
 import json
 import random
@@ -13,14 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import redis
 
-from bench.speed.paced import paced
+from bench.speed.fixed_rate import latencies
 from bench.speed.turns import in_turns, ratio, spread, table
 from bench.standard_request import click_rate, standard_requests
 from tests.support.servers import RedisServer, Server
 
 SCRIPT = Path(__file__).with_name("load.lua")
 DISTINCT_REQUESTS, TRAINING_ROUNDS, BATCH = 2000, 1000, 100
+CHECKPOINT_SECONDS = 5
 
 
 @dataclass
@@ -64,13 +67,21 @@ class Target:
             raise RuntimeError(f"the server refused or dropped requests:\n{output}")
         return result
 
+    def redis_microseconds(self, seconds: int) -> float:
+        """The CPU time that Redis spends on one whole loop."""
+        with redis.Redis.from_url(self.server.store) as client:
+            before = client.info("cpu")
+            loops = self.wrk(seconds, loop=True)["rate"] / 2 * seconds
+            after = client.info("cpu")
+        return sum(after[it] - before[it] for it in ("used_cpu_sys", "used_cpu_user")) / loops * 1e6
+
 
 @contextlib.contextmanager
 def targets(*flags: str) -> Iterator[dict[str, Target]]:
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder = Path(name)
 
-        def redis(part: str) -> str:
+        def new_redis(part: str) -> str:
             server = RedisServer(folder / part, "--appendfsync", "everysec")
             return stack.enter_context(server).new_url()
 
@@ -80,10 +91,10 @@ def targets(*flags: str) -> Iterator[dict[str, Target]]:
         def linear(server: Server) -> Target:
             return Target(server, {"model": server.create(learner="linear")}).train()
 
-        peer = Server(folder / "peer", "", environment={"BASELINE_REDIS": redis("peer-redis")})
+        peer = Server(folder / "peer", "", environment={"BASELINE_REDIS": new_redis("peer-redis")})
         peer.command = [sys.executable, "-m", "uvicorn", "bench.speed.baseline:app"]
         peer.command += ["--port", str(peer.port), "--no-access-log"]
-        on_redis = ours("redis", redis("our-redis"))
+        on_redis = ours("redis", new_redis("our-redis"))
         yield {
             "baseline": Target(stack.enter_context(peer), {}).train(),
             "linear": linear(on_redis),
@@ -101,6 +112,8 @@ def peak_rates(arguments: Namespace) -> None:
                 **{name: lambda each=each: each.wrk(seconds)["rate"] for name, each in of.items()},
                 "baseline loop": lambda: baseline.wrk(seconds, loop=True)["rate"] / 2,
                 "loop": lambda: linear.wrk(seconds, loop=True)["rate"] / 2,
+                "default loop": lambda: of["default"].wrk(seconds, loop=True)["rate"] / 2,
+                "redis": lambda: linear.redis_microseconds(2),
                 "baseline lone": lambda: baseline.wrk(2, 1)["median_ms"],
                 "lone": lambda: linear.wrk(2, 1)["median_ms"],
                 "default lone": lambda: of["default"].wrk(2, 1)["median_ms"],
@@ -118,24 +131,32 @@ def peak_rates(arguments: Namespace) -> None:
         row("`/predict` a second, `linear`", "linear", "VW", "baseline"),
         row("`/predict` a second, default spec", "default", "VW", "baseline"),
         row("Whole loops a second, `linear`", "loop", "VW", "baseline loop"),
+        row("The same, default spec", "default loop", "VW", "baseline loop"),
         row("A lone client's median, ms, `linear`", "lone", "VW", "baseline lone", ".2f"),
         row("The same, default spec", "default lone", "VW", "baseline lone", ".2f"),
         row("Decisions a second in batches of 100", "batch", "single calls", "linear"),
         row("`/predict` a second on SQLite", "sqlite", "Redis", "linear"),
+        ["Redis's CPU time for a whole loop, µs", spread(got["redis"]), "", ""],
     )
 
 
 def latency(arguments: Namespace) -> None:
-    """Decisions and their rewards at half of each server's own peak, with frequent checkpoints."""
-    rows = [["Server", "Requests a second", "Median, ms", "p99, ms"]]
-    with targets("--checkpoint-seconds", "2") as of:
-        for name, target in of.items():
-            rate = target.wrk(arguments.seconds, loop=True)["rate"] / 2
+    """Decisions and their rewards at a share of the peak that was measured just before."""
+    rows = [["Server", "Load", "Requests a second", "Median, ms", "p99, ms"]]
+    with targets("--checkpoint-seconds", str(CHECKPOINT_SECONDS)) as of:
+
+        def run(target: Target, share: float) -> tuple[float, ...]:
             bodies, start = [body.encode() for body in target.bodies()], target.reward_start()
-            runs = [
-                paced(target.server.port, bodies, start.encode(), rate, 2 * arguments.seconds)
-                for _ in range(arguments.repeats)
-            ]
-            figures = [[1000 * np.percentile(run, rank) for run in runs] for rank in (50, 99)]
-            rows.append([name, f"{rate:,.0f}", *(spread(each, ".1f") for each in figures)])
+            rate = share * target.wrk(2, loop=True)["rate"]
+            got = latencies(
+                target.server.port, bodies, start.encode(), rate, 2 * CHECKPOINT_SECONDS
+            )
+            return rate, *(1000 * np.percentile(got, [50, 99]))
+
+        loads = [(name, 0.5) for name in of] + [("linear", 0.25)]
+        runs = {load: functools.partial(run, of[load[0]], load[1]) for load in loads}
+        for (name, share), results in in_turns(runs, arguments.repeats).items():
+            rates, *figures = zip(*results)
+            cells = [spread(rates), *(spread(each, ".1f") for each in figures)]
+            rows.append([name, f"{share:.0%} of its peak", *cells])
     table(*rows)

@@ -1,19 +1,20 @@
 """Fair turns, and how their results are shown."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from statistics import median
+from typing import Any
 
 
-def in_turns(runs: Mapping[str, Callable[[], float]], repeats: int) -> dict[str, list[float]]:
+def in_turns(runs: Mapping[Any, Callable[[], Any]], repeats: int) -> dict[Any, list[Any]]:
     """Each run's results. The order is reversed every time, so a drift favours nobody."""
-    results: dict[str, list[float]] = {name: [] for name in runs}
+    results: dict[Any, list[Any]] = {name: [] for name in runs}
     for repeat in range(repeats):
         for name in list(runs)[:: -1 if repeat % 2 else 1]:
             results[name].append(runs[name]())
     return results
 
 
-def spread(values: list[float], form: str = ",.0f") -> str:
+def spread(values: Sequence[float], form: str = ",.0f") -> str:
     return f"{median(values):{form}} ({min(values):{form}}–{max(values):{form}})"
 
 

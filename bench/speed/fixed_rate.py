@@ -65,7 +65,7 @@ class _Connection(asyncio.Protocol):
         load.send()
 
 
-def paced(
+def latencies(
     port: int, bodies: list[bytes], reward_start: bytes, rate: float, seconds: int
 ) -> list[float]:
     """The latency in seconds of each of `rate` requests a second to a server on loopback."""

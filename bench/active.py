@@ -27,7 +27,7 @@ CREDIT = (
     "Data: adult (Becker and Kohavi); magic (Bock and others); mushroom (Schlimmer); "
     "banking77 (Casanueva and others, PolyAI)."
 )
-ORDERS = 3
+ORDERS = 10
 MOST_TAUGHT, MOST_TESTED = 10_000, 2000
 BUDGETS = [round(10 * 1.3**power) for power in range(28)]
 """The numbers of labels at which the test error is taken."""

@@ -35,7 +35,7 @@ def refit(model, kept):
     return model
 
 
-def test_over_an_exact_oracle_a_threshold_takes_a_hundredth_of_the_labels():
+def test_over_an_exact_oracle_a_threshold_takes_a_fiftieth_of_the_labels():
     spec = {"task": "binary", "learner": {"name": "lbfgs", "l2": 1e-9}}
     ends = [({"x": -1}, False, 1), ({"x": 1}, True, 1)]
     active = Model(spec | {"reduction": {"name": "active", "temperature": 4, "floor": 1e-6}})
@@ -47,37 +47,45 @@ def test_over_an_exact_oracle_a_threshold_takes_a_hundredth_of_the_labels():
             kept.append((features, label, 1 / answer["query_probability"]))
             refit(active, kept)
     passive = refit(Model(spec), ends + [(x, y, 1) for x, y in examples[: len(kept)]])
-    assert len(kept) < 50
+    assert len(kept) < 100
     assert threshold_error(active) < 0.002 < threshold_error(passive) / 5
 
 
 def test_noise_that_would_mislead_a_binary_search_does_not_mislead_it():
     model = Model({"task": "binary", "reduction": "active"})
     asked = [offer(model, *example) for example in threshold_stream(6000, 0.1, 0)]
-    assert sum(asked) < 2500
+    assert sum(asked) < 3000
     assert threshold_error(model) < 0.07
 
 
 def test_the_probability_follows_the_odds_of_the_runner_up():
     model = teach(
-        Model({"task": "multiclass", "reduction": {"name": "active", "temperature": 3}}), 50
+        Model({"task": "multiclass", "reduction": {"name": "active", "temperature": 5}}), 300
     )
     asked, _ = next(stream("multiclass", 1, seed=1))
     answer = model.predict(**asked)
+    rivals = model.stats()["labels"] - 1
     best, second = (each["score"] for each in answer["labels"][:2])
-    assert answer["query_probability"] == pytest.approx((second / best) ** (1 / 3))
+    assert answer["query_probability"] == pytest.approx((rivals * second / best) ** (1 / 5))
     short = model.predict(**asked, k=1)
     assert short == answer | {"labels": answer["labels"][:1]}
 
 
+def test_it_asks_twice_as_often_as_it_is_wrong_however_sure_it_is():
+    model = Model({"task": "binary", "reduction": {"name": "active", "temperature": 0.01}})
+    for number in range(999):
+        model.learn(label=number % 5 != 0)
+    assert model.predict()["query_probability"] == pytest.approx(0.4, abs=0.02)
+
+
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 def test_it_asks_as_often_as_it_says_and_answers_as_its_base_does(task):
-    reduction = {"name": "active", "temperature": 0.01, "floor": 0.2}
+    reduction = {"name": "active", "temperature": 0.01, "floor": 0.3}
     model, plain = (teach(Model({"task": task, "reduction": it}), 100) for it in (reduction, None))
     features = next(stream(task, 1, seed=1))[0]["features"]
     answers = [model.predict(features, event_id=str(number)) for number in range(1000)]
-    assert {each["query_probability"] for each in answers} == {0.2}
-    assert np.mean([each["query"] for each in answers]) == pytest.approx(0.2, abs=0.04)
+    assert {each["query_probability"] for each in answers} == {0.3}
+    assert np.mean([each["query"] for each in answers]) == pytest.approx(0.3, abs=0.04)
     assert answers[:50] == [model.predict(features, event_id=str(number)) for number in range(50)]
     assert plain.predict(features).items() <= answers[0].items()
 

@@ -137,3 +137,20 @@ def test_a_thousand_classes_over_128_features_is_a_small_model():
     for label in range(1000):
         model.learn({"x": rng.random(128)}, label=label)
     assert model._pipeline.nbytes < 3 * 2**20
+
+
+def test_an_action_scores_the_same_alone_and_among_many_that_share_its_features():
+    rng, model = random.Random(0), Model({"task": "cost_sensitive", "learner": "linear"})
+    context = {f"x{number}": rng.random() for number in range(40)}
+    actions = [
+        {"id": f"a{number}", "features": {"kind": f"k{number % 7}", "size": rng.random()}}
+        for number in range(1500)
+    ]
+    costs = {action["id"]: rng.random() for action in actions}
+    model.learn(context, actions=actions, costs=costs)
+    together = model.predict(context, actions=actions, k=len(actions))["labels"]
+    scores = {each["id"]: each["score"] for each in together}
+    assert len(set(scores.values())) == len(actions)
+    for action in actions[::50]:
+        (alone,) = model.predict(context, actions=[action])["labels"]
+        assert alone["score"] == scores[action["id"]]

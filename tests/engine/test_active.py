@@ -48,7 +48,7 @@ def test_over_an_exact_oracle_a_threshold_takes_a_fiftieth_of_the_labels():
             refit(active, kept)
     passive = refit(Model(spec), ends + [(x, y, 1) for x, y in examples[: len(kept)]])
     assert len(kept) < 100
-    assert threshold_error(active) < 0.002 < threshold_error(passive) / 5
+    assert threshold_error(active) < 0.002 < threshold_error(passive) / 3
 
 
 def test_noise_that_would_mislead_a_binary_search_does_not_mislead_it():

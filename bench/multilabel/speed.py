@@ -1,6 +1,6 @@
 """What a prediction of `plt` costs among 1,000 and 100,000 labels, beside napkinXC's PLT. Timed.
 
-    python -m bench.multilabel.speed [--labels 1000 100000]
+    python -m bench.multilabel.speed [--labels 1000 10000 100000]
 
 Labels are simulated in topics of 100. An example has one label: 4 of its topic's 8 words, 4 of its
 own 5, and 2 of 1,000 words that mean nothing. There are three examples for each label, in
@@ -112,23 +112,19 @@ def napkin(label_count: int) -> Result:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="not needed: the data is simulated")
-    parser.add_argument("--labels", type=int, nargs=2, default=[1000, 100_000])
-    few, many = parser.parse_args().labels
+    parser.add_argument("--labels", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--peer-labels", type=int, default=10_000, help="it trains slowly on more")
+    arguments = parser.parse_args()
     print("| | labels | P@1, % | µs in a batch | µs alone | training, s | peak MB |")
     print("|---" * 7 + "|")
-    results, context = {}, multiprocessing.get_context("spawn")
-    for name, system in [("`plt`, 1 pass", ours), ("napkinXC PLT, batch", napkin)]:
-        for count in (few, many):
-            with ProcessPoolExecutor(1, context) as process:
-                got = results[system, count] = process.submit(system, count).result()
-            figures = " | ".join(f"{figure:.0f}" for figure in got[1:])
-            print(f"| {name} | {count:,} | {100 * got.precision:.1f} | {figures} |", flush=True)
-    print(f"\nOurs among {many:,} labels, in a batch and alone:")
-    own = results[ours, many]
-    for title, key in [(f"ours among {few:,}", (ours, few)), ("napkinXC", (napkin, many))]:
-        other = results[key]
-        print(f"- {own.batched / other.batched:.2f}× and {own.alone / other.alone:.2f}× {title}")
+    context = multiprocessing.get_context("spawn")
+    for count in arguments.labels:
+        for name, system in [("`plt`, 1 pass", ours), ("napkinXC PLT, batch", napkin)]:
+            if system is ours or count <= arguments.peer_labels:
+                with ProcessPoolExecutor(1, context) as process:
+                    got = process.submit(system, count).result()
+                figures = " | ".join(f"{figure:.0f}" for figure in got[1:])
+                print(f"| {name} | {count:,} | {100 * got.precision:.1f} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from regretless.native import (
     scratch,
     vectorized,
 )
+from regretless.native.arrays import resized
 from regretless.native.lanes import LANES, Lanes, inverse_root, least, load, narrow, store, wide
 from regretless.structures.hashing import combine
 from regretless.structures.index import BYTES_PER_ROW, MOST_ROWS, Index, find_all
@@ -238,10 +239,8 @@ class Stripes(Struct):
         row, is_new = self.index.claim(key)
         stride = HEAD + 2 * self.width
         if (row + 1) * stride > len(self.table):
-            table = np.empty(min(row * 3 // 2 + 16, self.index.capacity) * stride, np.float32)
-            for j in range(len(table)):
-                table[j] = self.table[j] if j < row * stride else 0.0
-            self.table = table
+            rows = min(row * 3 // 2 + 16, self.index.capacity)
+            self.table = resized(self.table[: row * stride], rows * stride)
         if is_new:
             for j in range(row * stride, (row + 1) * stride):
                 self.table[j] = 0.0

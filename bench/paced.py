@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-CONNECTIONS = 4
+CONNECTIONS = 64
+"""Enough that a slow answer does not hold up the requests that are due after it."""
 
 
 class Timing(NamedTuple):

@@ -12,6 +12,8 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from regretless.files.rows import FileError, Report
 
 STANDARD_INPUT = "-"
@@ -71,7 +73,8 @@ def read_blocks(path: str, encoding: str | None, report: Report) -> Generator[Bl
                 # Files that were joined keep a mark at the start of each part.
                 text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
             yield Block(line, text)
-            line += text.count(b"\n")
+            # Unlike `bytes.count`, this is vectorised, and lets other threads run.
+            line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
         detail = f"not valid {encoding or error.encoding}; name the right encoding with --encoding"

@@ -3,6 +3,9 @@
 A subcommand imports numba, FastAPI and the like inside its function, so that `--help` is instant.
 """
 
+import atexit
+import gc
+
 import click
 
 from regretless_service.cli.backups import backup, migrate, restore
@@ -23,6 +26,7 @@ from regretless_service.cli.upload import upload
 @click.version_option(package_name="regretless")
 def main() -> None:
     """Regretless: an online prediction and learning service."""
+    atexit.register(gc.freeze)  # A last collection of numba's objects would take a second.
 
 
 main.add_command(train)

@@ -1,5 +1,6 @@
 """`regretless train`: learn from files, with no server."""
 
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,6 +49,7 @@ def train(
         raise click.UsageError("give --task or --spec for a new model, or --model to continue one")
     if output.exists() and any(file != "-" and output.samefile(file) for file in files):
         raise click.UsageError(f"{output} is also an input, and the model would overwrite it")
+    gc.set_threshold(100_000)  # Loading makes many objects, and training next to no garbage.
     with (
         reading.plain_errors(),
         reading.replacing(output) as draft,

@@ -1,4 +1,4 @@
-"""The store for production: Redis 6.2 or later. The scripts and the key layout are in `lua/`.
+"""The store for production: Redis 7 or later. The scripts and the key layout are in `lua/`.
 
 A model's keys share a hash tag, and no script touches a key outside it, as Redis Cluster requires.
 Every call is harmless when sent twice, so the link may retry on a broken connection.

@@ -217,7 +217,7 @@ class Stripes(Struct):
                 self._rescale(row, min(size, _LARGEST_VALUE))
                 value = np.float32(min(max(values[i] / table[row + SCALE], -1.0), 1.0))
             inputs[i], places[i] = value, places[i] + width
-            norm += value * value
+            norm += float(value * value)
         return norm
 
     @borrowing

@@ -249,7 +249,7 @@ class Link:
 
 
 async def _exchange(connection: Connection, commands: Sequence[Command]) -> list[Any]:
-    packed = [hiredis.pack_command(tuple(command)) for command in commands]
+    packed = [hiredis.pack_command(tuple(command)) for command in commands]  # type: ignore[arg-type]
     await connection.send_packed_command(packed, check_health=False)
     replies = []
     for _ in commands:

@@ -224,5 +224,6 @@ async def test_a_newer_record_is_refused_and_hides_no_other_model(redis_server):
             for serve in (configuration.get_configuration, configuration.put_configuration):
                 with pytest.raises(NewerStateError, match="later release"):
                     await serve(call)
-            assert [model["name"] for model in await admin.list_models(loop)] == ["colours"]
+            listed = [model["name"] for model in await admin.list_models(loop)]
+            assert listed == ["colours", "spam"]
         assert b"255" in client.hget("regretless:{default}:model", "record")

@@ -31,6 +31,7 @@ async def test_a_models_keys_share_a_cluster_slot_and_go_with_it(redis_server):
     url = redis_server.new_url()
     async with with_model(url) as store:
         await run(store, decide("a"))
+        await run(store, teach(""))
         await store.put_chunk(KEY, "blob", 0, b"x")
         await store.lease(KEY, "me", 60_000)
         with redis.Redis.from_url(url) as client:
@@ -51,7 +52,9 @@ async def test_a_commit_whose_answer_was_lost_is_not_done_twice(redis_server):
 
         store._link.run = sent_twice
         assert (await run(store, teach(""))).items == [2]
-        assert (await run(store, decide("a"))).items == [b""]
+        decision = decide("a")
+        assert (await run(store, decision)).items == [decision.events[0].head]
+        assert (await store.find(KEY.name)).counters["decisions"] == 1
         assert (await run(store, reward("a"))).items == [b"accepted"]
         assert (await store.read(KEY, 0)).sequence == 3
 

@@ -1,6 +1,7 @@
 """From `regretless serve` to `/readyz`, with an empty compile cache and with a full one."""
 
 import itertools
+import shutil
 import tempfile
 import time
 from argparse import Namespace
@@ -30,7 +31,11 @@ def report(arguments: Namespace) -> None:
         never = ["--checkpoint-entries", 10 * REPLAYED, "--checkpoint-seconds", 3600]
         server = Server(folder, f"sqlite:///{folder}/store.db", *never, environment=environment)
         try:
-            first, first_memory = seconds(), megabytes()
+            first = []
+            for _ in range(arguments.repeats):
+                shutil.rmtree(f"{folder}/cache", ignore_errors=True)
+                first.append(seconds())
+            first_memory = megabytes()
             later, memory = [seconds() for _ in range(arguments.repeats)], megabytes()
             requests = standard_requests()
             for _ in range(REPLAYED // 1000):
@@ -45,7 +50,7 @@ def report(arguments: Namespace) -> None:
             server.kill()
     table(
         ["Start", "Seconds", "Idle memory, MB"],
-        ["First, compiling the default stack", f"{first:.1f}", f"{first_memory:.0f}"],
+        ["First, compiling the default stack", spread(first, ".1f"), f"{first_memory:.0f}"],
         ["Later", spread(later, ".1f"), f"{memory:.0f}"],
         [f"After `kill -9`, replaying {REPLAYED:,} standard examples", f"{replay:.1f}", ""],
     )

@@ -89,7 +89,7 @@ def _is_cached(spec: dict[str, Any]) -> bool:
 def _main(spec: dict[str, Any], part: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # The server's other models come first.
-    gc.set_threshold(100_000)  # Compiling makes millions of objects, and keeps most of them.
+    gc.disable()  # Compiling makes millions of objects, and keeps most of them.
     if part == _FRONT:
         Pipeline.compile_front(spec)
     else:

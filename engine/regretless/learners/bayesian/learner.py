@@ -35,7 +35,7 @@ from regretless.learners.bayesian.tail import BYTES_PER_WEIGHT, Partner, Tail
 from regretless.learners.bayesian.targets import Targets
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import NO_ACTION
-from regretless.native import Doubles, scratch
+from regretless.native import Doubles, borrowing, scratch
 from regretless.structures.hashing import combine
 
 _LIGHTEST, _HEAVIEST = 1e-12, 1e3
@@ -152,6 +152,7 @@ class Bayesian(Layer):
     def _owner(self, example: Example, instance: int, action: int) -> int:
         return combine(instance, 1 if action == NO_ACTION else example.action_id(action))
 
+    @borrowing
     def _own(self, example: Example, instance: int, action: int) -> tuple[float, float]:
         """The part of a prediction that depends on the action, whose terms it leaves read."""
         owner, row = self._owner(example, instance, action), action + 1
@@ -171,6 +172,7 @@ class Bayesian(Layer):
             mean, variance = mean + part[0], variance + part[1]
         return mean, variance
 
+    @borrowing
     def _pair(self, instance: int, term: int, owner: int, block: int) -> None:
         """Make one of the action's terms the partner. Its constant stands for its id."""
         if term == 0:

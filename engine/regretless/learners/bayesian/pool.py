@@ -18,7 +18,7 @@ from regretless.learners.bayesian.triangle import (
     quadratic_form,
     subtract_outer,
 )
-from regretless.native import Doubles, Floats, Integers, Struct, grown, scratch
+from regretless.native import Doubles, Floats, Integers, Struct, borrowing, grown, scratch
 
 BYTES_PER_BLOCK = 4 * CELLS + 12 * SIZE + 1024
 
@@ -82,6 +82,7 @@ class Pool(Struct):
         self.widen(block, 1.0)
         return block
 
+    @borrowing
     def estimate(self, block: int, vector: Floats) -> tuple[float, float]:
         """The mean and the variance of w·x."""
         means, mean = self.means[block * SIZE :], 0.0

@@ -10,7 +10,7 @@ from regretless.learners.bayesian.basis import SKETCHED
 from regretless.learners.bayesian.priors import SURPLUS, Priors, field_factor, kind_factor
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import cross
-from regretless.native import Doubles, Integers, Struct, grown
+from regretless.native import Doubles, Integers, Struct, borrowing, grown
 from regretless.structures.index import BYTES_PER_ROW, Index, find
 
 BYTES_PER_WEIGHT = BYTES_PER_ROW + 24
@@ -44,6 +44,7 @@ class Tail(Struct):
     evidence: Doubles
     """τ and h, for each row of the index."""
 
+    @borrowing
     def estimate(
         self, context: Terms, slots: Integers, partner: Partner, priors: Priors
     ) -> tuple[float, float]:

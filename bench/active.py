@@ -31,7 +31,7 @@ ORDERS = 10
 MOST_TAUGHT, MOST_TESTED = 10_000, 2000
 BUDGETS = [round(10 * 1.3**power) for power in range(28)]
 """The numbers of labels at which the test error is taken."""
-VW_MELLOWNESS = (1, 0.1, 0.03, 0.01)
+VW_MELLOWNESS = (1, 0.01)
 
 Features = Mapping[str, float | str]
 Row = tuple[Features, Any]

@@ -6,6 +6,7 @@ is vectorised by construction, and is compiled once for `wide` lanes and once fo
 Values must be finite, and indices are never checked.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +21,8 @@ LANES = 8
 Lanes = Any
 """Has `len`, and `+` and `*` with a number or with lanes of its own length."""
 
-_FAST = ("fast",)
+_FAST, _FUSED = ("fast",), ("contract",)
+"""Sums keep their order: each caller optimises its own copy of a kernel, and all must agree."""
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -84,8 +86,8 @@ wide, narrow = _zeros(LANES), _zeros(1)
 least = _elementwise(
     lambda code, a, b: code.select(code.fcmp_ordered("<", a, b, flags=_FAST), a, b)
 )
-_define(operator.add, _elementwise(lambda code, a, b: code.fadd(a, b, flags=_FAST)))
-_define(operator.mul, _elementwise(lambda code, a, b: code.fmul(a, b, flags=_FAST)))
+_define(operator.add, _elementwise(lambda code, a, b: code.fadd(a, b, flags=_FUSED)))
+_define(operator.mul, _elementwise(lambda code, a, b: code.fmul(a, b, flags=_FUSED)))
 
 
 @overload(len)  # type: ignore[untyped-decorator]
@@ -129,3 +131,14 @@ def inverse_root(typing_context: Any, lanes: Any) -> Any:
         return builder.fdiv(ones, builder.call(root, args, fastmath=_FAST), flags=_FAST)
 
     return lanes(lanes), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def sum_of(typing_context: Any, lanes: Any) -> Any:
+    """The lanes added up."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        places = map(cgutils.int32_t, range(lanes.count))
+        return functools.reduce(builder.fadd, [builder.extract_element(*args, at) for at in places])
+
+    return types.float32(lanes), generate

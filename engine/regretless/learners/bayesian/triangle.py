@@ -6,7 +6,8 @@ Each row runs on to the end of its diagonal tile of 32 × 32, so every loop fill
 import numpy as np
 
 from regretless.learners.bayesian.basis import SIZE
-from regretless.native import Floats, compiled, vectorized
+from regretless.native import Floats, borrowing, compiled, vectorized
+from regretless.native.lanes import LANES, Lanes, load, sum_of, wide
 
 TILE = 32
 CELLS = SIZE * (SIZE + TILE) // 2
@@ -19,21 +20,29 @@ def cell(row: int, column: int) -> int:
     return TILE * (tile + 1) * (row - tile * TILE // 2) + column
 
 
-@vectorized
+@borrowing
+def _tile(matrix: Floats, at: int, vector: Floats, column: int, part: Lanes) -> Lanes:
+    """`part`, plus the products of one row of a tile with the vector."""
+    for j in range(0, TILE, LANES):
+        part = part + load(matrix, at + j, part) * load(vector, column + j, part)
+    return part
+
+
+@borrowing
 def quadratic_form(matrix: Floats, vector: Floats) -> float:
     """xᵀMx. The rows where x is zero are not read."""
-    total, start, tile = np.float32(0.0), np.uint64(0), np.uint64(TILE)
+    total = zero = wide()
+    start = 0
     for row in range(SIZE):
-        before = np.uint64(row // TILE * TILE)
+        before = row // TILE * TILE
         if vector[row] != 0.0:
-            outside = inside = np.float32(0.0)
-            for j in range(before):
-                outside += matrix[start + j] * vector[j]
-            for j in range(tile):
-                inside += matrix[start + before + j] * vector[before + j]
-            total += vector[row] * (outside + outside + inside)
-        start += before + tile
-    return float(total)
+            part = zero
+            for j in range(0, before, TILE):
+                part = part + _tile(matrix, start + j, vector, j, zero)
+            part = 2.0 * part + _tile(matrix, start + before, vector, before, zero)
+            total = total + vector[row] * part
+        start += before + TILE
+    return float(sum_of(total))
 
 
 @vectorized

@@ -12,7 +12,7 @@ from msrest.authentication import CognitiveServicesCredentials
 
 from regretless_service.personalizer.features import merged
 from tests.service.test_slates import logged
-from tests.support.servers import eventually
+from tests.support.servers import PATIENCE, eventually
 
 ACTIONS = [{"id": id_, "features": [{"kind": id_}]} for id_ in ("pasta", "salad", "soup")]
 SLOTS = [
@@ -228,9 +228,12 @@ def test_a_large_body_and_overload_have_personalizers_codes(start_server, tmp_pa
         return answer.is_error and (answer.status_code, answer.json()["error"]["code"])
 
     assert refusal(ACTIONS * 50) == (400, "PayloadSizeExceeded")
-    with socket.create_connection(("127.0.0.1", server.port)) as slow:
-        slow.sendall(b"POST /personalizer/rank HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n")
-        assert eventually(lambda: refusal(ACTIONS)) == (503, "OperationNotAllowed")
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as slow:
+        head = "POST /personalizer/rank HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n"
+        slow.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
+        # The server asks for the body only once this call holds the one place.
+        assert slow.recv(100).startswith(b"HTTP/1.1 100")
+        assert refusal(ACTIONS) == (503, "OperationNotAllowed")
     eventually(lambda: not refusal(ACTIONS))
 
 

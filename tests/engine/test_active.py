@@ -38,7 +38,8 @@ def refit(model, kept):
 def test_over_an_exact_oracle_a_threshold_takes_a_fiftieth_of_the_labels():
     spec = {"task": "binary", "learner": {"name": "lbfgs", "l2": 1e-9}}
     ends = [({"x": -1}, False, 1), ({"x": 1}, True, 1)]
-    active = Model(spec | {"reduction": {"name": "active", "temperature": 4, "floor": 1e-6}})
+    reduction = {"name": "active", "temperature": 4, "floor": 1e-6, "focus": 0}
+    active = Model(spec | {"reduction": reduction})
     refit(active, kept := list(ends))
     examples = list(threshold_stream(5000, 0, 0))
     for features, label in examples:
@@ -54,7 +55,7 @@ def test_over_an_exact_oracle_a_threshold_takes_a_fiftieth_of_the_labels():
 def test_noise_that_would_mislead_a_binary_search_does_not_mislead_it():
     model = Model({"task": "binary", "reduction": "active"})
     asked = [offer(model, *example) for example in threshold_stream(6000, 0.1, 0)]
-    assert sum(asked) < 3000
+    assert sum(asked) < 2000
     assert threshold_error(model) < 0.07
 
 
@@ -71,11 +72,28 @@ def test_the_probability_follows_the_odds_of_the_runner_up():
     assert short == answer | {"labels": answer["labels"][:1]}
 
 
-def test_it_asks_twice_as_often_as_it_is_wrong_however_sure_it_is():
-    model = Model({"task": "binary", "reduction": {"name": "active", "temperature": 0.01}})
-    for number in range(999):
-        model.learn(label=number % 5 != 0)
-    assert model.predict()["query_probability"] == pytest.approx(0.4, abs=0.02)
+def test_the_floor_finds_a_region_where_it_is_sure_and_wrong():
+    model = Model({"task": "binary", "reduction": "active"})
+    for number in range(2000):
+        model.learn({"kind": f"k{number % 2}"}, label=number % 2 == 0)
+    assert model.predict({"kind": "k0"})["query_probability"] == 0.02
+    for number in range(20_000):
+        offer(model, {"kind": f"k{number % 2}"}, False)
+    assert not model.predict({"kind": "k0"})["label"]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+@pytest.mark.parametrize(
+    ("focus", "given", "learned"),
+    [(0, 16, 16), (0.5, 16, 8), (1, 16, 4), (1, 4, 1), (1, 1, 1), (1, 0.5, 0.5)],
+)
+def test_the_weight_that_its_base_is_given(task, focus, given, learned):
+    reduction = {"name": "active", "temperature": 0.01, "floor": 0.25, "focus": focus}
+    model, plain = (teach(Model({"task": task, "reduction": it}), 100) for it in (reduction, None))
+    asked, label = next(stream(task, 1, seed=1))
+    assert model.learn(**asked, **label, weight=given)["query_probability"] == 0.25
+    plain.learn(**asked, **label, weight=learned)
+    assert plain.predict(**asked).items() <= model.predict(**asked).items()
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

@@ -2,8 +2,15 @@
 
 import math
 
+import xxhash
+
 from regretless.native import Struct, compiled
 from regretless.structures.hashing import combine
+
+
+def lot_of(event_id: str, seed: int = 0) -> float:
+    """A number in [0, 1) that is always the same for an event."""
+    return (xxhash.xxh3_64_intdigest(event_id.encode(), seed % 2**64) >> 11) / 2**53
 
 
 @compiled

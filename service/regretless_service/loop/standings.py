@@ -10,10 +10,10 @@ import heapq
 from typing import Any
 
 import msgspec
-import xxhash
 from msgspec import Struct, field
 
 from regretless.evaluation.scoreboard import Outcome, Scoreboard
+from regretless.structures.random import lot_of
 from regretless_service.loop.records import Closed, ClosedSlot, Decision
 from regretless_service.loop.specs import Mode
 from regretless_service.store.log import Entry
@@ -44,8 +44,8 @@ _decode_answer = msgspec.json.Decoder(_Answer).decode
 
 def turn_of(decision: Decision) -> tuple[int, float]:
     """When a decision's window ends, on the store's uptime, and a lot in [0, 1) to break ties."""
-    lot = (xxhash.xxh3_64_intdigest(decision.event_id.encode()) >> 11) / 2**53
-    return decision.uptime + round(decision.rewards.window_seconds * 1000), lot
+    ends = decision.uptime + round(decision.rewards.window_seconds * 1000)
+    return ends, lot_of(decision.event_id)
 
 
 class Standings(Struct):

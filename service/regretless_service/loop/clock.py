@@ -21,6 +21,7 @@ class Clock:
         self._store = store
         self._reading = Moment(0, 0)
         self._read_at = -math.inf
+        self._uptime = 0
         self._beating: asyncio.Task[None] | None = None
         self._failure: str | None = None
 
@@ -68,4 +69,9 @@ class Clock:
 
     def _carried_forward(self) -> Moment:
         elapsed = min(int((time.monotonic() - self._read_at) * 1000), LONGEST_BEAT)
-        return Moment(self._reading.time + elapsed, self._reading.uptime + elapsed)
+        uptime = self._reading.uptime + elapsed
+        # A reading runs ahead by as long as its heartbeat took, and the next must not take that
+        # back. A longer step back is a store that was rewound.
+        if not 0 < self._uptime - uptime <= LONGEST_BEAT:
+            self._uptime = uptime
+        return Moment(self._reading.time + elapsed, self._uptime)

@@ -74,7 +74,7 @@ def _damage(damage: Literal["drop", "halve"], deployment: Deployment, random: Ra
     proxies = deployment.fronts + deployment.backs
     for proxy in proxies:
         proxy.damage, proxy.cuts = damage, 0
-    eventually(lambda: all(proxy.cuts >= 10 for proxy in proxies), PATIENCE)
+    eventually(lambda: all(proxy.cuts >= 20 for proxy in proxies), PATIENCE)
     for proxy in proxies:
         proxy.damage = None
 

@@ -156,6 +156,7 @@ def test_a_fallback_cancels_the_decision_that_was_not_used(connect, network, sql
 def test_a_server_that_hangs_gives_the_baseline(connect, sqlite_service):
     model = sqlite_service.create()
     client = connect(model, sqlite_service.url, timeout=PATIENCE)
+    client.describe()  # With no connection made in time, there would be nothing to cancel.
     sqlite_service.process.send_signal(signal.SIGSTOP)
     try:
         assert client.decide(actions=ACTIONS, event_id="e", fallback_after=0.2).fallback

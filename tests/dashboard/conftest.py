@@ -24,7 +24,7 @@ OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-PATIENCE = 120_000
+PATIENCE = 240_000
 
 
 @pytest.fixture(scope="module")

@@ -23,6 +23,7 @@ def play(server, name, size):
         {"features": {"kind": f"k{n % 2}", **AWKWARD}, "actions": ACTIONS, "exclude": ["never"]}
         for n in range(size)
     ]
+    items = [item | {"event_id": f"e{n}"} for n, item in enumerate(items)]
     answers = server.post("/predict/batch", model=name, items=items)["items"]
     rewards = [
         {"event_id": answer["event_id"], "reward": float(answer["action"] == "ab"[n % 2])}
@@ -33,8 +34,9 @@ def play(server, name, size):
 
 
 def settled_model(server):
-    name = server.create(explore=UNIFORM, rewards={"window_seconds": 3})
+    name = server.create(explore=UNIFORM)
     play(server, name, 600)
+    server.skip(600)
     eventually(lambda: server.stats(name)["evaluation"]["decisions"] == 600)
     return name
 

@@ -55,7 +55,7 @@ def test_too_many_early_rewards_are_sampled_without_bias(monkeypatch):
 
 def test_a_served_bandit_is_found_to_beat_its_baseline(server):
     explore = {"name": "epsilon_greedy", "epsilon": 0.4}
-    name = server.create(explore=explore, rewards={"window_seconds": 600})
+    name = server.create(explore=explore, rewards={"window_seconds": 86_400})
     assert server.stats(name)["evaluation"]["verdict"] == "too_early"
 
     def play(size):
@@ -69,9 +69,10 @@ def test_a_served_bandit_is_found_to_beat_its_baseline(server):
 
     play(20)
     assert server.stats(name)["evaluation"]["decisions"] == 0
-    spec = {"task": "bandit", "explore": explore, "rewards": {"window_seconds": 3}}
+    spec = {"task": "bandit", "explore": explore, "rewards": {"window_seconds": 600}}
     assert server.http.put(f"/models/{name}", json=spec).status_code == 200
     play(300)
+    server.skip(600)
     eventually(lambda: server.stats(name)["evaluation"]["decisions"] == 300)
     evaluation = server.stats(name)["evaluation"]
     assert (evaluation["verdict"], evaluation["baseline"]["estimate"]) == ("better", 0)

@@ -35,7 +35,8 @@ class Loop:
         self.old.config.proxies.use_env_settings = False
 
     def rewards(self):
-        """What each event taught, once all have closed."""
+        """What each event taught, once all windows have ended."""
+        self.server.skip(600)
         eventually(lambda: not self.server.stats(self.name)["pending"])
         return {
             closed.decision.event_id: [slot.reward for slot in closed.slots]
@@ -49,7 +50,7 @@ def make_loop(sqlite_service):
 
 
 def test_the_older_client_ranks_rewards_and_activates(make_loop):
-    loop = make_loop(rewards={"window_seconds": 4})
+    loop = make_loop()
     actions = [old.models.RankableAction(**action) for action in ACTIONS]
     for event_id in ("a/b c", "activated", "never"):
         request = old.models.RankRequest(
@@ -73,7 +74,7 @@ def test_the_older_client_ranks_rewards_and_activates(make_loop):
 
 
 def test_the_newer_client_teaches_a_model_with_clicks_alone(make_loop):
-    loop, chance = make_loop(rewards={"window_seconds": 2}), random.Random(0)
+    loop, chance = make_loop(), random.Random(0)
     best = {"noon": "salad", "night": "soup"}
     for wave in range(3):
         clicks = 0
@@ -96,7 +97,7 @@ def test_the_newer_client_teaches_a_model_with_clicks_alone(make_loop):
 
 
 def test_slots_have_their_own_baselines_and_rewards(make_loop):
-    loop = make_loop(mode="apprentice", rewards={"window_seconds": 4, "aggregate": "sum"})
+    loop = make_loop(mode="apprentice", rewards={"aggregate": "sum"})
     for event_id in ("shown", "hidden"):
         request = {"actions": ACTIONS, "slots": SLOTS, "eventId": event_id, "deferActivation": True}
         answer = loop.new.rank_multi_slot(request)

@@ -106,7 +106,8 @@ def test_a_bad_request_does_not_spoil_those_in_flight_with_it(server):
     def teach(n):
         features = {"x": [1, "mixed"] if n % 4 == 0 else n}
         body = {"model": model, "features": features, "label": n}
-        return server.http.post("/learn", json=body).status_code
+        # One thread of httpx can close a pooled connection that another has begun to use.
+        return server.http.post("/learn", json=body, headers={"Connection": "close"}).status_code
 
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(teach, range(64))) == [422, 200, 200, 200] * 16
@@ -121,7 +122,7 @@ def test_what_each_reward_setting_teaches_when_the_window_ends(server):
         ({"default": -0.5}, [], -0.5),
         ({"default": None}, [], None),
     ]
-    models = [server.create(rewards=settings | {"window_seconds": 2}) for settings, _, _ in cases]
+    models = [server.create(rewards=settings) for settings, _, _ in cases]
     decisions = []
     for model, (_, rewards, _) in zip(models, cases):
         decisions.append(server.post("/predict", model=model, actions=ACTIONS, event_id="e"))
@@ -129,6 +130,7 @@ def test_what_each_reward_setting_teaches_when_the_window_ends(server):
         assert server.post("/reward/batch", model=model, items=items)["model_version"] == 0
         # A decision keeps the settings that it was made under.
         assert server.http.put(f"/models/{model}", json={"task": "bandit"}).status_code == 200
+    server.skip(600)
     for model, decision, (_, rewards, taught) in zip(models, decisions, cases):
         eventually(lambda model=model: server.stats(model)["pending"] == 0)
         local = Model({"task": "bandit"})

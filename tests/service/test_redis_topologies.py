@@ -14,6 +14,7 @@ from regretless_service.store.redis import keys_of
 from regretless_service.store.redis_url import Address, parse
 from tests.service import test_followers
 from tests.service.test_followers import NAME, checkpoint, question, sent, state, teach
+from tests.support.loops import worker
 from tests.support.redis_groups import SERVICE, Cluster, Node, SentinelGroup, make_certificate
 from tests.support.servers import eventually, free_port, until_it_works
 
@@ -172,15 +173,15 @@ async def test_a_write_is_acknowledged_only_once_a_replica_has_it(workers, tmp_p
         assert replica.ask("XLEN", keys_of(NAME)[1]) == 3
 
 
-async def test_waiting_for_the_disk_works_or_says_why_not(workers, tmp_path):
+async def test_waiting_for_the_disk_works_or_says_why_not(tmp_path):
     with Node(tmp_path, "--appendfsync", "everysec") as node:
         url = f"redis://127.0.0.1:{node.port}?wait_disk=true"
         if tuple(map(int, node.ask("INFO")["redis_version"].split("."))) >= (7, 2):
-            loop = workers(url)
-            assert (await learn(loop, "first"))["model_version"] == 1
-            node.ask("CONFIG", "SET", "appendfsync", "no")
-            with pytest.raises(StoreUnavailableError, match="on its disk"):
-                await teach(loop, 2)
+            async with worker(url) as loop:
+                assert (await learn(loop, "first"))["model_version"] == 1
+                node.ask("CONFIG", "SET", "appendfsync", "no")
+                with pytest.raises(StoreUnavailableError, match="on its disk"):
+                    await teach(loop, 2)
             node.ask("CONFIG", "SET", "appendonly", "no")
             node.ask("FLUSHALL")
         assert "needs Redis 7.2 and `appendonly yes`" in await refusal(url)

@@ -11,7 +11,7 @@ from tests.support.servers import RedisServer, eventually
 
 ASKED = {"features": {"device": "phone"}, "actions": ["a", "b"]}
 TAUGHT = {**ASKED, "action": "a", "probability": 0.5, "reward": 1}
-WINDOW = 4
+WINDOW = 6
 
 
 def test_kill_9_loses_nothing_and_downtime_does_not_count(start_server, store_url):

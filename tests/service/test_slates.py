@@ -79,7 +79,7 @@ def test_a_reward_must_name_a_slot_that_exists(server):
 
 
 def test_only_what_was_seen_is_learned_and_all_is_logged(server):
-    model = server.create(rewards={"window_seconds": 3, "default": -1})
+    model = server.create(rewards={"default": -1})
     items = [{"actions": ACTIONS, "defer": True, "event_id": id_} for id_ in ("on", "off", "paid")]
     items += [{"actions": ACTIONS, "defer": True, "event_id": id_, "slots": 3} for id_ in "st"]
     server.post("/predict/batch", model=model, items=items)
@@ -90,6 +90,7 @@ def test_only_what_was_seen_is_learned_and_all_is_logged(server):
     assert tell(server, model, "/activate", "s", slot=0) == "accepted"
     assert tell(server, model, "/reward", "s", slot=2, reward=5) == "accepted"
     assert tell(server, model, "/activate", "t") == "accepted"
+    server.skip(600)
     eventually(lambda: not server.stats(model)["pending"])
     assert tell(server, model, "/activate", "off") == 410
     assert {

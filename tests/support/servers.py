@@ -1,12 +1,14 @@
 """Real `redis-server` and `regretless serve` processes on free loopback ports."""
 
 import asyncio
+import atexit
 import contextlib
 import itertools
 import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -16,15 +18,29 @@ import httpx
 import redis
 
 from regretless_service.errors import UnavailableError
+from regretless_service.store.redis import CLOCK
 
 PATIENCE = 240
 """Seconds. A first start compiles, perhaps on a busy machine."""
 
 
+_reserved = contextlib.ExitStack()
+atexit.register(_reserved.close)
+
+
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """A port that nothing listens on.
+
+    Linux lets a server share a port with a socket that does not listen, and hands it to nobody
+    else. So it is safe from other tests while its server starts, or is down.
+    """
+    with contextlib.ExitStack() as holding:
+        holder = holding.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        if sys.platform == "linux":
+            _reserved.push(holding.pop_all())
+        return holder.getsockname()[1]
 
 
 def eventually(condition, seconds=30):
@@ -167,6 +183,16 @@ class Server(Process):
         response = self.http.put(f"/models/{name}", json={"task": task, **spec})
         assert response.status_code == 201, response.text
         return name
+
+    def skip(self, seconds):
+        """Move the store's uptime on, which ends windows. The next heartbeat finds it so."""
+        if self.store.startswith("sqlite"):
+            file = sqlite3.connect(self.store.removeprefix("sqlite:///"), PATIENCE)
+            with contextlib.closing(file), file:
+                file.execute("UPDATE clock SET uptime = uptime + ?", (1000 * seconds,))
+        else:
+            with redis.Redis.from_url(self.store) as client:
+                client.hincrby(CLOCK, "uptime", 1000 * seconds)
 
     def stats(self, name="default"):
         response = self.http.get(f"/models/{name}")

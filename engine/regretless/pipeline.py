@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from regretless import registry
 from regretless.errors import (
     ExampleError,
     LimitError,
@@ -52,7 +53,8 @@ class Pipeline:
         top = self._stack.levels[1].layer
         self._active = top if isinstance(top, Active) else None
         self._stack.link()
-        self.train(self.parse([]))
+        self.train(Batch())
+        self.parse([])
         self.nbytes  # noqa: B018 (it compiles the access to arrays)
         with contextlib.suppress(OSError):
             _marker(self._stack).touch()
@@ -63,11 +65,10 @@ class Pipeline:
         return _marker(Stack(complete(spec))).exists()
 
     @staticmethod
-    def compile_front(spec: Mapping[str, Any]) -> None:
-        """Fill the disk cache with the reader and the task, which making a pipeline does last."""
-        task = Stack(complete(spec)).task
-        batch = parser.parse([], Recipe(FeatureSpec()), _DEFAULT_LIMITS, task.reader)
-        task.run(batch, True, False)
+    def compile_reader(spec: Mapping[str, Any]) -> None:
+        """Fill the disk cache with the reader, which making a pipeline compiles last."""
+        reader = registry.load("task", spec["task"]).reader
+        parser.parse([], Recipe(FeatureSpec()), _DEFAULT_LIMITS, reader)
 
     @classmethod
     def from_bytes(

@@ -2,7 +2,7 @@
 
 Compiling holds the GIL for seconds, so a stack that is not in the disk cache is first compiled by a
 subprocess: this module, run with a spec on its standard input. It begins with the layers, while a
-second one compiles what comes before them.
+second one compiles the reader of requests.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ from regretless_service.errors import UnavailableError
 logger = logging.getLogger(__name__)
 
 ANY_SIZE = 2**62
-_WHOLE, _FRONT = "whole", "front"
+_WHOLE, _READER = "whole", "reader"
 
 
 class Compiler:
@@ -61,7 +61,7 @@ class Compiler:
             if _is_cached(spec):
                 return
             logger.info("Compiling a %s stack; later starts will find it cached", spec["task"])
-            parts = (_FRONT, _WHOLE) if (os.cpu_count() or 1) > 1 else (_WHOLE,)
+            parts = (_READER, _WHOLE) if (os.cpu_count() or 1) > 1 else (_WHOLE,)
             await asyncio.gather(*(_compile_apart(spec, part) for part in parts))
 
 
@@ -90,8 +90,8 @@ def _main(spec: dict[str, Any], part: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # The server's other models come first.
     gc.disable()  # Compiling makes millions of objects, and keeps most of them.
-    if part == _FRONT:
-        Pipeline.compile_front(spec)
+    if part == _READER:
+        Pipeline.compile_reader(spec)
     else:
         Pipeline(spec)
     if spec["task"] == "bandit":

@@ -8,6 +8,7 @@ import click
 
 from bench.bandit.labelled import read
 from bench.multiclass.data import find
+from bench.tables import header, row
 from regretless import Model
 from regretless.files.scoring import evaluate
 from regretless.files.training import train
@@ -41,31 +42,31 @@ def error(folder: Path, name: str, learner: Any, passes: int = 1) -> float:
 
 def tabular(folder: Path) -> None:
     sets = ("magic", "letter", "pendigits")
-    _header("error, one pass", *sets)
+    header("error, one pass", *sets)
     for title, learner in LEARNERS.items():
-        _row(title, *(error(folder, name, learner) for name in sets))
+        row(title, *(error(folder, name, learner) for name in sets))
 
 
 def mnist(folder: Path) -> None:
-    _header("error, MNIST", "one pass", "up to 10 passes")
+    header("error, MNIST", "one pass", "up to 10 passes")
     for learner in ("network", "linear"):
-        _row(f"`{learner}`", *(error(folder, "mnist", learner, passes) for passes in (1, 10)))
+        row(f"`{learner}`", *(error(folder, "mnist", learner, passes) for passes in (1, 10)))
 
 
 def multilabel(folder: Path) -> None:
     sets = ("bibtex", "yeast")
-    _header("P@1, `ova`, up to 10 passes", *sets)
+    header("P@1, `ova`, up to 10 passes", *sets)
     for learner in ("newton", "network"):
         spec = {"task": "multilabel", "reduction": "ova", "learner": learner}
         parts = [[folder / f"multilabel/{n}.{p}.txt.gz" for p in ("train", "test")] for n in sets]
-        _row(f"`{learner}`", *(measures(spec, a, b, 10)["precision@1"] for a, b in parts))
+        row(f"`{learner}`", *(measures(spec, a, b, 10)["precision@1"] for a, b in parts))
 
 
 def bandit(folder: Path) -> None:
     sets = ("magic", "pendigits")
-    _header("wrong choices in 10,000 rounds", *sets)
+    header("wrong choices in 10,000 rounds", *sets)
     for learner in ("bayesian", "linear", "network"):
-        _row(f"`{learner}`", *(_wrong_choices(folder, name, learner) for name in sets))
+        row(f"`{learner}`", *(_wrong_choices(folder, name, learner) for name in sets))
 
 
 def _wrong_choices(folder: Path, name: str, learner: str) -> float:
@@ -91,14 +92,6 @@ def main(suites: Sequence[str], data: Path) -> None:
     for suite in suites or SUITES:
         SUITES[suite](data)
     print(f"\n{CREDIT}")
-
-
-def _header(*names: str) -> None:
-    print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
-
-
-def _row(name: str, *shares: float) -> None:
-    print("|", " | ".join([name, *(f"{100 * each:.1f}" for each in shares)]), "|", flush=True)
 
 
 if __name__ == "__main__":

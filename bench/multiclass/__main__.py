@@ -8,6 +8,7 @@ import click
 
 from bench.multiclass import vowpal
 from bench.multiclass.data import CREDIT, TABULAR, DataSet, find
+from bench.tables import header, row
 from regretless.files.scoring import evaluate
 from regretless.files.training import train
 from regretless.pipeline import Pipeline
@@ -26,35 +27,35 @@ def error(data: DataSet, spec: Mapping[str, Any], passes: int) -> float:
 
 def banking77(folder: Path) -> None:
     data = find(folder, "banking77")
-    _header("banking77", "one pass", "up to 10 passes")
+    header("banking77", "one pass", "up to 10 passes")
     for name, spec in (("default, with `features.text`", TEXT), ("default, without", {})):
-        _row(name, *(error(data, spec, passes) for passes in PASSES))
+        row(name, *(error(data, spec, passes) for passes in PASSES))
     _vowpal_rows(data, "`--oaa`", VW_OAA)
     _vowpal_rows(data, "`--oaa --ngram 2`", "--oaa {k} -b 24 --ngram 2")
 
 
 def aloi(folder: Path) -> None:
     data = find(folder, "aloi")
-    _header("ALOI", "one pass", "up to 10 passes")
+    header("ALOI", "one pass", "up to 10 passes")
     for name, spec in (("default", {}), ("`recall_tree`", {"reduction": "recall_tree"})):
-        _row(name, *(error(data, spec, passes) for passes in PASSES))
+        row(name, *(error(data, spec, passes) for passes in PASSES))
     _vowpal_rows(data, "`--oaa`", VW_OAA)
     _vowpal_rows(data, "`--recall_tree`", "--recall_tree {k} -b 24")
 
 
 def tabular(folder: Path) -> None:
     sets = [find(folder, name) for name in TABULAR]
-    _header("one pass", *TABULAR)
-    _row("default", *(error(data, {}, 1) for data in sets))
+    header("one pass", *TABULAR)
+    row("default", *(error(data, {}, 1) for data in sets))
     bayesian = {"reduction": "oaa", "learner": "bayesian"}
-    _row("`oaa` over `bayesian`", *(error(data, bayesian, 1) for data in sets))
-    _row("VW `--oaa`, default", *(vowpal.error(data, VW_OAA, 1) for data in sets))
-    _row("VW `--oaa`, tuned", *(vowpal.best_error(data, VW_OAA, 1) for data in sets))
+    row("`oaa` over `bayesian`", *(error(data, bayesian, 1) for data in sets))
+    row("VW `--oaa`, default", *(vowpal.error(data, VW_OAA, 1) for data in sets))
+    row("VW `--oaa`, tuned", *(vowpal.best_error(data, VW_OAA, 1) for data in sets))
 
 
 def reductions(folder: Path) -> None:
     sets = {"letter": {}, "banking77": TEXT, "aloi": {}}
-    _header("one pass", *sets)
+    header("one pass", *sets)
     for reduction in REGISTRY["multiclass"]:
         errors = [
             error(find(folder, name), {"reduction": reduction, **spec}, 1)
@@ -62,7 +63,7 @@ def reductions(folder: Path) -> None:
             else None
             for name, spec in sets.items()
         ]
-        _row(f"`{reduction}`", *errors)
+        row(f"`{reduction}`", *errors)
 
 
 SUITES = {suite.__name__: suite for suite in (banking77, aloi, tabular, reductions)}
@@ -79,17 +80,8 @@ def main(suites: Sequence[str], data: Path) -> None:
 
 
 def _vowpal_rows(data: DataSet, name: str, flags: str) -> None:
-    _row(f"VW {name}, default", vowpal.error(data, flags, 1), None)
-    _row(f"VW {name}, tuned", *(vowpal.best_error(data, flags, passes) for passes in PASSES))
-
-
-def _header(*names: str) -> None:
-    print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
-
-
-def _row(name: str, *errors: float | None) -> None:
-    cells = ["" if each is None else f"{100 * each:.1f}" for each in errors]
-    print(f"| {' | '.join([name, *cells])} |", flush=True)
+    row(f"VW {name}, default", vowpal.error(data, flags, 1), None)
+    row(f"VW {name}, tuned", *(vowpal.best_error(data, flags, passes) for passes in PASSES))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
-"""Uvicorn's HTTP protocol, with a successful answer's head and body in one packet.
+"""Uvicorn's HTTP protocol, with two changes.
 
-Uvicorn writes them apart. That costs a second system call, and wakes the client twice.
+A successful answer's head and body go in one packet. Uvicorn writes them apart, which costs a
+second system call and wakes the client twice. And a client that falls silent within a body is hung
+up on, or it would hold its place among the calls in flight for ever.
 """
 
 import asyncio
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+SILENCE_SECONDS = 60
 
 
 class _Joining:
@@ -34,12 +38,36 @@ class _Joining:
         self._transport.close()
 
 
-class OneWriteProtocol(HttpToolsProtocol):
+class HttpProtocol(HttpToolsProtocol):
     """For `uvicorn.run(http=...)`."""
+
+    _silence: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         self._joining = _Joining(transport)
         super().connection_made(cast(asyncio.Transport, self._joining))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._silence is not None:
+            self._silence.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._silence is not None:
+            self._silence.cancel()
+        super().data_received(data)
+        self._await_body()
+
+    def _await_body(self) -> None:
+        is_open = self.cycle and self.cycle.more_body and not self.cycle.response_complete
+        self._silence = self.loop.call_later(SILENCE_SECONDS, self._give_up) if is_open else None
+
+    def _give_up(self) -> None:
+        cycle = self.cycle
+        if self.flow.read_paused or cycle.waiting_for_100_continue or cycle.response_complete:
+            self._await_body()  # The silence is not the client's doing.
+        else:
+            self.transport.close()
 
     def on_response_complete(self) -> None:
         if self._joining.held:  # The answer to HEAD has no body.

@@ -77,7 +77,7 @@ def serve(**options: Any) -> None:
         port=settings.port,
         workers=settings.workers,
         lifespan="on",
-        http="regretless_service.api.protocol:OneWriteProtocol",
+        http="regretless_service.api.protocol:HttpProtocol",
         ws="none",
         log_config=logs.configuration(settings),
         log_level=settings.log_level,

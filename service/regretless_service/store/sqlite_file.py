@@ -7,7 +7,9 @@ a sleep, and a thread copies the write-ahead log into the file.
 
 import asyncio
 import contextlib
+import functools
 import logging
+import os
 import sqlite3
 import threading
 import time
@@ -24,6 +26,7 @@ APPLICATION_ID = int.from_bytes(b"RGLS")
 LOCK_SECONDS = 5
 FLUSH_SECONDS = 0.1
 LONGEST_WAL_PAGES = 8192
+LAST_PAGES, MOST_PASSES = 256, 8
 
 SCHEMA = """
 CREATE TABLE clock (time INTEGER NOT NULL, uptime INTEGER NOT NULL);
@@ -139,12 +142,8 @@ class SqliteFile:
                     continue
                 self._written = False
                 try:
-                    _, pages, _ = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-                    if pages > LONGEST_WAL_PAGES:
-                        # Under steady writes the log never runs dry: stop them for the last pages.
-                        connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-                        connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()
-                except sqlite3.Error as error:
+                    _flush_log(connection, self._path)
+                except (OSError, sqlite3.Error) as error:
                     logger.warning("Could not flush SQLite's write-ahead log: %s", error)
 
     def close(self) -> None:
@@ -152,3 +151,27 @@ class SqliteFile:
         self._closing.set()
         self._flusher.join()
         self._connection.close()
+
+
+def _flush_log(connection: sqlite3.Connection, path: Path) -> None:
+    """Copy the write-ahead log into the file, and see that a long one starts over.
+
+    Under steady writes the log never runs dry, so they are stopped for its last pages. Each pass
+    before that copies what arrived during the one before, until few are left.
+    """
+    copied = 0
+    for _ in range(MOST_PASSES):
+        _, pages, _ = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        if pages <= LONGEST_WAL_PAGES:
+            return
+        if copied and pages - copied <= LAST_PAGES:
+            break
+        copied = pages
+        os.fsync(_descriptor_of(path))  # or SQLite would do it all while the writes are stopped
+    connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()
+
+
+@functools.cache
+def _descriptor_of(path: Path) -> int:
+    """Never closed: closing any descriptor of a file drops all of this process's locks on it."""
+    return os.open(path, os.O_RDWR)

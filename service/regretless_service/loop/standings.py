@@ -7,6 +7,7 @@ and they are counted in the order in which their windows end, which no outcome c
 
 import copy
 import heapq
+import struct
 from typing import Any
 
 import msgspec
@@ -28,6 +29,12 @@ APPRENTICE = (
     "An apprentice always answers the baseline, so its logs cannot show a gain. "
     "Set `mode` to `online` to find out."
 )
+
+_HELD = struct.Struct(">QdQddddIId")
+"""A `turn_of` and an `Outcome`. Turns are never negative, so these bytes sort as turns do.
+
+A checkpoint writes tens of thousands at once, and as JSON numbers they would stall the worker.
+"""
 
 
 class _Ranked(Struct, gc=False):
@@ -54,7 +61,7 @@ class Standings(Struct):
     board: Scoreboard = field(default_factory=Scoreboard)
     since: int = 0
     """When the model was last reset or replaced. Earlier decisions were not its own."""
-    held: list[tuple[int, float, Outcome]] = field(default_factory=list)
+    held: list[bytes] = field(default_factory=list)
     """A heap, by `turn_of`."""
     swept_at: int = 0
     sampled_share: float = 1.0
@@ -66,7 +73,8 @@ class Standings(Struct):
         counts = decision.time >= self.since and decision.mode != "apprentice"
         is_drawn = lot < self.sampled_share or ends > self.sampled_until
         if counts and is_drawn and slot.reward is not None:
-            heapq.heappush(self.held, (ends, lot, _outcome(decision.time, slot, slot.reward)))
+            outcome = _outcome(decision.time, slot, slot.reward)
+            heapq.heappush(self.held, _HELD.pack(ends, lot, *outcome))
         if closed.closing.closed_by == "window":
             self.swept_at = entry.time
             self._release(ends)
@@ -77,17 +85,17 @@ class Standings(Struct):
 
     def _release(self, uptime: int) -> None:
         """Count the decisions whose windows ended before `uptime`. All of them must be logged."""
-        held = self.held
-        while held and held[0][0] < uptime:
-            self.board.add(heapq.heappop(held)[2])
+        held, bar = self.held, uptime.to_bytes(8)
+        while held and held[0] < bar:
+            self.board.add(_HELD.unpack(heapq.heappop(held))[2:])
         if uptime > self.sampled_until:
             self.sampled_share = 1.0
 
     def _thin(self) -> None:
         """The same rule then applies to their contemporaries that are yet to close."""
-        self.sampled_until = max(self.sampled_until, max(self.held)[0])
+        self.sampled_until = max(self.sampled_until, _HELD.unpack(max(self.held))[0])
         while True:
-            self.held = [each for each in self.held if each[1] < self.sampled_share]
+            self.held = [each for each in self.held if _HELD.unpack(each)[1] < self.sampled_share]
             if len(self.held) <= MOST_HELD * 3 // 4:
                 return heapq.heapify(self.held)
             self.sampled_share /= 2

@@ -19,7 +19,7 @@ from regretless.features.recipe import FeatureSpec, Recipe
 from regretless.label_change import LabelChange, Rename, Retire
 from regretless.limits import Limits
 from regretless.model_file import Snapshot
-from regretless.native import cache
+from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of
 from regretless.reductions.active import Active
 from regretless.requests import LearnRequest, Request, id_of
@@ -215,8 +215,9 @@ class Pipeline:
             set_parameters(self._stack.levels[1].layer, spec["explore"])
         self.spec = spec
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self.spec, read_state(self._task))
+    def snapshot(self, room: Bytes | None = None) -> Snapshot:
+        """A copy, which is quickest in `room_for(nbytes)`."""
+        return Snapshot(self.spec, read_state(self._task, room))
 
 
 def _marker(stack: Stack) -> Path:

@@ -86,10 +86,10 @@ async def test_while_a_large_model_is_copied_only_learning_waits(workers, store_
     before, snapshot = await state(loop), Pipeline.snapshot
     copying, may_finish = threading.Event(), threading.Event()
 
-    def slow_snapshot(pipeline):
+    def slow_snapshot(pipeline, room=None):
         copying.set()
         may_finish.wait(PATIENCE)
-        return snapshot(pipeline)
+        return snapshot(pipeline, room)
 
     monkeypatch.setattr("regretless_service.loop.follower.SMALL_BYTES", 0)
     monkeypatch.setattr(Pipeline, "snapshot", slow_snapshot)

@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from regretless.native.arrays import Bytes
 from regretless.native.interface import Interface
 from regretless.native.struct import Field, Struct
+
+_ALIGNMENT, _SLACK = 8, 4096
 
 
 def stored_fields(
@@ -24,13 +29,23 @@ def stored_fields(
             yield prefix + name, struct, field
 
 
-def read_state(struct: Struct) -> dict[str, Any]:
-    """A copy of the state."""
+def read_state(struct: Struct, room: Bytes | None = None) -> dict[str, Any]:
+    """A copy of the state. Its arrays lie in `room`, as far as they fit."""
     state = {}
     for name, holder, field in stored_fields(struct):
-        value = getattr(holder, field.name)
-        state[name] = value.copy() if field.is_array else value
+        value = state[name] = getattr(holder, field.name)
+        if field.is_array and room is not None and value.nbytes <= len(room):
+            state[name] = np.ndarray(value.shape, value.dtype, room)
+            np.copyto(state[name], value)
+            room = room[value.nbytes + -value.nbytes % _ALIGNMENT :]
+        elif field.is_array:
+            state[name] = value.copy()
     return state
+
+
+def room_for(size: int) -> Bytes:
+    """Memory for `read_state`, mapped ahead: that can take ten times as long as the copy."""
+    return np.ones(size + _SLACK, np.uint8)
 
 
 def write_state(struct: Struct, state: dict[str, Any]) -> None:

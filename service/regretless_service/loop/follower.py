@@ -11,6 +11,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from regretless.errors import ModelFileError, NewerFormatError
+from regretless.native import Bytes
+from regretless.native.state import room_for
 from regretless.pipeline import Pipeline
 from regretless_service.errors import DamagedError, NewerStateError, StoreUnavailableError
 from regretless_service.loop.batching import Batcher
@@ -76,6 +78,7 @@ class Follower:
         self._stuck = False
         self._failed_at, self._failure = 0.0, ""
         self._entries_a_turn = 16
+        self._capturing = asyncio.Lock()
         self._copying: asyncio.Task[Capture] | None = None
         self._context = context
         self._store = context.store
@@ -95,7 +98,7 @@ class Follower:
         """Commit `operation`, along with whatever else is in flight, and apply what it logs."""
         write = Write(operation, items, requests, time.monotonic())
         if self._copying is not None and not isinstance(operation, Decide):
-            return asyncio.create_task(self._write_after_copying(self._copying, write))
+            return asyncio.create_task(self._write_after_copying(write))
         return self._commits.submit(write, items)
 
     async def sync(self) -> None:
@@ -104,28 +107,32 @@ class Follower:
 
     async def capture(self) -> Capture:
         """A copy of the replica. While a thread copies a large one, only learning waits."""
-        while self._copying is not None:
-            await asyncio.wait([self._copying])
-        if self.replica.pipeline.nbytes <= SMALL_BYTES:
-            return self.replica.capture()
-        self._copying = asyncio.create_task(self._copy(self.write(None, 0)))
-        return await asyncio.shield(self._copying)
+        async with self._capturing:
+            await self._copied()  # by a caller that was cancelled
+            if (size := self.replica.pipeline.nbytes) <= SMALL_BYTES:
+                return self.replica.capture()
+            room = await asyncio.to_thread(room_for, size)
+            self._copying = asyncio.create_task(self._copy(self.write(None, 0), room))
+            return await asyncio.shield(self._copying)
 
-    async def _copy(self, last_to_learn: asyncio.Future[Written]) -> Capture:
+    async def _copy(self, last_to_learn: asyncio.Future[Written], room: Bytes) -> Capture:
         try:
             await last_to_learn
-            return await asyncio.to_thread(self.replica.capture)
+            return await asyncio.to_thread(self.replica.capture, room)
         finally:
             self._copying = None
 
-    async def _write_after_copying(self, copying: asyncio.Task[Capture], write: Write) -> Written:
-        await asyncio.wait([copying])
+    async def _copied(self) -> None:
+        if self._copying is not None:
+            await asyncio.wait([self._copying])
+
+    async def _write_after_copying(self, write: Write) -> Written:
+        await self._copied()
         return await self.write(write.operation, write.items, write.requests)
 
     async def finish(self) -> None:
         """Wait for the commits that are under way."""
-        if self._copying is not None:
-            await asyncio.wait([self._copying])
+        await self._copied()
         await self._commits.finish()
 
     async def restore(self, asked: Asked | None = None) -> dict[int, Answer]:

@@ -11,6 +11,7 @@ from msgspec import Raw
 from regretless.errors import ExampleError
 from regretless.limits import UNLIMITED
 from regretless.model_file import Snapshot
+from regretless.native import Bytes
 from regretless.pipeline import Pipeline
 from regretless_service.errors import DamagedError
 from regretless_service.loop.folds import FOLDS, Fold
@@ -98,9 +99,9 @@ class Replica:
         folds = {name: Raw(msgspec.json.encode(fold)) for name, fold in self.folds.items()}
         return State(self.spec, folds, dict(self.files), self.skipped)
 
-    def capture(self) -> Capture:
+    def capture(self, room: Bytes | None = None) -> Capture:
         """A copy of it all. Predictions may go on meanwhile, but nothing may be learned."""
-        version, snapshot = self.pipeline.version, self.pipeline.snapshot()
+        version, snapshot = self.pipeline.version, self.pipeline.snapshot(room)
         return Capture(self.sequence, self.chain, version, self.state(), snapshot)
 
     @classmethod

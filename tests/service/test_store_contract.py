@@ -94,6 +94,18 @@ async def test_a_name_is_taken_once(store):
     assert await store.find("News") is None
 
 
+async def test_a_head_is_found_until_its_decision_is_forgotten(store):
+    await run(store, decide("open", "closed"))
+    await run(store, teach("example"))
+    await run(store, reward("closed"))
+    await run(store, Reward([Signal(b"early", b"", b"{}", "cancel")], patience=1000))
+    ids = [b"closed", b"never", b"example", b"early", b"open"]
+    assert await store.heads(KEY, ids) == [event("closed").head, b"", b"", b"", event("open").head]
+    await swept(store, 100)
+    await swept(store, 1100)
+    assert await store.heads(KEY, ids) == [b""] * 5
+
+
 async def test_nothing_of_a_deleted_model_reaches_its_namesake(store):
     await run(store, decide("a"))
     await store.put_chunk(KEY, "blob", 0, b"x")

@@ -28,6 +28,7 @@ from regretless_service.loop.items import (
     Sent,
 )
 from regretless_service.loop.models import DEFAULT, Loop
+from regretless_service.loop.turns import each_in_turns
 
 Name = Annotated[str, Meta(min_length=1)]
 Version = Annotated[int, Meta(ge=0)]
@@ -127,7 +128,7 @@ async def cancel(loop: Loop, body: bytes) -> Answer:
 async def predict_batch(loop: Loop, body: bytes) -> Answer:
     """Choose or predict for several items."""
     call = decode(_predict_batch, body)
-    items = [Sent(*item) for item in _items(loop, call, _predict_item)]
+    items = await _items(loop, call, lambda body: Sent(body, decode(_predict_item, body)))
     answers = await loop.predict(call.model or DEFAULT, items, call.min_model_version)
     return await _batch_answer(loop, call, answers)
 
@@ -135,14 +136,14 @@ async def predict_batch(loop: Loop, body: bytes) -> Answer:
 async def learn_batch(loop: Loop, body: bytes) -> Answer:
     """Teach a model several examples, in order."""
     call = decode(_learn_batch, body)
-    items = [Sent(*item) for item in _items(loop, call, _learn_item)]
+    items = await _items(loop, call, lambda body: Sent(body, decode(_learn_item, body)))
     return await _batch_answer(loop, call, await loop.learn(call.model or DEFAULT, items))
 
 
 async def reward_batch(loop: Loop, body: bytes) -> Answer:
     """Report several rewards. Each has a `status` of its own."""
     call = decode(_reward_batch, body)
-    items = [item for _, item in _items(loop, call, _reward_item)]
+    items = await _items(loop, call, lambda body: decode(_reward_item, body))
     answers = await loop.reward(call.model or DEFAULT, items)
     for answer in answers:
         if answer["status"] == "wrong_slot":
@@ -169,17 +170,10 @@ async def _signal(loop: Loop, call: RewardCall | ActivateCall | CancelCall) -> A
     return answer
 
 
-def _items(loop: Loop, batch: Batch, decoder: Decoder[T]) -> list[tuple[bytes, T]]:
+async def _items(loop: Loop, batch: Batch, read: Callable[[bytes], T]) -> list[T]:
     if len(batch.items) > (most := loop.context.settings.max_batch_items):
         raise LimitError(f"a batch may have at most {most} items; split it", "/items")
-    items = []
-    for position, body in enumerate(map(bytes, batch.items)):
-        try:
-            items.append((body, decode(decoder, body)))
-        except ExampleError as error:
-            error.item = position
-            raise
-    return items
+    return await each_in_turns(lambda item: read(bytes(item)), batch.items)
 
 
 async def _batch_answer(loop: Loop, batch: Batch, answers: list[Answer]) -> Answer:

@@ -8,39 +8,65 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from regretless.limits import LARGEST_WEIGHT
+from regretless_service.errors import EventConflictError, StoreUnavailableError
+from regretless_service.loop.batching import Batcher
+from regretless_service.loop.context import Context
+from regretless_service.loop.deciding import Predicted, decide
 from regretless_service.loop.follower import Follower
-from regretless_service.loop.items import CancelItem, Sent
+from regretless_service.loop.items import Answer, CancelItem, Sent, mint_id
 from regretless_service.loop.records import Decision, Report, encode, load
-from regretless_service.loop.specs import terms_of
-from regretless_service.store.operations import Decide, Event, Reward, Signal
-
-_NO_FINGERPRINT = b"?"
+from regretless_service.store.interface import ModelKey
+from regretless_service.store.operations import Reward, Signal
 
 
-async def recall(follower: Follower, ids: Iterable[str | None]) -> dict[str, float]:
-    """The probability of each query that the store remembers under one of `ids`.
+async def ask(
+    context: Context,
+    follower: Follower,
+    items: Sequence[Sent],
+    predictions: Batcher[Sequence[Sent], Predicted],
+) -> list[Answer]:
+    """An answer for each item. Only those that ask for a label are stored."""
+    try:
+        repeats = await recall(context, follower.key, items)
+    except StoreUnavailableError:
+        if not context.settings.keep_deciding:
+            raise
+        repeats = {}
+    for _, request in items:
+        request.event_id = request.event_id or mint_id()
+    answers, version, spec = await predictions.submit(items, len(items))
+    ids = [request.event_id for _, request in items]
+    kept = [at for at, each in enumerate(answers) if each.get("query") or ids[at] in repeats]
+    stored = {}
+    if kept:
+        asked, queries = [items[at] for at in kept], [answers[at] for at in kept]
+        try:
+            predicted = Predicted(queries, version, spec)
+            decided = await decide(context, follower, asked, predicted, spec.rewards)
+        except EventConflictError as error:
+            error.item = kept[error.item or 0]
+            raise
+        stored = dict(zip(kept, decided))
+    return [
+        stored.get(at) or {"event_id": ids[at], **answer, "model_version": version}
+        for at, answer in enumerate(answers)
+    ]
 
-    With a cap of 0, `Decide` stores nothing. Under a wrong fingerprint it tells which ids it knows,
-    and under the right ones it gives their heads.
-    """
-    terms = terms_of(follower.replica.spec.rewards)
-    wanted = [Event(each.encode(), _NO_FINGERPRINT, b"", b"", b"") for each in set(ids) if each]
-    while wanted:
-        outcome, _ = await follower.write(Decide(wanted, terms, 0), len(wanted))
-        if outcome.status != "mismatch":
-            break
-        known = [Event(wanted[at].id, mark, b"", b"", b"") for at, mark, _ in outcome.items]
-        outcome, _ = await follower.write(Decide(known, terms, 0), len(known))
-        if outcome.status == "done":  # Otherwise one was forgotten between the two.
-            queries = [load(Decision, head) for head in outcome.items]
-            answers = {each.event_id: msgspec.json.decode(each.answer) for each in queries}
-            return {key: it["query_probability"] for key, it in answers.items() if it.get("query")}
-    return {}
+
+async def recall(context: Context, key: ModelKey, items: Sequence[Sent]) -> dict[str, float]:
+    """By event id, the probability of each query that the store remembers among `items`."""
+    ids = [request.event_id.encode() for _, request in items if request.event_id]
+    heads = await context.store.heads(key, ids) if ids else []
+    queries = [load(Decision, head) for head in heads if head]
+    answers = {each.event_id: msgspec.json.decode(each.answer) for each in queries}
+    return {name: each["query_probability"] for name, each in answers.items() if each.get("query")}
 
 
-async def weights_of(follower: Follower, items: Sequence[Sent]) -> dict[str | None, float]:
+async def weights_of(
+    context: Context, key: ModelKey, items: Sequence[Sent]
+) -> dict[str | None, float]:
     """By event id, the weight of each example that answers a query: its own, over P."""
-    chances = await recall(follower, (request.event_id for _, request in items))
+    chances = await recall(context, key, items)
     weights: dict[str | None, float] = {}
     for _, request in items:
         if request.event_id in chances:

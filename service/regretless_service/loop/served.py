@@ -6,31 +6,28 @@ An error about one of several items has that item's position in `item`, and none
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from regretless.errors import ExampleError, LimitError, MalformedError
 from regretless_service.errors import (
-    EventConflictError,
     ModelBehindError,
-    PendingLimitError,
-    StoreUnavailableError,
 )
 from regretless_service.loop.batching import Batcher
-from regretless_service.loop.choices import decision_of
 from regretless_service.loop.context import Context
+from regretless_service.loop.deciding import Predicted, decide
 from regretless_service.loop.follower import Follower
 from regretless_service.loop.items import Answer, PredictItem, RewardItem, Sent, SignalItem, mint_id
-from regretless_service.loop.queries import close, recall, weights_of
-from regretless_service.loop.records import Decision, Example, Report, encode, load
+from regretless_service.loop.queries import ask, close, weights_of
+from regretless_service.loop.records import Example, Report, encode
 from regretless_service.loop.retries import event_of, write_once
-from regretless_service.loop.specs import Rewards, Spec, terms_of
+from regretless_service.loop.specs import Rewards, terms_of
 from regretless_service.loop.traffic import refused_rewards
-from regretless_service.loop.turns import in_turns
+from regretless_service.loop.turns import each_in_turns, in_turns
 from regretless_service.loop.workload import check_scores
 from regretless_service.store.interface import GoneError
-from regretless_service.store.operations import Decide, Reward, Signal, Teach
+from regretless_service.store.operations import Event, Reward, Signal, Teach
 
 VERSION_WAIT_SECONDS = 2
 VERSION_POLL_SECONDS = 0.02
@@ -44,14 +41,6 @@ BATCH_LEARNER = (
 )
 
 T = TypeVar("T")
-
-
-class Predicted(NamedTuple):
-    """The engine's answers to one call, and the model that gave them."""
-
-    answers: list[Answer]
-    version: int
-    spec: Spec
 
 
 class ServedModel:
@@ -72,7 +61,7 @@ class ServedModel:
         self, items: Sequence[Sent], min_version: int | None = None, rewards: Rewards | None = None
     ) -> list[Answer]:
         """Answer each item. A bandit's decisions are stored first, under `rewards` or its own."""
-        self._check(items)
+        await self._check(items)
         if min_version is not None and self.version < min_version:
             await self._wait_for(min_version)
         decides = self.follower.replica.spec.task == "bandit"
@@ -83,22 +72,27 @@ class ServedModel:
                 detail = "only a bandit's decisions can be deferred: leave `defer` out"
                 raise ExampleError(detail, "/defer", item=position)
         if self.follower.replica.pipeline.is_active:
-            return await self._query(items)
+            return await ask(self._context, self.follower, items, self._predictions)
         predicted = await self._predictions.submit(items, len(items))
         if decides:
-            return await self._decide(items, predicted, rewards or predicted.spec.rewards)
+            rewards = rewards or predicted.spec.rewards
+            return await decide(self._context, self.follower, items, predicted, rewards)
         for answer in predicted.answers:
             answer["model_version"] = predicted.version
         return predicted.answers
 
     async def learn(self, items: Sequence[Sent]) -> list[Answer]:
         """Log the examples and learn them, each once if it has an `event_id`."""
-        self._check(items)
+        await self._check(items)
         await self._validations.submit(items, len(items))
         is_active = self.follower.replica.pipeline.is_active
-        weights = await weights_of(self.follower, items) if is_active else {}
-        heads = [Example(it.event_id, weights.get(it.event_id, msgspec.UNSET)) for _, it in items]
-        events = [event_of(it.event_id, encode(it), sent.body) for it, sent in zip(heads, items)]
+        weights = await weights_of(self._context, self.follower.key, items) if is_active else {}
+
+        def stored(sent: Sent) -> Event:
+            head = Example(sent.request.event_id, weights.get(sent.request.event_id, msgspec.UNSET))
+            return event_of(head.event_id, encode(head), sent.body)
+
+        events = await each_in_turns(stored, items)
         teach = Teach(events, terms_of(self.follower.replica.spec.rewards).remember)
         outcome, predictions = await write_once(self.follower, teach, [sent[1] for sent in items])
         if weights:
@@ -167,19 +161,17 @@ class ServedModel:
         await self.follower.sync()
         return await asyncio.to_thread((await self.follower.capture()).snapshot.to_bytes)
 
-    def _check(self, items: Sequence[Sent]) -> None:
+    async def _check(self, items: Sequence[Sent]) -> None:
+        def check(sent: Sent) -> None:
+            pipeline.check(sent.request)
+            try:
+                sent.body.decode()  # features stay raw, and what is logged must read back as JSON
+            except UnicodeDecodeError:
+                raise MalformedError("the body is not UTF-8") from None
+
         pipeline = self.follower.replica.pipeline
         check_scores(items, pipeline, self._context.settings.max_batch_scores)
-        check = pipeline.check
-        for position, (body, request) in enumerate(items):
-            try:
-                check(request)
-                body.decode()  # features stay raw, and what is logged must read back as JSON
-            except UnicodeDecodeError:
-                raise MalformedError("the body is not UTF-8", item=position) from None
-            except ExampleError as error:
-                error.item = position
-                raise
+        await each_in_turns(check, items)
 
     def _check_id(self, value: str | None, pointer: str, position: int) -> None:
         longest = self._context.limits.id_length
@@ -241,68 +233,6 @@ class ServedModel:
         except ExampleError:
             return None
 
-    async def _query(self, items: Sequence[Sent]) -> list[Answer]:
-        """An active learner's answers. Only those that ask for a label are stored."""
-        try:
-            repeats = await recall(self.follower, [request.event_id for _, request in items])
-        except StoreUnavailableError:
-            if not self._context.settings.keep_deciding:
-                raise
-            repeats = {}
-        for _, request in items:
-            request.event_id = request.event_id or mint_id()
-        answers, version, spec = await self._predictions.submit(items, len(items))
-        ids = [request.event_id for _, request in items]
-        kept = [at for at, each in enumerate(answers) if each.get("query") or ids[at] in repeats]
-        stored = {}
-        if kept:
-            queries = Predicted([answers[at] for at in kept], version, spec)
-            try:
-                decided = await self._decide([items[at] for at in kept], queries, spec.rewards)
-            except EventConflictError as error:
-                error.item = kept[error.item or 0]
-                raise
-            stored = dict(zip(kept, decided))
-        return [
-            stored.get(at) or {"event_id": ids[at], **answer, "model_version": version}
-            for at, answer in enumerate(answers)
-        ]
-
-    async def _decide(
-        self, items: Sequence[Sent], predicted: Predicted, rewards: Rewards
-    ) -> list[Answer]:
-        answers, version, spec = predicted
-        settings = self._context.settings
-        heads = [
-            decision_of(sent.request, answer, spec.mode, version, rewards)
-            for sent, answer in zip(items, answers)
-        ]
-        try:
-            now = await self._context.clock.now()
-            events = []
-            for sent, head in zip(items, heads):
-                head.time, head.uptime = now
-                slots = [choice.slot for choice in head.choices if choice.slot is not None]
-                events.append(event_of(head.event_id, encode(head), sent.body, slots))
-            decide = Decide(events, terms_of(rewards), settings.max_pending)
-            outcome, _ = await write_once(self.follower, decide)
-        except StoreUnavailableError:
-            if not settings.keep_deciding:
-                raise
-            return [
-                _stamped(answer, sent.request.event_id, version, logged=False)
-                for sent, answer in zip(items, answers)
-            ]
-        if outcome.status == "full":
-            raise PendingLimitError(
-                f"at most {settings.max_pending} decisions may await a reward; "
-                "shorten `rewards.window_seconds` or raise --max-pending"
-            )
-        return [
-            _repeated(earlier) if earlier else _stamped(answer, sent.request.event_id, version)
-            for sent, answer, earlier in zip(items, answers, outcome.items)
-        ]
-
 
 async def _sparing_the_valid(
     step: Callable[[list[Sequence[Sent]]], Awaitable[list[T]]], calls: list[Sequence[Sent]]
@@ -314,13 +244,3 @@ async def _sparing_the_valid(
         if len(calls) == 1:
             return [error]
     return [(await _sparing_the_valid(step, [call]))[0] for call in calls]
-
-
-def _stamped(answer: Answer, event_id: str | None, version: int, *, logged: bool = True) -> Answer:
-    return {"event_id": event_id, **answer, "logged": logged, "model_version": version}
-
-
-def _repeated(head: bytes) -> Answer:
-    """The answer that a stored decision was first given."""
-    decision = load(Decision, head)
-    return _stamped(msgspec.json.decode(decision.answer), decision.event_id, decision.model_version)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from regretless.errors import ExampleError
@@ -31,5 +31,21 @@ async def in_turns(
             results += step(items[start : start + SLICE])
         except ExampleError as error:
             error.item = None if error.item is None else start + error.item
+            raise
+    return results
+
+
+async def each_in_turns(step: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The result of `step` on each item. An error names its item."""
+    results: list[Result] = []
+    ends = time.perf_counter() + TURN_SECONDS
+    for item in items:
+        if results and time.perf_counter() > ends:
+            await asyncio.sleep(0)
+            ends = time.perf_counter() + TURN_SECONDS
+        try:
+            results.append(step(item))
+        except ExampleError as error:
+            error.item = len(results)
             raise
     return results

@@ -125,6 +125,9 @@ class Store(Protocol):
     async def read(self, key: ModelKey, after: int) -> Tail:
         """The page of the log that follows sequence number `after`."""
 
+    async def heads(self, key: ModelKey, ids: Sequence[bytes]) -> list[bytes]:
+        """The head of the decision under each id, open or closed; empty if none is remembered."""
+
     async def trim(self, key: ModelKey, retention: Retention) -> int:
         """Remove up to a page of the oldest entries, and say how many went."""
 

@@ -149,6 +149,9 @@ class RedisStore:
     async def read(self, key: ModelKey, after: int) -> Tail:
         return _tail(*await self._call(key, "read", after))
 
+    async def heads(self, key: ModelKey, ids: Sequence[bytes]) -> list[bytes]:
+        return list(await self._call(key, "heads", *ids))
+
     async def trim(self, key: ModelKey, retention: Retention) -> int:
         return int(await self._call(key, "trim", *retention))
 

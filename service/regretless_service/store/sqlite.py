@@ -126,6 +126,14 @@ class SqliteStore:
     async def read(self, key: ModelKey, after: int) -> Tail:
         return await self._with_log(key, lambda log: log.tail(after), write=False)
 
+    async def heads(self, key: ModelKey, ids: Sequence[bytes]) -> list[bytes]:
+        def work(log: Log) -> list[bytes]:
+            query = "SELECT head FROM events WHERE model = ? AND field = ?"
+            rows = (log.execute(query, (log.model, b"d" + each)).fetchone() for each in ids)
+            return [row[0] if row else b"" for row in rows]
+
+        return await self._with_log(key, work, write=False)
+
     async def trim(self, key: ModelKey, retention: Retention) -> int:
         def work(log: Log) -> int:
             rows = log.execute(

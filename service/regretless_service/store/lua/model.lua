@@ -22,6 +22,14 @@ function run.read()
   return tail(take_number())
 end
 
+function run.heads()
+  local heads = {}
+  while cursor < #ARGV do
+    table.insert(heads, redis.call('HGET', HEADS, 'd' .. take()) or '')
+  end
+  return heads
+end
+
 local TRIMMED_AT_ONCE = 100
 
 function run.trim()

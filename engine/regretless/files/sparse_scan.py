@@ -4,8 +4,7 @@ Numbers are respelled, not converted, so they reach the model with every digit t
 A name that is repeated is written again with the sum so far, since in JSON the last one counts.
 """
 
-import math
-
+from regretless.files.numerals import respell, value_of, write_float, write_integer
 from regretless.native import Bytes, IntegerMatrix
 from regretless.native.compiler import borrowing
 
@@ -23,7 +22,7 @@ _WORD, _NAME_HASH, _VALUE, _VALUE_END = range(SLOT_FIELDS)
 _FNV_PRIME = 0x100000001B3
 
 _NEWLINE, _SPACE, _BAR, _COLON, _COMMA, _HASH, _QUOTE, _APOSTROPHE, _BACKSLASH = b"\n |:,#\"'\\"
-_OPEN, _CLOSE, _PLUS, _MINUS, _POINT, _ZERO, _ONE, _NINE, _E = b"{}+-.019e"
+_OPEN, _CLOSE, _PLUS, _ZERO, _ONE, _NINE = b"{}+019"
 _SHARED = tuple(b"shared")
 _NOT_FINITE = tuple(int.from_bytes(word) for word in (b"nan", b"inf", b"infinity"))
 _LOWER_CASE = 0x20
@@ -144,7 +143,7 @@ def _features(
         if not is_vw and not (has_value and _ZERO <= text[name] <= _NINE):
             return word, -1
         if not has_name:
-            size = _write_integer(nameless, out, size)
+            size = write_integer(nameless, out, size)
             nameless += not opens_namespace
             for position in range(key + 1, size):
                 name_hash = (name_hash ^ out[position]) * _FNV_PRIME
@@ -154,7 +153,7 @@ def _features(
         value = size
         if has_value:
             start = at + 1
-            at, size = _number(text, start, out, size)
+            at, size = respell(text, start, out, size)
             if size < 0:
                 if opens_namespace or not is_vw or not _is_category(text, start):
                     return word, -1
@@ -164,7 +163,7 @@ def _features(
             size += 1
 
         if opens_namespace:
-            scale = _value_of(out, value, size) if has_value else 1.0
+            scale = value_of(out, value, size) if has_value else 1.0
             if not abs(scale) < 1e100:
                 return word, -1
             if not has_name:
@@ -173,10 +172,10 @@ def _features(
             out[value] = _OPEN
             namespace, size = at, value + 1
         elif scale != 1.0 and out[value] != _QUOTE:
-            scaled = scale * _value_of(out, value, size)
+            scaled = scale * value_of(out, value, size)
             if not abs(scaled) < 1e100:
                 return word, -1
-            size = _write_float(scaled, out, value)
+            size = write_float(scaled, out, value)
 
         # Slots that were filled for an earlier line count as empty.
         slot = (name_hash ^ name_hash >> 29) & mask
@@ -187,11 +186,11 @@ def _features(
             if out[earlier] in (_QUOTE, _OPEN) or out[value] in (_QUOTE, _OPEN):
                 out[brace] = TANGLED
             else:
-                total = _value_of(out, earlier, seen[slot, _VALUE_END])
-                total += _value_of(out, value, size)
+                total = value_of(out, earlier, seen[slot, _VALUE_END])
+                total += value_of(out, value, size)
                 if not abs(total) < 1e100:
                     return word, -1
-                size = _write_float(total, out, value)
+                size = write_float(total, out, value)
         if seen[slot, _WORD] <= first_word or out[value] not in (_QUOTE, _OPEN):
             seen[slot, _WORD], seen[slot, _NAME_HASH] = word + 1, name_hash
             seen[slot, _VALUE], seen[slot, _VALUE_END] = value, size
@@ -219,48 +218,6 @@ def _word_end(text: Bytes, at: int) -> int:
 
 
 @borrowing
-def _number(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
-    """Respell a number such as `+.5` or `07.` as JSON. The size is -1 if it is no number."""
-    if text[at] == _MINUS:
-        out[size] = _MINUS
-        at, size = at + 1, size + 1
-    elif text[at] == _PLUS:
-        at += 1
-    start = at
-    while text[at] == _ZERO:
-        at += 1
-    if not _ONE <= text[at] <= _NINE:
-        out[size] = _ZERO
-        size += 1
-    at, size = _digits(text, at, out, size)
-    digits = at - start
-    if text[at] == _POINT:
-        start = at + 1
-        out[size] = _POINT
-        at, end = _digits(text, start, out, size + 1)
-        size = end if at > start else size
-        digits += at - start
-    if digits and text[at] | _LOWER_CASE == _E:
-        out[size] = _E
-        at, size = at + 1, size + 1
-        if text[at] == _MINUS or text[at] == _PLUS:
-            out[size] = text[at]
-            at, size = at + 1, size + 1
-        start = at
-        at, size = _digits(text, at, out, size)
-        digits = at - start
-    return at, size if digits and (text[at] <= _SPACE or text[at] == _BAR) else -1
-
-
-@borrowing
-def _digits(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
-    while _ZERO <= text[at] <= _NINE:
-        out[size] = text[at]
-        at, size = at + 1, size + 1
-    return at, size
-
-
-@borrowing
 def _is_category(text: Bytes, at: int) -> bool:
     """Whether a value is a word, and not a number gone wrong, such as `1x`, `nan` or nothing."""
     first = text[at]
@@ -285,55 +242,3 @@ def _string(text: Bytes, at: int, out: Bytes, size: int) -> tuple[int, int]:
         at, size = at + 1, size + 1
     out[size] = _QUOTE
     return at, size + 1
-
-
-@borrowing
-def _value_of(json: Bytes, start: int, end: int) -> float:
-    """The value of a JSON number. Only scales and repeats make this necessary."""
-    mantissa = exponent = decimals = 0.0
-    sign = exponent_sign = 1.0
-    in_fraction = in_exponent = False
-    for at in range(start, end):
-        byte = json[at]
-        if byte == _POINT:
-            in_fraction = True
-        elif byte == _E:
-            in_exponent = True
-        elif in_exponent and byte == _MINUS:
-            exponent_sign = -1.0
-        elif byte == _MINUS:
-            sign = -1.0
-        elif in_exponent and byte != _PLUS:
-            exponent = exponent * 10 + (byte - _ZERO)
-        elif not in_exponent:
-            mantissa = mantissa * 10 + (byte - _ZERO)
-            decimals += in_fraction
-    return sign * mantissa * math.pow(10.0, exponent_sign * exponent - decimals)
-
-
-@borrowing
-def _write_float(value: float, out: Bytes, size: int) -> int:
-    """Write twelve significant digits, which is more than a model keeps."""
-    if abs(value) < 1e-100:
-        out[size] = _ZERO
-        return size + 1
-    if abs(value) < 1e12 and value == round(value):
-        return _write_integer(round(value), out, size)
-    exponent = math.floor(math.log10(abs(value))) - 11
-    size = _write_integer(round(value / math.pow(10.0, float(exponent))), out, size)
-    out[size] = _E
-    return _write_integer(exponent, out, size + 1)
-
-
-@borrowing
-def _write_integer(value: int, out: Bytes, size: int) -> int:
-    if value < 0:
-        out[size] = _MINUS
-        size, value = size + 1, -value
-    unit = 1
-    while unit * 10 <= value:
-        unit *= 10
-    while unit:
-        out[size] = _ZERO + value // unit % 10
-        size, unit = size + 1, unit // 10
-    return size

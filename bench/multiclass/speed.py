@@ -17,6 +17,7 @@ import msgspec
 import numpy as np
 from vowpalwabbit import Workspace
 
+from bench.speed.turns import in_turns, ratio, spread
 from regretless import Model
 from regretless.requests import PredictRequest
 
@@ -27,6 +28,8 @@ PEERS = {
     "recall_tree": "--recall_tree {k}",
 }
 DIMENSIONS, FEW, TESTS, CHUNK = 16, 1000, 10_000, 1000
+VW_COPIES = 10
+"""Of the test rows, so that they outweigh the loading of VW's model."""
 VW_RECALL_EXAMPLES = 30_000
 """VW's recall tree learns in time linear in the classes seen, so it gets only this many examples.
 That leaves it a smaller model to predict from."""
@@ -51,69 +54,77 @@ def clouds(classes: int) -> Problem:
     return Problem(classes, rows[:-TESTS], rows[-TESTS:])
 
 
-def seconds(work: Callable[[], object]) -> float:
-    """The least processor time of two runs."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def microseconds(work: Callable[[], object], count: int) -> float:
+    """The processor time for each of the `count` things that `work` does."""
+    start = time.process_time()
+    work()
+    return 1e6 * (time.process_time() - start) / count
 
 
-def ours(reduction: str, problem: Problem) -> tuple[float, float, float]:
-    """Microseconds for a prediction in a batch and for one alone, and the model's megabytes."""
-    model = Model({"task": "multiclass", "reduction": reduction})
-    pipeline = model._pipeline
-    taught = [json.dumps({"features": {"x": x}, "label": y}).encode() for x, y in problem.train]
-    pipeline.train(pipeline.parse(taught))
-    bodies = [json.dumps({"features": {"x": x}, "k": 1}).encode() for x, _ in problem.test]
+class Ours:
+    def __init__(self, reduction: str, problem: Problem) -> None:
+        self.model, self.test = Model({"task": "multiclass", "reduction": reduction}), problem.test
+        self.pipeline = self.model._pipeline
+        taught = [json.dumps({"features": {"x": x}, "label": y}).encode() for x, y in problem.train]
+        self.pipeline.train(self.pipeline.parse(taught))
+        self.bodies = [json.dumps({"features": {"x": x}, "k": 1}).encode() for x, _ in self.test]
 
-    decoder = msgspec.json.Decoder(PredictRequest)
+    def in_a_batch(self) -> float:
+        def predict_all() -> None:
+            for start in range(0, TESTS, CHUNK):
+                chunk = self.bodies[start : start + CHUNK]
+                self.pipeline.predict(self.pipeline.parse(chunk, list(map(decode, chunk))))
 
-    def predict_all() -> None:
-        for start in range(0, TESTS, CHUNK):
-            chunk = bodies[start : start + CHUNK]
-            pipeline.predict(pipeline.parse(chunk, list(map(decoder.decode, chunk))))
+        decode = msgspec.json.Decoder(PredictRequest).decode
+        return microseconds(predict_all, TESTS)
 
-    alone = seconds(lambda: [model.predict({"x": x}) for x, _ in problem.test[:CHUNK]])
-    return 1e6 * seconds(predict_all) / TESTS, 1e6 * alone / CHUNK, pipeline.nbytes / 2**20
+    def alone(self) -> float:
+        rows = self.test[:CHUNK]
+        return microseconds(lambda: [self.model.predict({"x": x}) for x, _ in rows], CHUNK)
 
 
-def vowpal(flags: str, problem: Problem) -> float:
-    """Microseconds for a prediction from a file, by VW's own reader: no Python is involved."""
+class Vowpal:
+    """It predicts from a file, by its own reader: no Python is involved."""
 
-    def lines(rows: Sequence[tuple[list[float], int]]) -> str:
-        return "".join(f"{y} | {' '.join(f'{i}:{v}' for i, v in enumerate(x))}\n" for x, y in rows)
+    def __init__(self, flags: str, problem: Problem, folder: Path) -> None:
+        def lines(rows: Sequence[tuple[list[float], int]]) -> str:
+            return "".join(
+                f"{y} | {' '.join(f'{i}:{v}' for i, v in enumerate(x))}\n" for x, y in rows
+            )
 
-    with tempfile.TemporaryDirectory() as name:
-        train, test, model = (Path(name, each) for each in ("train", "test", "model"))
+        train, self.test, self.model = (folder / each for each in ("train", "test", "model"))
         train.write_text(lines(problem.train[: VW_RECALL_EXAMPLES if "recall" in flags else None]))
-        test.write_text(lines(problem.test) * 5)
-        given = [*flags.format(k=problem.classes).split(), "-b", "24", "-f", str(model)]
+        self.test.write_text(lines(problem.test) * VW_COPIES)
+        given = [*flags.format(k=problem.classes).split(), "-b", "24", "-f", str(self.model)]
         Workspace(arg_list=[*given, "-d", str(train)], quiet=True).finish()
-        loading = ["-t", "-i", str(model)]
-        idle = seconds(lambda: Workspace(arg_list=loading, quiet=True).finish())
-        busy = seconds(lambda: Workspace(arg_list=[*loading, "-d", str(test)], quiet=True).finish())
-    return 1e6 * (busy - idle) / (5 * TESTS)
+
+    def in_a_batch(self) -> float:
+        def run(*flags: str) -> float:
+            given = ["-t", "-i", str(self.model), *flags]
+            count = VW_COPIES * TESTS
+            return microseconds(lambda: Workspace(arg_list=given, quiet=True).finish(), count)
+
+        return run("-d", str(self.test)) - run()
 
 
 @click.command()
 @click.argument("reductions", nargs=-1, type=click.Choice(list(PEERS)))
 @click.option("--classes", default=100_000, type=click.IntRange(min=FEW), show_default=True)
-def main(reductions: Sequence[str], classes: int) -> None:
+@click.option("--repeats", default=5, show_default=True)
+def main(reductions: Sequence[str], classes: int, repeats: int) -> None:
     """Time each tree, or those named, among 1,000 classes and among many."""
     few, many = clouds(FEW), clouds(classes)
     print(f"| reduction | µs, {FEW:,} | µs, {classes:,} | growth | µs, call | MB | VW µs | ÷ VW |")
     print("|---" * 8 + "|")
     for reduction in reductions or PEERS:
-        (small, _, _), (large, alone, size) = ours(reduction, few), ours(reduction, many)
-        peer = vowpal(PEERS[reduction], many)
-        print(
-            f"| `{reduction}` | {small:.1f} | {large:.1f} | {large / small:.1f}× | {alone:.0f} "
-            f"| {size:.0f} | {peer:.1f} | {large / peer:.2f} |",
-            flush=True,
-        )
+        small, large = Ours(reduction, few), Ours(reduction, many)
+        with tempfile.TemporaryDirectory() as folder:
+            peer = Vowpal(PEERS[reduction], many, Path(folder))
+            runs = [small.in_a_batch, large.in_a_batch, peer.in_a_batch, large.alone]
+            at_few, at_many, theirs, alone = in_turns(dict(enumerate(runs)), repeats).values()
+        cells = [f"`{reduction}`", spread(at_few), spread(at_many), ratio(at_many, at_few)]
+        cells += [spread(alone), f"{large.pipeline.nbytes / 2**20:.0f}"]
+        print("|", " | ".join([*cells, spread(theirs), ratio(at_many, theirs)]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -77,12 +77,13 @@ class Target:
 
 
 @contextlib.contextmanager
-def targets(*flags: str) -> Iterator[dict[str, Target]]:
+def targets(*flags: str, rewrites: bool = True) -> Iterator[dict[str, Target]]:
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder = Path(name)
 
         def new_redis(part: str) -> str:
-            server = RedisServer(folder / part, "--appendfsync", "everysec")
+            growth = ("--auto-aof-rewrite-percentage", "100" if rewrites else "0")
+            server = RedisServer(folder / part, "--appendfsync", "everysec", *growth)
             return stack.enter_context(server).new_url()
 
         def ours(part: str, store: str) -> Server:
@@ -105,7 +106,7 @@ def targets(*flags: str) -> Iterator[dict[str, Target]]:
 
 def peak_rates(arguments: Namespace) -> None:
     seconds = arguments.seconds
-    with targets() as of:
+    with targets(rewrites=arguments.rewrites) as of:
         baseline, linear = of["baseline"], of["linear"]
         got = in_turns(
             {
@@ -143,7 +144,8 @@ def peak_rates(arguments: Namespace) -> None:
 def latency(arguments: Namespace) -> None:
     """Decisions and their rewards at a share of the peak that was measured just before."""
     rows = [["Server", "Load", "Requests a second", "Median, ms", "p99, ms"]]
-    with targets("--checkpoint-seconds", str(CHECKPOINT_SECONDS)) as of:
+    flags = ("--checkpoint-seconds", str(CHECKPOINT_SECONDS))
+    with targets(*flags, rewrites=arguments.rewrites) as of:
 
         def run(target: Target, share: float) -> tuple[float, ...]:
             bodies, start = [body.encode() for body in target.bodies()], target.reward_start()

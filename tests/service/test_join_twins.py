@@ -17,7 +17,8 @@ def random_operation(chance, step):
     number = step // 6 + chance.randrange(3)
     if chance.random() < 0.25:
         slate = replace(event(str(number)), slots=["0", 'é"\0', "2"][: number % 4])
-        return Decide([slate], chance.choice([AT_REWARD, AT_END, SUMMED]), cap=100)
+        terms = chance.choice([AT_REWARD, AT_END, SUMMED])
+        return Decide([slate], terms, cap=100, uptime=at(10 * step).uptime)
     kind = chance.choice(["reward", "reward", "reward", "activate", "cancel"])
     slot = chance.choice(["", "", "0", "0", 'é"\0', "2"]).encode()
     repeat = chance.choice([b"", b"r"]) if kind == "reward" else b""

@@ -45,8 +45,8 @@ def event(id_, body="body"):
     return Event(id_.encode(), body.encode(), head, payload, digest_of(payload))
 
 
-def decide(*ids, terms=AT_REWARD, cap=10):
-    return Decide([event(id_) for id_ in ids], terms, cap)
+def decide(*ids, terms=AT_REWARD, cap=10, made=0):
+    return Decide([event(id_) for id_ in ids], terms, cap, at(made).uptime)
 
 
 def teach(*ids):
@@ -92,6 +92,15 @@ async def test_a_name_is_taken_once(store):
     assert await store.names() == ["ads", "news"]
     assert (await store.find("news"))[:3] == (KEY, b"record", b"")
     assert await store.find("News") is None
+
+
+async def test_windows_end_in_the_order_of_making_and_not_of_storing(store):
+    await run(store, decide("second", made=20), when=20)
+    await run(store, decide("first", made=10), when=30)
+    assert (await swept(store, 109), await swept(store, 110), await swept(store, 120)) == (0, 1, 1)
+    assert [entry.head for entry in (await store.read(KEY, 1)).entries] == [
+        event(each).head for each in ("first", "second")
+    ]
 
 
 async def test_a_head_is_found_until_its_decision_is_forgotten(store):

@@ -48,7 +48,7 @@ async def decide(
     try:
         now = await context.clock.now()
         events = await each_in_turns(event_at, range(len(items)))
-        operation = Decide(events, terms_of(rewards), settings.max_pending)
+        operation = Decide(events, terms_of(rewards), settings.max_pending, now.uptime)
         outcome, _ = await write_once(follower, operation)
     except StoreUnavailableError:
         if not settings.keep_deciding:

@@ -51,6 +51,8 @@ class Decide(Struct, gc=False):
     events: list[Event]
     terms: Terms
     cap: int
+    uptime: int
+    """When they were made. Windows run from then, so that they end in the order that heads say."""
 
 
 class Teach(Struct, gc=False):

@@ -186,8 +186,8 @@ def _tail(sequence: int, chain: bytes, entries: list[list[Any]]) -> Tail:
 def _flatten(operation: Operation) -> list[Argument]:
     """An operation as the arguments that `lua/commit.lua` takes, in its order."""
     match operation:
-        case Decide(events, terms, cap):
-            rules = (terms.window, terms.remember, int(terms.once), int(terms.eager), cap)
+        case Decide(events, terms, cap, uptime):
+            rules = (uptime + terms.window, terms.remember, int(terms.once), int(terms.eager), cap)
             return [b"decide", *rules, *_flatten_events(events)]
         case Teach(events, remember):
             return [b"teach", remember, *_flatten_events(events)]

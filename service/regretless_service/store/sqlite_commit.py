@@ -191,7 +191,7 @@ class Committer(Log):
         if fresh and self.counters["pending"] + fresh > operation.cap:
             return Outcome("full", [])
         terms = operation.terms
-        closes = self.now.uptime + terms.window
+        closes = operation.uptime + terms.window
         items = []
         for event in operation.events:
             items.append(heads.get(event.id, b""))

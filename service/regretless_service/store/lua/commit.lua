@@ -91,7 +91,7 @@ end
 local run = {}
 
 function run.decide()
-  local closes, remember = uptime + take_number(), take_number()
+  local closes, remember = take_number(), take_number()
   local once, eager, cap = take() == '1', take() == '1', take_number()
   local events, mismatches, fresh = take_events('d')
   if #mismatches > 0 then return {'mismatch', mismatches} end

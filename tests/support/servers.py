@@ -185,14 +185,20 @@ class Server(Process):
         return name
 
     def skip(self, seconds):
-        """Move the store's uptime on, which ends windows. The next heartbeat finds it so."""
+        """Move the store's uptime on, which ends windows, and wait until the server knows."""
+        beats = {self._advance(1000 * seconds)}
+        eventually(lambda: beats.add(self._advance(0)) or len(beats) > 2)
+
+    def _advance(self, milliseconds):
+        """Gives the time of the last heartbeat."""
         if self.store.startswith("sqlite"):
             file = sqlite3.connect(self.store.removeprefix("sqlite:///"), PATIENCE)
             with contextlib.closing(file), file:
-                file.execute("UPDATE clock SET uptime = uptime + ?", (1000 * seconds,))
-        else:
-            with redis.Redis.from_url(self.store) as client:
-                client.hincrby(CLOCK, "uptime", 1000 * seconds)
+                file.execute("UPDATE clock SET uptime = uptime + ?", (milliseconds,))
+                return file.execute("SELECT time FROM clock").fetchone()
+        with redis.Redis.from_url(self.store) as client:
+            client.hincrby(CLOCK, "uptime", milliseconds)
+            return client.hget(CLOCK, "time")
 
     def stats(self, name="default"):
         response = self.http.get(f"/models/{name}")

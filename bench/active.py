@@ -71,7 +71,7 @@ class Ours:
     def offer(self, features: Features, label: Any) -> bool:
         answer = self.model.predict(features) if self.is_active else {}
         if answer.get("query", True):
-            self.model.learn(features, label=label, weight=1 / answer.get("query_probability", 1))
+            self.model.learn(features, label=label, weight=answer.get("query_weight", 1))
         return answer.get("query", True)
 
     def error(self) -> float:

@@ -61,6 +61,7 @@ class Prediction(Struct, frozen=True, kw_only=True):
     query: bool | None = None
     """For an active learner, whether to get a label and `learn` it under `event_id`."""
     query_probability: float | None = None
+    query_weight: float | None = None
     event_id: str | None = None
     model_version: int | None = None
 

@@ -12,7 +12,7 @@ from tests.engine.streams import stream, teach
 def offer(model, features, label):
     answer = model.predict(features)
     if answer["query"]:
-        model.learn(features, label=label, weight=1 / answer["query_probability"])
+        model.learn(features, label=label, weight=answer["query_weight"])
     return answer["query"]
 
 
@@ -45,7 +45,7 @@ def test_over_an_exact_oracle_a_threshold_takes_a_fiftieth_of_the_labels():
     for features, label in examples:
         answer = active.predict(features)
         if answer["query"]:
-            kept.append((features, label, 1 / answer["query_probability"]))
+            kept.append((features, label, answer["query_weight"]))
             refit(active, kept)
     passive = refit(Model(spec), ends + [(x, y, 1) for x, y in examples[: len(kept)]])
     assert len(kept) < 100
@@ -82,18 +82,18 @@ def test_the_floor_finds_a_region_where_it_is_sure_and_wrong():
     assert not model.predict({"kind": "k0"})["label"]
 
 
-@pytest.mark.parametrize("task", ["binary", "multiclass"])
-@pytest.mark.parametrize(
-    ("focus", "given", "learned"),
-    [(0, 16, 16), (0.5, 16, 8), (1, 16, 4), (1, 4, 1), (1, 1, 1), (1, 0.5, 0.5)],
-)
-def test_the_weight_that_its_base_is_given(task, focus, given, learned):
-    reduction = {"name": "active", "temperature": 0.01, "floor": 0.25, "focus": focus}
-    model, plain = (teach(Model({"task": task, "reduction": it}), 100) for it in (reduction, None))
-    asked, label = next(stream(task, 1, seed=1))
-    assert model.learn(**asked, **label, weight=given)["query_probability"] == 0.25
-    plain.learn(**asked, **label, weight=learned)
-    assert plain.predict(**asked).items() <= model.predict(**asked).items()
+@pytest.mark.parametrize("focus", [0, 0.5, 1])
+def test_weighted_queries_estimate_the_focused_loss_of_all_examples(focus):
+    model = Model({"task": "binary", "reduction": {"name": "active", "focus": focus}})
+    for features, label in threshold_stream(500, 0.1, 0):
+        model.learn(features, label=label)
+    estimate = truth = 0
+    for features, label in threshold_stream(20_000, 0.1, 1):
+        answer = model.predict(features)
+        loss = abs(label - answer["probability"])
+        estimate += answer["query"] * answer["query_weight"] * loss
+        truth += answer["query_probability"] ** focus * loss
+    assert estimate == pytest.approx(truth, rel=0.08)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

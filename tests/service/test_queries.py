@@ -24,7 +24,7 @@ async def test_a_label_is_weighted_on_any_worker_and_replay_is_exact(store_url):
             asked = {"model": "m", "min_model_version": twin.version, **example}
             answer = await asking.post("/predict", **asked)
             assert twin.predict(**example).items() <= answer.items()
-            weight = 2 / answer["query_probability"] if answer["query"] else 2
+            weight = 2 * answer["query_weight"] if answer["query"] else 2
             label = {"label": number % 2 == 0}
             taught = await teaching.post("/learn", model="m", weight=2, **example, **label)
             assert taught.get("weight") == (weight if answer["query"] else None)
@@ -35,7 +35,7 @@ async def test_a_label_is_weighted_on_any_worker_and_replay_is_exact(store_url):
                 again = await asking.post("/learn", model="m", weight=2, **example, **label)
                 assert again["status"] == "duplicate"
         assert (await asking.stats("m"))["pending"] == 0
-        assert {2, 2 / 0.3} <= set(weights)
+        assert {2, 2 * 0.3**-0.25} <= set(weights)
 
         async with worker(store_url) as late:
             assert await late.digest("m") == twin._pipeline.snapshot().digest()

@@ -41,6 +41,7 @@ class Prediction(Struct, kw_only=True):
     value: float | UnsetType = UNSET
     query: bool | UnsetType = UNSET
     query_probability: float | UnsetType = UNSET
+    query_weight: float | UnsetType = UNSET
 
 
 class PredictAnswer(Prediction, kw_only=True):

@@ -54,24 +54,24 @@ async def ask(
 
 
 async def recall(context: Context, key: ModelKey, items: Sequence[Sent]) -> dict[str, float]:
-    """By event id, the probability of each query that the store remembers among `items`."""
+    """By event id, the `query_weight` of each query that the store remembers among `items`."""
     ids = [request.event_id.encode() for _, request in items if request.event_id]
     heads = await context.store.heads(key, ids) if ids else []
     queries = [load(Decision, head) for head in heads if head]
     answers = {each.event_id: msgspec.json.decode(each.answer) for each in queries}
-    return {name: each["query_probability"] for name, each in answers.items() if each.get("query")}
+    return {name: each["query_weight"] for name, each in answers.items() if each.get("query")}
 
 
 async def weights_of(
     context: Context, key: ModelKey, items: Sequence[Sent]
 ) -> dict[str | None, float]:
-    """By event id, the weight of each example that answers a query: its own, over P."""
-    chances = await recall(context, key, items)
+    """By event id, the weight of each example that answers a query: its own, times the query's."""
+    queries = await recall(context, key, items)
     weights: dict[str | None, float] = {}
     for _, request in items:
-        if request.event_id in chances:
+        if request.event_id in queries:
             own = getattr(request, "weight", None)
-            weight = (1.0 if own is None else own) / chances[request.event_id]
+            weight = (1.0 if own is None else own) * queries[request.event_id]
             weights[request.event_id] = min(weight, LARGEST_WEIGHT)
     return weights
 

@@ -114,6 +114,37 @@ def test_a_namesake_that_has_learned_more_is_noticed(run, command, model, url):
     assert "replaced" in run(command, status=1).stderr
 
 
+def test_an_upload_is_noticed_though_the_model_has_learned_as_much(run, command, model):
+    write_fruit()
+    run(command)
+    run("train fruit.csv --task multiclass -o trained")
+    run(f"upload {model} trained")
+    assert "reset or replaced" in run(command, status=1).stderr
+
+
+def test_files_of_one_name_may_begin_alike(run, model, learned):
+    for folder, rows in (("old", 3), ("new", 5)):
+        Path(folder).mkdir()
+        write_fruit(f"{folder}/fruit.csv", rows)
+    run(f"import old/fruit.csv new/fruit.csv --model {model} --task multiclass")
+    assert learned() == 8
+
+
+def test_a_file_whose_label_was_not_found_is_not_done(run, command, learned):
+    write_fruit(label="kind")
+    for _ in range(2):
+        assert "no row to use" in run(command, status=1).stderr
+    run(f"{command} --label kind")
+    assert learned() == 300
+
+
+def test_a_spec_that_is_not_applied_is_noted(run, command):
+    write_fruit()
+    assert not run(command, "--spec", '{"seed": 1}').stderr
+    assert "keeps its own" not in run(command, "--spec", '{"seed": 1}').stderr
+    assert "keeps its own `seed`" in run(command, "--spec", '{"seed": 2}').stderr
+
+
 def test_a_changed_file_or_model_needs_a_restart(run, command, model, learned, url):
     path = write_fruit()
     run(command)

@@ -75,3 +75,9 @@ def test_the_load_test_reports_rates_percentiles_and_reward(url, tmp_path):
     assert re.search(r"Reward reached: 0\.\d+", result.stdout)
     assert re.search(r"articles model learned [1-9]", result.stdout)
     assert model_names(url) == before
+
+
+def test_simulate_names_a_row_whose_features_are_bad(run):
+    Path("rows.jsonl").write_text('{"label": "a"}\n{"features": {"x": [1, "a"]}, "label": "b"}\n')
+    assert "rows.jsonl, line 2" in run("simulate rows.jsonl", status=1).stderr
+    assert printed(run("simulate rows.jsonl --skip-bad-rows"))["rows"] == 1

@@ -102,3 +102,29 @@ def test_mistakes_are_explained(run, command, status, message):
     write_fruit(label="name")
     assert message in run(command, status=status).stderr
     assert not Path("m").exists()
+
+
+def test_a_renamed_label_is_right_under_either_name(run):
+    write_fruit()
+    run("train fruit.csv --task multiclass -o m")
+    model = Model.load("m")
+    model.rename_label("lime", "kiwi")
+    model.save("m")
+    result = run("test fruit.csv --model m")
+    assert (printed(result)["error"], result.stderr) == (0, "")
+
+
+def test_labels_and_features_that_the_model_never_saw_are_noted(run):
+    write_fruit()
+    run("train fruit.csv --task multiclass -o m")
+    Path("other.csv").write_text("hue,label\n" + "".join(f"h{at},fig\n" for at in range(30)))
+    notes = run("test other.csv --model m").stderr
+    assert "such as 'fig'" in notes
+    assert "the same answer" in notes
+
+
+def test_predict_reads_no_label_of_a_table(run):
+    Path("known.csv").write_text("size,cost:a,cost:b\n" + "big,9,1\n" * 20)
+    Path("asked.csv").write_text("size,cost:a,cost:b\nbig,?,\n")
+    run("train known.csv --task cost_sensitive -o m")
+    assert printed(run("predict asked.csv --model m"))["label"] == "b"

@@ -112,6 +112,18 @@ def test_conllu(read):
     ]
 
 
+@pytest.mark.parametrize(
+    "text", ["# sent_id=2\nOslo LOC\nwon O\n", "Word\tTag\nOslo\tLOC\nwon\tO\n"]
+)
+def test_a_comment_or_a_header_that_fits_the_columns_is_no_token(read, text):
+    assert read(text, "sequence") == [{"tokens": ["Oslo", "won"], "labels": ["LOC", "O"]}]
+
+
+def test_numbered_tokens_need_no_tags(read):
+    assert read("1\tOslo\n2\twon\n", "sequence") == [{"tokens": ["Oslo", "won"]}]
+    assert read("1\tNUM\n", "sequence") == [{"tokens": ["1"], "labels": ["NUM"]}]
+
+
 def test_tokens_alone_have_no_labels(read):
     assert read("a\nb\n", "sequence") == [{"tokens": ["a", "b"]}]
 

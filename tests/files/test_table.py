@@ -39,6 +39,7 @@ SAVED = {
     "index": "".join(f"{at or ''},{row}\n" for at, row in enumerate(CLEAN.splitlines())),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "quick bzip2": bz2.compress(CLEAN.encode(), 1),
     "xz": lzma.compress(CLEAN.encode()),
 }
 
@@ -83,7 +84,12 @@ def test_doubt_and_damage_are_named(read, content, message):
 
 @pytest.mark.parametrize(
     ("row", "note"),
-    [("Total,3,", "holds totals"), ("c,$5,a", "sign or unit"), ("c,few,a", "text among")],
+    [
+        ("Total,3,", "holds totals"),
+        ("c,$5,a", "sign or unit"),
+        ("c,few,a", "text among"),
+        ("c,3,NA", "'NA' is read as a name"),
+    ],
 )
 def test_what_looks_amiss_is_noted(read, row, note):
     assert len(read(f"name,x,label\na,1,a\nb,2,b\n{row}\n")) == 3
@@ -131,3 +137,30 @@ def test_costs_and_bandit_logs(read):
 
 def test_a_quote_is_text_in_an_unquoted_tab_separated_file(read):
     assert read('text\tlabel\n"So" he said\ta\n')[0]["features"] == {"text": '"So" he said'}
+
+
+def test_a_column_has_one_mark_between_its_labels(read):
+    rows = read('x,labels\n1,"Food, drink"\n2,a|b\n', "multilabel")
+    assert [row["labels"] for row in rows] == [["Food, drink"], ["a", "b"]]
+
+
+def test_a_name_with_a_space_is_a_cost_only_if_there_is_no_other(read):
+    assert read("Cost of goods,cost_a\n1,2\n", "cost_sensitive") == [
+        {"costs": {"a": 2}, "features": {"cost_of_goods": 1}}
+    ]
+    assert read("x,Cost a\n1,2\n", "cost_sensitive")[0]["costs"] == {"a": 2}
+
+
+@pytest.mark.parametrize("rows", ["label,1\nbox,2\n", "a,x\nb,x\nc,x\nlabel,x\n"])
+def test_a_value_that_is_the_name_of_a_column_is_no_header(read, rows):
+    read_rows = read("product,kind\n" + rows)
+    assert [row["features"]["product"] for row in read_rows] == [
+        row.split(",")[0] for row in rows.splitlines()
+    ]
+
+
+def test_a_point_that_may_part_thousands_is_noted_between_tabs(read):
+    assert read("x\tlabel\n1.200\ta\n")[0]["features"] == {"x": 1.2}
+    assert "--decimal ," in read.notes
+    read("x\tlabel\n1.200\ta\n0.5\tb\n")
+    assert not read.notes

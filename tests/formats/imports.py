@@ -23,7 +23,8 @@ def run_import(journals, *, learned, answered):
     def call(service, method, path, body=None, may_retry=None):
         if method == "GET":
             spec = fill({"task": "multiclass"}).flat()
-            return {"spec": spec, "stats": {"learned": learned}, "generation": "first"}
+            stats = {"learned": learned, "hints": []}
+            return {"spec": spec, "stats": stats, "generation": "first", "started": 1}
         batches.append([item["event_id"] for item in body["items"]])
         if len(batches) > answered:
             raise KeyboardInterrupt

@@ -15,6 +15,10 @@ from regretless.files.rows import Rows
 from regretless.files.source import LineError, Source
 
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's multiword tokens and empty nodes
+_METADATA = re.compile(r"# [\w.]+ ?=")
+_HEADER = re.compile(
+    r"((id|index) )?(word|token|form)s? (\w+ )*(tag|label|ner|pos|upos)s?", re.IGNORECASE
+)
 _CONLLU_COLUMNS = 10
 
 
@@ -35,11 +39,17 @@ def read(source: Source) -> Iterator[Rows]:
         return re.split(r"[ \t]+", line.strip(" \t"))
 
     table = [split(line) for line in sample]
+    header = table.pop(0) if table and _HEADER.fullmatch(" ".join(table[0])) else None
+    if header:
+        source.note("the first line names the columns, and is left out")
     width = Counter(map(len, table)).most_common(1)[0][0] if table else 2
-    numbered = width > 2 and all(re.fullmatch(r"\d+([-.]\d+)?", cells[0]) for cells in table)
+    firsts = [cells[0] for cells in table]
+    numbered = (width > 2 or (width == 2 and firsts[:2] == ["1", "2"])) and all(
+        re.fullmatch(r"\d+([-.]\d+)?", cell) for cell in firsts
+    )
     usual_tag = (4 if width == _CONLLU_COLUMNS else 3) if numbered else width
     token = _column(source, "token", 2 if numbered else 1, width)
-    tag = _column(source, "label", usual_tag, width) if width > 1 else None
+    tag = _column(source, "label", usual_tag, width) if width > 1 + numbered else None
 
     def body_of(sentence: list[tuple[int, bytes]]) -> bytes | None:
         tokens: list[str] = []
@@ -48,8 +58,9 @@ def read(source: Source) -> Iterator[Rows]:
             line = raw.decode()
             cells = split(line)
             # `#` is also a token, so a comment is a line that does not fit the columns.
-            is_comment = line.startswith("#") and (numbered or len(cells) != width) and not tokens
-            if is_comment or cells[0] == "-DOCSTART-":
+            is_odd = numbered or len(cells) != width or _METADATA.match(line)
+            is_comment = line.startswith("#") and is_odd and not tokens
+            if is_comment or cells[0] == "-DOCSTART-" or cells == header:
                 continue
             if numbered and _NOT_A_WORD.fullmatch(cells[0]):
                 continue

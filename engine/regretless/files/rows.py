@@ -41,6 +41,8 @@ class ReadOptions:
     """The column that holds each field, such as `label`. In CoNLL, its number, from 1."""
     label_may_be_last: bool = False
     """Take a table's last column for the label if none is named so."""
+    without_labels: bool = False
+    """Do not read a table's labels, which then need not be valid."""
     ignore: Sequence[str] = ()
     """Columns that are not features."""
     exact_names: bool = False

@@ -1,6 +1,7 @@
 """Asking a model about the rows of files, without teaching it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from regretless.errors import RegretlessError
@@ -9,6 +10,9 @@ from regretless.files.formats import Paths, read_rows
 from regretless.files.measures import DEPTHS, Measures
 from regretless.files.rows import ReadOptions, Report, Rows
 from regretless.pipeline import Pipeline
+from regretless.requests import LearnRequest, id_of
+
+_ENOUGH_ALIKE = 20
 
 
 def predict(
@@ -21,9 +25,11 @@ def predict(
     """Rows, each with its answer. `settings` are request fields, such as `k`."""
     options, report = options or ReadOptions(), report or Report()
     checker = Checker(pipeline, options, report)
-    chunks = read_rows(paths, pipeline.spec, options, report)
+    chunks = read_rows(paths, pipeline.spec, replace(options, without_labels=True), report)
     for rows, batch in read_ahead(checker.to_predict(rows, settings or {}) for rows in chunks):
-        yield rows, pipeline.predict(batch)
+        answers = pipeline.predict(batch)
+        _note_if_all_alike(rows, answers, report)
+        yield rows, answers
 
 
 def evaluate(
@@ -37,7 +43,8 @@ def evaluate(
     options, report = options or ReadOptions(), report or Report()
     checker = Checker(pipeline, options, report)
     chunks = read_rows(paths, pipeline.spec, options, report)
-    measures = measure(pipeline, (checker.to_learn(rows).rows for rows in chunks), on_progress)
+    checked = (checker.to_learn(rows).rows for rows in chunks)
+    measures = measure(pipeline, checked, report, on_progress)
     require_rows(measures.rows, report)
     return measures
 
@@ -45,19 +52,46 @@ def evaluate(
 def measure(
     pipeline: Pipeline,
     chunks: Iterable[Rows],
+    report: Report,
     on_progress: Callable[[Measures], None] = lambda _: None,
 ) -> Measures:
     """The task's measures over rows that the model could learn from."""
     checker = Checker(pipeline, ReadOptions(), Report())
     settings = {"k": max(DEPTHS)} if pipeline.task_name == "multilabel" else {}
     measures = Measures(pipeline.spec)
+    name_of, unknown = pipeline.label_namer(), ""
+
+    def name(given: str) -> str:
+        nonlocal unknown
+        known = name_of and name_of(given)
+        unknown = unknown or ("" if known else given)
+        return known or given
+
     for rows, (_, batch) in read_ahead((r, checker.to_predict(r, settings)) for r in chunks):
-        for body, answer in zip(rows.bodies, pipeline.predict(batch)):
+        answers = pipeline.predict(batch)
+        _note_if_all_alike(rows, answers, report)
+        for body, answer in zip(rows.bodies, answers):
             truth = labelled(body)
             assert truth is not None
-            measures.add(truth, answer)
+            measures.add(_renamed(truth, name) if name_of else truth, answer)
         on_progress(measures)
+    if unknown:
+        report.note(f"the model never learned some of the labels, such as {unknown!r}")
     return measures
+
+
+def _renamed(truth: LearnRequest, name: Callable[[str], str]) -> LearnRequest:
+    """A row with the names that the model answers with, which renaming a label changes."""
+    truth.label = None if truth.label is None else name(str(truth.label))
+    truth.labels = truth.labels and [name(id_of(each)) for each in truth.labels]
+    if truth.costs and truth.actions is None:
+        truth.costs = {name(label): cost for label, cost in truth.costs.items()}
+    return truth
+
+
+def _note_if_all_alike(rows: Rows, answers: list[dict[str, Any]], report: Report) -> None:
+    if all(each == answers[0] for each in answers) and len(set(rows.bodies)) >= _ENOUGH_ALIKE:
+        report.note("every row gets the same answer: are its features named as in training?")
 
 
 def require_rows(count: int, report: Report) -> None:

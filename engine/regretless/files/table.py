@@ -32,7 +32,9 @@ _USUAL_FIELDS = {
     "bandit": ("action", "probability", "reward", "actions"),
     "cost_sensitive": (),
 }
-_COST = re.compile(r"cost[:_ ]\s*(.+)", re.IGNORECASE)
+_OF_A_QUESTION = ("event_id", "actions")
+_COST = re.compile(r"cost\s*[:_]\s*(.+)", re.IGNORECASE)
+_SPACED_COST = re.compile(r"cost\s+(.+)", re.IGNORECASE)
 _CODE = re.compile(r"0\d+|\d{16,}")  # such as a postcode or an account: no magnitude
 _WITH_UNIT = re.compile(r"[-(]?[$€£¥]\s?-?[\d.,]+\)?|-?[\d.,]+\s?[%$€£¥]|\([\d.,]+\)|[\d.,]+-")
 _ABSENT = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"])
@@ -99,10 +101,13 @@ class _Table:
             if name and self._positions.setdefault(key, at) != at:
                 raise source.error(f"two columns are named {shown(name)}", layout.header_line)
         self._fields = self._find_fields(wanted)
-        costs = (_COST.fullmatch(name) for name in header if source.task == "cost_sensitive")
-        self._costs = {at: cost[1] for at, cost in enumerate(costs) if cost}
+        self._costs = self._find_costs() if source.task == "cost_sensitive" else {}
         taken = {*self._fields.values(), *self._costs, *map(self._require, source.options.ignore)}
         features = [at for at in self._positions.values() if at not in taken]
+        if source.options.without_labels:
+            self._costs = {}
+            self._fields = {f: at for f, at in self._fields.items() if f in _OF_A_QUESTION}
+        self._marks = {at: self._list_mark(at) for at in self._fields.values()}
 
         in_spec = source.spec.get("features") or {}
         strings = {*in_spec.get("text", ()), *in_spec.get("categorical", ())}
@@ -148,10 +153,23 @@ class _Table:
                 self._source.note(f"the {field} is the last column, {shown(self._header[at])}")
             if at is not None:
                 fields[field] = at
-            elif field not in ("event_id", "actions"):
+            elif field not in _OF_A_QUESTION and not self._source.options.without_labels:
                 hint = f"name it with --column {field}=NAME"
                 self._source.note(f"no column is the {field} ({hint}); {self._columns()}")
         return fields
+
+    def _find_costs(self) -> dict[int, str]:
+        """`Cost of goods` is the cost of a class only if no column is more plainly one."""
+        for spelling in (_COST, _SPACED_COST):
+            matches = enumerate(map(spelling.fullmatch, self._header))
+            if costs := {at: match[1] for at, match in matches if match}:
+                break
+        return costs
+
+    def _list_mark(self, at: int) -> str | None:
+        """What parts the names in a column's cells, if its first rows show that."""
+        cells = "".join(cell for _, cell in self._sample(at))
+        return next((mark for mark in "|;" if mark in cells), None)
 
     def _feature_names(self, features: list[int], in_spec: set[str]) -> dict[int, str]:
         if self._source.options.exact_names:
@@ -229,15 +247,17 @@ class _Table:
         for field, at in self._fields.items():
             cell = cells[at].strip()
             if field == "label" and task == "multilabel":
-                fields["labels"] = _list(cell)
+                fields["labels"] = _list(cell, self._marks[at])
             elif not cell:
                 continue
             elif field == "actions":
-                fields[field] = _list(cell)
+                fields[field] = _list(cell, self._marks[at])
             elif field == "label" and task == "binary":
                 fields[field] = truth(cell)
             elif field in ("action", "event_id") or (field == "label" and task != "regression"):
                 fields[field] = cell
+                if cell in _ABSENT:
+                    self._source.note(f"the {field} {cell!r} is read as a name, not as missing")
             else:
                 fields[field] = self._number(cell, field)
         known = {name: cell for at, name in self._costs.items() if (cell := cells[at].strip())}
@@ -254,7 +274,7 @@ class _Table:
         return number(plain, what)
 
 
-def _list(cell: str) -> list[str]:
+def _list(cell: str, mark: str | None) -> list[str]:
     """The names in `a|b`, `a;b`, `a,b`, `["a", "b"]` or `['a', 'b']`."""
     if cell.startswith("[") and cell.endswith("]"):
         try:
@@ -262,5 +282,5 @@ def _list(cell: str) -> list[str]:
         except msgspec.DecodeError:
             names = [name.strip(" '") for name in cell[1:-1].split(",")]
     else:
-        names = cell.split(next((mark for mark in "|;" if mark in cell), ","))
+        names = cell.split(mark or next((each for each in "|;" if each in cell), ","))
     return list(dict.fromkeys(filter(None, map(str.strip, names))))

@@ -11,6 +11,7 @@ from regretless.files.values import NUMBER, shown
 
 _DELIMITERS = "\t;,|"  # a tie goes to the one that is least likely to be part of a value
 _TITLE_ROWS = 30
+_ROWS_OF_A_TABLE = 4
 
 
 def _spelling(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -66,7 +67,9 @@ def find_layout(source: Source, known_names: Collection[str]) -> Layout:
     named = [
         at
         for at, filled, cells in top
-        if filled >= min(widest, 2) and any(plain_name(cell) in known_names for cell in cells)
+        if filled >= min(widest, 2)
+        and any(plain_name(cell) in known_names for cell in cells)
+        and not _is_within_table(at, rows, [other for other, _ in wide])
     ]
     at = named[0] if named else wide[0][0]
     line, header = rows[at]
@@ -75,6 +78,13 @@ def find_layout(source: Source, known_names: Collection[str]) -> Layout:
     if at:
         source.note(f"the header is on line {line}; the text above it is not data")
     return Layout(delimiter, header, line, rows[at + 1 :])
+
+
+def _is_within_table(at: int, rows: list[tuple[int, list[str]]], wide: list[int]) -> bool:
+    """Whether a row is data, though one of its values may be the name of a column."""
+    line, cells = rows[at]
+    above = sum(other in wide and rows[other][0] == line - (at - other) for other in range(at))
+    return above >= (1 if any(map(is_number, cells)) else _ROWS_OF_A_TABLE)
 
 
 def _rows(lines: list[str], delimiter: str) -> list[tuple[int, list[str]]]:
@@ -101,7 +111,7 @@ def find_decimal(source: Source, delimiter: str, cells: Iterable[tuple[int, str]
     """The decimal mark that the numeric `cells` prove. `1,234` alone proves nothing."""
     if source.options.decimal:
         return source.options.decimal
-    doubtful = None
+    doubtful = guessed = None
     for line, cell in cells:
         if "," in cell or "." in cell:
             fitting = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
@@ -109,8 +119,12 @@ def find_decimal(source: Source, delimiter: str, cells: Iterable[tuple[int, str]
                 return fitting[0]
             if fitting and (delimiter == ";" or not NUMBER.fullmatch(cell)):
                 doubtful = doubtful or (line, cell)
+            elif fitting and delimiter != ",":
+                guessed = guessed or cell
     if doubtful:
         line, cell = doubtful
         detail = f"{shown(cell)} may have decimals or thousands; give --decimal . or --decimal ,"
         raise source.error(detail, line)
+    if guessed:
+        source.note(f"{shown(guessed)} is read with decimals; if thousands, give --decimal ,")
     return "."

@@ -142,4 +142,5 @@ def _end_pass(pipeline: Pipeline, report: Report) -> None:
 
 def _measure(pipeline: Pipeline, held_out: Spool) -> Measures:
     batches = held_out.shuffled(random.Random(0))
-    return measure(pipeline, (Rows("held-out rows", rows, range(len(rows))) for rows in batches))
+    chunks = (Rows("held-out rows", rows, range(len(rows))) for rows in batches)
+    return measure(pipeline, chunks, Report())

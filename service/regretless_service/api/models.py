@@ -64,6 +64,9 @@ class ModelDescription(ModelSummary):
     stats: Stats
     refused_rewards: RefusedRewards | None = Field(description="Null unless it is a bandit.")
     generation: str = Field(description="Differs from that of any other model, of any name.")
+    started: int = Field(
+        description="When it was last created, reset or replaced, in milliseconds since 1970."
+    )
     model_version: int
 
 

@@ -91,6 +91,7 @@ _ENGINE_FIELDS = {
     "learner": _LAYER,
     "explore": _LAYER,
     "optimize": {"enum": ["precision", "recall"]},
+    "center": {"type": "boolean"},
     "features": {"type": "object", "description": "`text`, `categorical` and `crosses`."},
     "seed": {"type": "integer"},
 }

@@ -1,6 +1,5 @@
 """`/models/{name}/snapshots`: keep a model as it is, and return to it."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Response
@@ -27,7 +26,7 @@ class SnapshotDescription(BaseModel):
     """A model as it was."""
 
     name: str
-    time: datetime
+    time: int = Field(description="Milliseconds since 1970.")
     model_version: int
     size: int = Field(description="Bytes in the store.")
     spec: dict[str, Any]
@@ -42,7 +41,7 @@ class SnapshotList(BaseModel):
 def _shown(name: str, snapshot: Snapshot) -> SnapshotDescription:
     return SnapshotDescription(
         name=name,
-        time=datetime.fromtimestamp(snapshot.time / 1000, UTC),
+        time=snapshot.time,
         model_version=snapshot.model_version,
         size=snapshot.size,
         spec=snapshot.spec.flat(),

@@ -63,7 +63,7 @@ def import_rows(
         from regretless_service.cli.importer import Importer
 
         if task or spec:
-            _create_if_absent(service, model, reading.new_spec(task, spec))
+            _create_if_absent(service, model, reading.new_spec(task, spec), display)
         importer = Importer(
             service=service,
             model=model,
@@ -82,13 +82,20 @@ def import_rows(
     click.echo(json.dumps(importer.counts | left_out, indent=2))
 
 
-def _create_if_absent(service: remote.Remote, model: str, spec: dict[str, object]) -> None:
+def _create_if_absent(
+    service: remote.Remote, model: str, spec: dict[str, object], display: reading.Display
+) -> None:
     try:
-        task = service.call("GET", remote.model_path(model))["spec"]["task"]
+        present = service.call("GET", remote.model_path(model))["spec"]
     except remote.RefusedError as error:
         if error.status != 404:
             raise
         service.call("PUT", remote.model_path(model), spec)
-    else:
-        if task != spec.get("task"):
-            raise click.ClickException(f"the model {model} exists, and its task is {task}")
+        return
+    if present["task"] != spec.get("task"):
+        raise click.ClickException(f"the model {model} exists, and its task is {present['task']}")
+    from regretless_service.loop.specs import fill
+
+    asked = fill(spec).flat()
+    if differing := [name for name in spec if asked.get(name) != present.get(name)]:
+        display.report.note(f"{model} exists, and keeps its own `{differing[0]}`, not --spec's")

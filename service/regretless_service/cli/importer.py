@@ -31,6 +31,8 @@ from regretless_service.cli.remote import RefusedError, Remote, model_path
 
 JOURNAL_FORMAT = 1
 BATCH_BYTES = 1 << 20
+_TELLING_ROWS = 200
+"""Two files of one name that agree in so many first rows are taken for the same."""
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _NULL = msgspec.Raw(b"null")
 
@@ -61,7 +63,7 @@ class Journal(Versioned):
     """When they were acknowledged, or when the batch in flight was sent."""
     flight: Flight | None = None
     generation: str = ""
-    """The model's, which a namesake does not share."""
+    """The model's, with when it started: it differs after a reset, and for a namesake."""
 
 
 class Row(NamedTuple):
@@ -88,13 +90,16 @@ class Importer:
     def send_file(self, path: str) -> None:
         described = self.service.call("GET", model_path(self.model))
         self._spec = described["spec"]
+        for hint in described["stats"]["hints"]:
+            if hint["code"] == "batch_learner":
+                self.display.report.note(hint["detail"])
         self._name = name_of(path)
         rows = self._rows(path)
-        if (first := next(rows, None)) is None:
+        if not (first := list(islice(rows, _TELLING_ROWS))):
             return
-        rows = chain([first], rows)
+        rows, counted = chain(first, rows), sum(self.counts.values())
         is_stream = path == STANDARD_INPUT or not os.path.isfile(path)
-        self._open_journal(first.digest if is_stream else os.path.realpath(path))
+        self._open_journal(first[0].digest if is_stream else os.path.realpath(path), first[-1])
         self._journal.model_version = self._version_if_same_model(described)
         self._skip_what_is_done(rows)
         if flight := self._journal.flight:
@@ -103,6 +108,8 @@ class Importer:
             self._journal.flight = Flight(len(batch), batch[-1].digest, time.time())
             self._save()
             self._send(batch, self._journal.flight, is_first_try=True)
+        if sum(self.counts.values()) == counted:  # No row had a label, so none is done.
+            self._path.unlink(missing_ok=True)
 
     def _rows(self, path: str) -> Iterator[Row]:
         digest = xxhash.xxh3_128()
@@ -119,11 +126,11 @@ class Importer:
                 break
         return batch
 
-    def _open_journal(self, source: str) -> None:
+    def _open_journal(self, source: str, telling: Row) -> None:
         key = xxhash.xxh3_128_hexdigest(os.fsencode(f"{self.service.url}\n{self.model}\n{source}"))
         self.journals.mkdir(parents=True, exist_ok=True)
         self._path = self.journals / f"{key}.json"
-        salt = xxhash.xxh3_64_hexdigest(os.fsencode(os.path.basename(source)))
+        salt = xxhash.xxh3_64_hexdigest(os.fsencode(os.path.basename(source) + telling.digest))
         self._journal = Journal(JOURNAL_FORMAT, secrets.token_hex(8) if self.restart else salt)
         if self.restart or not self._path.exists():
             return
@@ -161,11 +168,12 @@ class Importer:
 
     def _version_if_same_model(self, described: dict[str, Any]) -> int:
         learned: int = described["stats"]["learned"]
-        is_namesake = self._journal.generation not in ("", described["generation"])
+        generation = f"{described['generation']} {described['started']}"
+        is_another = self._journal.generation not in ("", generation)
         has_begun = self._journal.rows or self._journal.flight
-        if (is_namesake and has_begun) or learned < self._journal.model_version:
-            raise self._stop(f"it was imported into {self.model}, which has since been replaced")
-        self._journal.generation = described["generation"]
+        if (is_another and has_begun) or learned < self._journal.model_version:
+            raise self._stop(f"{self.model} has been reset or replaced since it was imported")
+        self._journal.generation = generation
         return self._journal.model_version if self._journal.flight else learned
 
     def _is_remembered(self, flight: Flight) -> bool:

@@ -104,6 +104,9 @@ def _gather(
 ) -> Counter[str]:
     """Keep the labelled rows of a file, and count their classes."""
     from regretless.errors import ExampleError
+    from regretless.features.parser import parse
+    from regretless.features.reader import Reader
+    from regretless.features.recipe import FeatureSpec, Recipe
     from regretless.files.examples import labelled
     from regretless.files.formats import read_rows
     from regretless.files.rows import FileError
@@ -113,6 +116,7 @@ def _gather(
 
     options = dataclasses.replace(options, label_may_be_last=True)
     features = complete({"task": "bandit", "features": bandit.get("features", {})})["features"]
+    recipe, limits = Recipe(FeatureSpec(**features)), Limits()
     classes: Counter[str] = Counter()
     report = display.report
     for rows in read_rows([file], {"task": "multiclass", "features": features}, options, report):
@@ -120,6 +124,7 @@ def _gather(
         for line, body in zip(rows.lines, rows.bodies):
             try:
                 row = labelled(body)
+                parse([body], recipe, limits, Reader)
             except ExampleError as error:
                 report.reject(FileError(str(error), rows.file, line), options)
                 continue
@@ -129,10 +134,8 @@ def _gather(
                 classes[str(row.label)] += 1
                 kept.append(body)
         keep(kept)
-        if len(classes) > Limits().actions:
-            raise click.ClickException(
-                f"the label has over {Limits().actions:,} values; see --label"
-            )
+        if len(classes) > limits.actions:
+            raise click.ClickException(f"the label has over {limits.actions:,} values; see --label")
         display.show("Reading", f"{classes.total():,} rows")
     require_rows(classes.total(), report)
     return classes

@@ -89,6 +89,8 @@ class Layer(Struct):
     parameters for several layers, and prefers the first.
     """
     nested: ClassVar[Nested | None] = None
+    needs_centering: ClassVar[bool] = False
+    """Whether a learner is slow to learn from numbers far from zero; see `tasks/centering.py`."""
 
     def setup(self, demand: Demand) -> Demand:
         """Prepare a new layer, whose parameters are set, and say what it needs of its base.

@@ -1,7 +1,7 @@
 """A model for those who hold JSON bytes: the service, the file readers and `Model` itself."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -195,6 +195,10 @@ class Pipeline:
         else:
             labels.set_retired(name, isinstance(change, Retire))
         return True
+
+    def label_namer(self) -> Callable[[str], str | None] | None:
+        """See `Labels.namer`. None for a task with no set of labels."""
+        return self._task.labels.namer() if isinstance(self._task, LabelTask) else None
 
     def _labels(self) -> Labels:
         if not isinstance(self._task, LabelTask):

@@ -38,6 +38,7 @@ class Stack:
     def __init__(self, spec: Mapping[str, Any]) -> None:
         self.task: Task = registry.load("task", spec["task"])()
         self.levels = [Level(spec["task"], self.task, frozenset(["run"]))]
+        set_parameters(self.task, spec)
         demand = self.task.setup(Demand(seed=spec["seed"]))
         for family, own, pointer in self._chain(spec):
             layer = registry.load(family, own["name"])()

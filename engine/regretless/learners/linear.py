@@ -20,6 +20,7 @@ Adaptive Subgradient Methods (2011); the combination is Vowpal Wabbit's.
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,8 @@ _SQUARED_NORM = 1
 
 
 class Linear(Layer):
+    needs_centering: ClassVar = True
+
     rate: float = parameter(0.5, "The learning rate.", gt=0, le=1e6)
     loss: int = choice("squared", "logistic", meaning="`logistic` needs targets in [0, 1].")
     damping: float = parameter(0.0, "Where each G starts; it shortens first steps.", ge=0, le=1e6)

@@ -17,6 +17,7 @@ Source: Caruana, Multitask Learning (1997); Duchi, Hazan and Singer, Adaptive Su
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -58,6 +59,8 @@ def _move_output(
 
 
 class Network(Ranged):
+    needs_centering: ClassVar = True
+
     units: int = parameter(64, "The size of the hidden layer.", ge=1, le=4096)
     rate: float = parameter(0.5, "The learning rate.", gt=0, le=100)
     memory_mb: int = parameter(256, "At this size, rare features are evicted.", ge=1, le=16384)

@@ -21,6 +21,7 @@ Graphical Structures (1990).
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -67,6 +68,8 @@ def _move(
 
 
 class Newton(Layer):
+    needs_centering: ClassVar = True
+
     variance: float = parameter(2.0, "A weight's, at first; more is bolder.", ge=1e-6, le=1e6)
     horizon: float = parameter(10.0, "Less follows a change sooner, with more noise.", gt=0, le=1e9)
     memory_mb: int = parameter(256, "At this size, rare features are evicted.", ge=1, le=16384)

@@ -102,7 +102,9 @@ class Struct:
     _address: int
 
     def __init_subclass__(cls) -> None:
-        inherited, cls._fields = cls._fields, {}
+        bases = [base for base in reversed(cls.__bases__) if issubclass(base, Struct)]
+        inherited = {name: field for base in bases for name, field in base._fields.items()}
+        cls._fields = {}
         cls._numba_type_ = StructType(cls)
         size = len(cls._table) + 1
         for name, annotation in typing.get_type_hints(cls, include_extras=True).items():

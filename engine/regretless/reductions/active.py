@@ -7,9 +7,9 @@ with what weight h to learn that label. With p₁ and p₂ for the scores of the
     h = P^focus / P
 
 (K - 1)·p₂/p₁ bounds the odds of a surprise. Divided by P, a label stands for the examples like it
-that were passed over. That alone restores the base's own loss, such as the logistic, which is swayed
-by examples far from the boundary too, and takes nearly as many labels to learn as random sampling
-does. The factor P^focus makes the loss level off away from the boundary, as the 0-1 loss does.
+that were passed over. That alone restores the base's own loss, such as the logistic, which is
+swayed by examples far from the boundary too, and takes nearly as many labels to learn as random
+sampling does. The factor P^focus makes the loss level off away from the boundary, as 0-1 loss does.
 
 Guarantee: whatever the noise, the weighted loss of every model is an unbiased estimate of its loss
 on all examples, each counted P^focus times. At a focus of 0 that is passive learning's loss; above

@@ -9,6 +9,7 @@ from regretless.limits import Limits
 from regretless.native import Bytes, Doubles, Integers, grown, scratch
 from regretless.reductions.ranking import Ranker, Ranking, Truth
 from regretless.requests import Request
+from regretless.tasks.centering import CenteringTask
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer, Task, check_ids
 
@@ -92,7 +93,7 @@ class LabelTask(Task):
         return (pairs[start:end] for start, end in zip([0, *ends], ends))
 
 
-class RankingTask(LabelTask):
+class RankingTask(LabelTask, CenteringTask):
     """A label task over a `Ranker`. A subclass defines `score`."""
 
     base: Ranker
@@ -108,6 +109,7 @@ class RankingTask(LabelTask):
         return self.truth.label_count > 0
 
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
+        self.apply_centering(batch, item, learning)
         k = self.asked(batch, item) if answering else 1
         if learning and k > self.scored_depth > 1:
             # A longer answer may search more widely, and the measures must not depend on that.

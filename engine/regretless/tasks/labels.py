@@ -1,5 +1,7 @@
 """The labels that a model has met, numbered in order of arrival."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from regretless.errors import LabelTakenError, UnknownLabelError
@@ -82,6 +84,13 @@ class Labels(Struct):
         key = key_of(name)
         (first,) = np.nonzero(self.index.keys[: self.count] == key)
         return int(next(iter([*first, *self.later_labels[self.later_keys == key]]), -1))
+
+    def namer(self) -> Callable[[str], str | None]:
+        """From any name of a label to its present one, or None, until the labels change."""
+        names = self.names()
+        keys = [*self.index.keys[: self.count].tolist(), *self.later_keys.tolist()]
+        by_key = dict(zip(keys, [*names, *(names[label] for label in self.later_labels)]))
+        return lambda name: by_key.get(key_of(name))
 
     def check_change(self, name: str, new_name: str | None) -> None:
         """Raise unless there is such a label, and `new_name` is none of another label's names."""

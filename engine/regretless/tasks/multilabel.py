@@ -32,7 +32,7 @@ class Multilabel(RankingTask):
     """
 
     name: ClassVar = "multilabel"
-    options: ClassVar = ("optimize",)
+    options: ClassVar = ("optimize", *RankingTask.options)
     teaches: ClassVar = ("labels",)
 
     found: Doubles
@@ -60,7 +60,7 @@ class Multilabel(RankingTask):
                 f"{goal}, and no ranking is the best for both: leave out `reduction` or `optimize`",
                 "/optimize",
             )
-        return {"optimize": goal}
+        return {"optimize": goal, **super().settle(given, spec)}
 
     def setup(self, demand: Demand) -> Demand:
         self.scored_depth = max(REPORTED)

@@ -11,10 +11,11 @@ from regretless.learners.interface import Regressor
 from regretless.limits import LARGEST_NUMBER, Limits
 from regretless.native import Doubles, grown, scratch
 from regretless.requests import LearnRequest, Request
-from regretless.tasks.task import Answer, Task
+from regretless.tasks.centering import CenteringTask
+from regretless.tasks.task import Answer
 
 
-class Scalar(Task):
+class Scalar(CenteringTask):
     teaches: ClassVar = ("label",)
 
     base: Regressor
@@ -24,6 +25,7 @@ class Scalar(Task):
         return (value - label) ** 2
 
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
+        self.apply_centering(batch, item, learning)
         if learning:
             label, weight = batch.numbers[item, TARGET], batch.numbers[item, WEIGHT]
             value = self.base.learn(self.example, 0, label, weight)

@@ -27,7 +27,6 @@ import math
 from regretless.features.example import CONTEXT, Example
 from regretless.layer import Demand, Layer, parameter
 from regretless.learners.bayesian.basis import SIZE, WAVE_POWER, Basis
-from regretless.learners.bayesian.census import BYTES_PER_FEATURE
 from regretless.learners.bayesian.changes import ChangeDetectors
 from regretless.learners.bayesian.pool import BYTES_PER_BLOCK, Pool
 from regretless.learners.bayesian.priors import FEATURE, OWN, SHARED, Priors
@@ -36,6 +35,7 @@ from regretless.learners.bayesian.targets import Targets
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import NO_ACTION
 from regretless.native import Doubles, borrowing, scratch
+from regretless.structures.census import BYTES_PER_FEATURE
 from regretless.structures.hashing import combine
 
 _LIGHTEST, _HEAVIEST = 1e-12, 1e3

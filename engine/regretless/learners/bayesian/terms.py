@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from regretless.features.example import ACTION_ID, NUMBER, WORD, Example
-from regretless.learners.bayesian.census import Census
 from regretless.native import Floats, Integers, Struct, grown, scratch
+from regretless.structures.census import Census
 from regretless.structures.hashing import mix
 
 CONSTANT = 3

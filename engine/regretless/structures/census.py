@@ -30,6 +30,12 @@ class Census(Struct):
     def count(self, row: int) -> float:
         return float(self.table[row * _WIDTH + _COUNT])
 
+    def mean(self, row: int) -> float:
+        return float(self.table[row * _WIDTH + _MEAN])
+
+    def deviation(self, row: int) -> float:
+        return math.sqrt(self.table[row * _WIDTH + _VARIANCE])
+
     def rate(self, row: int) -> float:
         """The share of rows that had the feature, since the first that did."""
         return self.count(row) / float(self.rows_seen - self.table[row * _WIDTH + _BORN])
@@ -45,7 +51,8 @@ class Census(Struct):
         # The identity at 0 and ±1, and like a square root beyond.
         return math.copysign(score * math.sqrt(2.0 / (1.0 + score)), offset)
 
-    def observe(self, key: int, value: float) -> None:
+    def observe(self, key: int, value: float) -> int:
+        """Count a value, and give its feature's row."""
         row, is_new = self.index.claim(key)
         at = row * _WIDTH
         if is_new:
@@ -65,9 +72,10 @@ class Census(Struct):
         variance = table[at + _VARIANCE]
         if lately == _LATELY and 0.0 < recent < 1e-4 * variance:
             table[at + _MEAN], table[at + _VARIANCE] = table[at + _LATELY_MEAN], recent
-            return
+            return row
         share, offset = 1.0 / min(count, _MEMORY), value - table[at + _MEAN]
         if variance > 0.0:
             offset = math.copysign(min(abs(offset), _WILD * math.sqrt(variance)), offset)
         table[at + _MEAN] += share * offset
         table[at + _VARIANCE] = (1.0 - share) * (variance + share * offset * offset)
+        return row

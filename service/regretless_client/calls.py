@@ -124,7 +124,8 @@ class Calls:
         """Choose among `actions`.
 
         With `fallback_after`, a server that has not answered in so many seconds is no error: the
-        result is your baseline, and the decision that you did not use is cancelled.
+        result is your baseline, and the decision that you did not use is cancelled. An
+        `event_id` of your own must then be new for each call, since it is the id that is cancelled.
         """
         question = _identified({"features": features, "actions": actions, **fields})
         if fallback_after is None:

@@ -81,6 +81,12 @@ class WindowClosedError(ServiceError):
     status, code = 410, "window_closed"
 
 
+class LogTrimmedError(ServiceError):
+    """A part of the log that was asked for is no longer retained."""
+
+    status, code = 410, "log_trimmed"
+
+
 class TooLargeError(ServiceError):
     """A request's body is past its limit."""
 

@@ -1,11 +1,14 @@
 """Recent decisions, exports and what-if jobs, on real servers."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
 
+from regretless.errors import ExampleError
 from regretless_service.cli import main
+from regretless_service.errors import LogTrimmedError
 from regretless_service.loop import history
 from regretless_service.loop.records import Choice, Decision, encode
 from regretless_service.loop.specs import Rewards
@@ -57,9 +60,8 @@ def test_recent_decisions_come_newest_first_with_explanations(server):
     assert listed == [answer["event_id"] for answer in reversed(answers)]
     assert page[0]["ranking"] == answers[-1]["ranking"]
     assert page[0]["explanation"]["target"] == page[0]["action"]
-    explained = server.post(
-        f"/models/{name}/explain", **page[0]["request"], target=page[0]["action"]
-    )
+    asked = page[0]["request"] | {"model": name, "min_model_version": 200}
+    explained = server.post(f"/models/{name}/explain", **asked, target=page[0]["action"])
     assert explained == page[0]["explanation"]
     assert server.stats(name)["decisions"] == 200
     for bad in (b'{"actions": []}', b'{"actions": ["a"], "features": {"x": "\xff"}}', b"{}"):
@@ -91,6 +93,33 @@ def test_an_export_teaches_what_the_log_taught(sqlite_service, tmp_path):
         result = CliRunner().invoke(main, train)
         assert result.exit_code == 0, result.output
         assert json.loads(command(server, "evaluate", file, "--json"))["learned"] == 33
+
+
+def test_exports_that_continue_each_other_are_evaluated_as_the_whole_log_is(server, tmp_path):
+    name, parts, last = server.create(explore=UNIFORM), [], 0
+    for round_ in range(3):
+        answers = server.post("/predict/batch", model=name, items=[{"actions": ACTIONS}] * 20)
+        for answer in answers["items"][:5]:
+            server.post("/reward", model=name, event_id=answer["event_id"], reward=1)
+        parts.append(tmp_path / f"{round_}.jsonl")
+        command(server, "export", name, parts[-1], "--after", last)
+        last = json.loads(parts[-1].read_text().splitlines()[-1])["log"]["sequence"]
+        command(server, "export", name, tmp_path / "whole.jsonl")
+        server.skip(601)
+        eventually(lambda: not server.stats(name)["pending"])
+    result = json.loads(command(server, "evaluate", *parts, "--json"))
+    assert (result["decisions"], result["logged"]["estimate"]) == (40, 0.25)
+    assert result == json.loads(command(server, "evaluate", tmp_path / "whole.jsonl", "--json"))
+
+
+def test_an_export_is_not_continued_across_a_gap():
+    span = history.Span(("name", "generation"), "bandit", 10, 20, 0, 0, 0)
+    for after in (0, 9, 20):
+        history.check_follows(span, after)
+    with pytest.raises(LogTrimmedError, match="entries 9 to 9"):
+        history.check_follows(span, 8)
+    with pytest.raises(ExampleError, match="past the log's last entry"):
+        history.check_follows(span, 21)
 
 
 def play_one(server, name):
@@ -130,7 +159,7 @@ def test_an_erased_decision_keeps_its_facts_and_teaches_nothing():
     choice = Choice("a", 1.0, "a", 1, "0", {"a": 1.0})
     head = encode(Decision("id", 0, "online", 0, Rewards(), [choice], {}))
     entry = Entry(2, 0, b"decision", head, b'{"closed_by": "window", "signals": []}', b"digest")
-    span = history.Span(("name", "generation"), "bandit", 1, 2, 0, 10**9)
+    span = history.Span(("name", "generation"), "bandit", 1, 2, 0, 10**9, 10**9)
     row = json.loads(history.as_jsonl([entry], span))
     assert (list(row), row["log"]["erased"], row["log"]["reward"]) == (["log"], True, 0)
     assert history.as_dsjson([entry], span) == b""
@@ -150,10 +179,17 @@ def test_a_better_candidate_is_found_promoted_and_rolled_back(server, tmp_path):
     promote = f"{path}/{job['id']}/promote"
     assert server.http.post(promote, json={"candidate": 1}).status_code == 422
     server.post("/learn", model=name, actions=ACTIONS, action="a", probability=0.5, reward=1)
-    promoted = server.post(promote, candidate=0)
+    with ThreadPoolExecutor() as pool:
+        promoted, beside = pool.map(lambda _: server.post(promote, candidate=0), range(2))
+    assert (
+        promoted["snapshot"] == beside["snapshot"] == server.post(promote, candidate=0)["snapshot"]
+    )
+    assert len(server.http.get(f"/models/{name}/snapshots").json()["snapshots"]) == 1
     assert (promoted["stack"], promoted["model_version"]) == (candidate["stack"], 601)
     restored = server.post(f"/models/{name}/snapshots/{promoted['snapshot']}/rollback")
     assert restored["spec"]["explore"]["epsilon"] == 1
+    again = server.post(promote, candidate=0)
+    assert (again["stack"], again["snapshot"] == promoted["snapshot"]) == (promoted["stack"], False)
 
 
 def test_a_job_is_seen_and_cancelled_from_another_server(redis_service, start_server):

@@ -201,8 +201,12 @@ def test_errors_have_personalizers_shape(make_loop):
         loop.admin.get_policy()
     with pytest.raises(HttpResponseError, match=r"ResourceNotFound.*no model named 'missing'"):
         Loop(loop.server, "missing").new.rank({"actions": ACTIONS})
-    with pytest.raises(HttpResponseError, match="serve bandits"):
-        make_loop(task="regression").admin.get_service_configuration()
+    other = make_loop(task="regression")
+    other.server.post("/learn", model=other.name, label=1)
+    for call in ("get_service_configuration", "get_model_properties", "reset_model"):
+        with pytest.raises(HttpResponseError, match="serve bandits"):
+            getattr(other.admin, call)()
+    assert other.server.stats(other.name)["learned"] == 1
 
 
 def test_the_key_header_carries_our_keys(start_server, tmp_path):

@@ -77,6 +77,8 @@ def test_the_service_outlives_its_redis(start_server, tmp_path):
         server = start_server(redis.new_url(), "--max-pending", 1)
         decision = server.post("/predict", **ASKED)
         assert server.http.post("/predict", json=ASKED).json()["code"] == "pending_limit"
+        never_fits = server.http.post("/predict/batch", json={"items": [ASKED] * 2})
+        assert never_fits.json()["code"] == "limit_exceeded"
         redis.kill()
         response = server.http.post("/learn", json=TAUGHT)
         assert (response.status_code, response.json()["code"]) == (503, "store_unavailable")

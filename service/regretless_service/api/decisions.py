@@ -15,10 +15,10 @@ from regretless.errors import ExampleError
 from regretless.evaluation import explanation
 from regretless.requests import Id, decode
 from regretless_service.api.bodies import read_body
+from regretless_service.api.calls import PredictCall
 from regretless_service.api.dependencies import TheLoop
 from regretless_service.api.models import Name
 from regretless_service.loop import history
-from regretless_service.loop.items import PredictItem
 from regretless_service.loop.records import ModelRecord, load
 from regretless_service.loop.served import ServedModel
 from regretless_service.store.log import Entry
@@ -28,8 +28,8 @@ router = APIRouter(prefix="/models/{name}", tags=["evaluation"])
 LINES_TYPE = "application/x-ndjson"
 
 
-class Question(PredictItem, kw_only=True):
-    """The body of a `/predict`, and which of its scores to explain."""
+class Question(PredictCall, kw_only=True):
+    """The body of a `/predict`, and which of its scores to explain. The path names the model."""
 
     target: Id | None = None
     top: Annotated[int, Meta(ge=1, le=explanation.MOST_FIELDS)] = 10
@@ -123,6 +123,7 @@ async def explain_score(loop: TheLoop, name: Name, request: Request) -> Explanat
     question = decode(_question, body)
 
     async def answer(model: ServedModel) -> dict[str, Any]:
+        await model.reach(question.min_model_version or 0)
         pipeline = model.follower.replica.pipeline
         pipeline.check(question)
         pipeline.parse([body])
@@ -142,6 +143,7 @@ async def export_log(
 ) -> StreamingResponse:
     """The retained log, as JSON Lines, or as DSJSON for Vowpal Wabbit."""
     span = await history.span_of(loop, name)
+    history.check_follows(span, after)
     if format == "dsjson" and span.task != "bandit":
         raise ExampleError(f"DSJSON holds a bandit's decisions, and this is a {span.task} model")
     write: Callable[[list[Entry], history.Span], bytes] = history.as_jsonl

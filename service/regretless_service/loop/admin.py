@@ -12,7 +12,7 @@ from regretless.spec import keeps_learning
 from regretless_service.errors import DamagedError, NewerStateError, SpecConflictError
 from regretless_service.loop.blobs import name_blob, write_blob
 from regretless_service.loop.models import DEFAULT, NAME, Loop
-from regretless_service.loop.records import Change, ModelRecord, Snapshot, encode, load
+from regretless_service.loop.records import Change, ModelRecord, Promotion, Snapshot, encode, load
 from regretless_service.loop.served import ServedModel
 from regretless_service.loop.specs import Reading, Spec, fill, reread
 from regretless_service.settings import MEBIBYTE
@@ -30,6 +30,7 @@ class Amendment(NamedTuple):
     """All that the model then has, if they change."""
     notes: dict[str, dict[str, Any]] | None = None
     """Likewise."""
+    promotion: Promotion | None = None
 
 
 async def list_models(loop: Loop) -> list[dict[str, Any]]:
@@ -93,10 +94,11 @@ async def reset(loop: Loop, name: str) -> None:
     await loop.using(name, lambda model: amend(loop, model, plan))
 
 
-async def load_file(loop: Loop, name: str, file: bytes) -> bool:
+async def load_file(loop: Loop, name: str, file: bytes, promotion: Promotion | None = None) -> bool:
     """Put a model file in a model's place, and say whether the model had to be created.
 
     The file brings its own spec, which must have the same task. `rewards` and `mode` stay.
+    A `promotion` that is already in place changes nothing.
     """
     _check_name(name)
     context = loop.context
@@ -117,9 +119,11 @@ async def load_file(loop: Loop, name: str, file: bytes) -> bool:
         blob_id = name_blob("file", (await context.clock.now()).time)
         blob = await write_blob(context.store, model.follower.key, blob_id, file)
 
-        def plan(record: ModelRecord) -> Amendment:
+        def plan(record: ModelRecord) -> Amendment | None:
+            if promotion and promotion.repeats(record.promotion):
+                return None
             spec = Spec(engine, record.spec.rewards, record.spec.mode)
-            return Amendment(b"load", Change(spec, blob))
+            return Amendment(b"load", Change(spec, blob), promotion=promotion)
 
         await amend(loop, model, plan)
 
@@ -139,13 +143,15 @@ async def amend(
         record = load(ModelRecord, stored.record)
         if (amendment := plan(record)) is None:
             return
-        kind, change, reading, snapshots, notes = amendment
+        kind, change, reading, snapshots, notes, promotion = amendment
         readings = [record.readings[0], reading] if reading else record.readings
         amended = replace(record, spec=change.spec, readings=readings, revision=record.revision + 1)
         if snapshots is not None:
             amended.snapshots = snapshots
         if notes is not None:
             amended.notes = notes
+        if kind in (b"load", b"reset"):
+            amended.promotion = promotion
         operation = Amend(kind, encode(change), stored.record, encode(amended))
         if (await model.follower.write(operation)).outcome.status == "done":
             return

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from regretless.errors import LimitError
 from regretless_service.errors import PendingLimitError, StoreUnavailableError
 from regretless_service.loop.choices import decision_of
 from regretless_service.loop.context import Context
@@ -54,6 +55,9 @@ async def decide(
         if not settings.keep_deciding:
             raise
         return [_stamped(answer, head, logged=False) for answer, head in zip(answers, heads)]
+    if outcome.status == "full" and len(items) > settings.max_pending:
+        detail = f"at most {settings.max_pending} decisions may await a reward; split the batch"
+        raise LimitError(detail)
     if outcome.status == "full":
         raise PendingLimitError(
             f"at most {settings.max_pending} decisions may await a reward; "

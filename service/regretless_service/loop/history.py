@@ -12,6 +12,7 @@ from regretless.evaluation.explanation import explain
 from regretless.evaluation.logged import Facts
 from regretless.files.dsjson_writer import event_of
 from regretless.subject import LearnAbout
+from regretless_service.errors import LogTrimmedError
 from regretless_service.loop.logged_json import values_of, with_categories
 from regretless_service.loop.models import Loop
 from regretless_service.loop.records import Closed, Example, encode, record_of
@@ -37,6 +38,8 @@ class Span(Struct):
     """The log may have lost rewarded decisions from before this time, but not their neighbours."""
     uptime: int
     """Every decision whose window ended before this is in it."""
+    time: int
+    """That moment, in milliseconds since 1970."""
 
 
 async def span_of(loop: Loop, name: str) -> Span:
@@ -51,9 +54,22 @@ async def span_of(loop: Loop, name: str) -> Span:
         first = (await loop.context.store.read(follower.key, 0)).entries[0]
         since = first.time if first.sequence > 1 else 0
         task, last = replica.spec.task, replica.sequence
-        return Span(follower.key, task, first.sequence, last, since, now.uptime)
+        return Span(follower.key, task, first.sequence, last, since, now.uptime, now.time)
 
     return await loop.using(name, measure)
+
+
+def check_follows(span: Span, after: int) -> None:
+    """Refuse to continue an export that ended at `after`, if the two would not join up."""
+    if after > span.last:
+        raise ExampleError(
+            f"`after` is past the log's last entry, {span.last}; was the model created anew?"
+        )
+    if 0 < after < span.first - 1:
+        raise LogTrimmedError(
+            f"entries {after + 1} to {span.first - 1} are no longer retained; continue after "
+            f"{span.first - 1}, and export more often or raise --retention-bytes"
+        )
 
 
 async def pages(store: Store, span: Span, after: int = 0) -> AsyncIterator[list[Entry]]:
@@ -103,6 +119,7 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
 
 def _slots(entry: Entry, closed: Closed, span: Span) -> list[dict[str, Any]]:
     decision, rows = closed.decision, []
+    is_whole, is_over = span.since <= decision.time, turn_of(decision)[0] < span.uptime
     for position, slot in enumerate(closed.slots):
         row: dict[str, Any] = {}
         if slot.id is None:
@@ -129,7 +146,8 @@ def _slots(entry: Entry, closed: Closed, span: Span) -> list[dict[str, Any]]:
             rewards=[{"time": each.time, "reward": each.reward} for each in slot.reports],
             window_seconds=decision.rewards.window_seconds,
             closed_by=closed.closing.closed_by,
-            settled=span.since <= decision.time and turn_of(decision)[0] < span.uptime,
+            settled=is_whole and is_over,
+            exported_at=span.time if is_whole and not is_over else None,
         )
         rows.append(row)
     return rows

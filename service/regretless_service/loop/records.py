@@ -54,6 +54,19 @@ class Snapshot(Struct, frozen=True):
     size: int
 
 
+class Promotion(Struct, frozen=True):
+    """A what-if's candidate that took a model's place, and the snapshot that undoes that."""
+
+    evaluation: str
+    candidate: int
+    snapshot: str
+
+    def repeats(self, other: "Promotion | None") -> bool:
+        """Whether `other` promoted the same candidate."""
+        same = self.evaluation, self.candidate
+        return other is not None and (other.evaluation, other.candidate) == same
+
+
 class ModelRecord(Versioned):
     """What is known of a model without following its log."""
 
@@ -64,6 +77,8 @@ class ModelRecord(Versioned):
     snapshots: dict[str, Snapshot] = msgspec.field(default_factory=dict)
     notes: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)
     """Settings that an API keeps with the model, and that the loop does not read."""
+    promotion: Promotion | None = None
+    """What gave the model its weights, until they are reset or replaced."""
 
 
 class Change(Versioned):

@@ -11,9 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from regretless.errors import ExampleError, LimitError, MalformedError
-from regretless_service.errors import (
-    ModelBehindError,
-)
+from regretless_service.errors import ModelBehindError
 from regretless_service.loop.batching import Batcher
 from regretless_service.loop.context import Context
 from regretless_service.loop.deciding import Predicted, decide
@@ -63,8 +61,8 @@ class ServedModel:
     ) -> list[Answer]:
         """Answer each item. A bandit's decisions are stored first, under `rewards` or its own."""
         await self._check(items)
-        if min_version is not None and self.version < min_version:
-            await self._wait_for(min_version)
+        if min_version:
+            await self.reach(min_version)
         decides = self.follower.replica.spec.task == "bandit"
         for position, (_, request) in enumerate(items):
             if decides:
@@ -125,6 +123,18 @@ class ServedModel:
         outcome, _ = await self.follower.write(operation, len(signals))
         version = self.version
         return [{"status": status.decode(), "model_version": version} for status in outcome.items]
+
+    async def reach(self, version: int) -> None:
+        """Wait a little for this worker's copy to have learned so many examples."""
+        deadline = time.monotonic() + VERSION_WAIT_SECONDS
+        if self.version < version:
+            await self.follower.sync()
+        while self.version < version:
+            if time.monotonic() > deadline:
+                detail = f"the model has learned {self.version} examples, not yet {version}"
+                raise ModelBehindError(detail, "/min_model_version")
+            await asyncio.sleep(VERSION_POLL_SECONDS)
+            await self.follower.sync()
 
     async def describe(self) -> dict[str, Any]:
         """The model's spec, stack and stats, with all that was acknowledged before this call."""
@@ -193,16 +203,6 @@ class ServedModel:
         repeat = encode([slot, report.reward_id]) if report.reward_id else b""
         place = (slot or "").encode()
         return Signal(item.event_id.encode(), repeat, encode(report), item.kind, place)
-
-    async def _wait_for(self, version: int) -> None:
-        deadline = time.monotonic() + VERSION_WAIT_SECONDS
-        await self.follower.sync()
-        while self.version < version:
-            if time.monotonic() > deadline:
-                detail = f"the model has learned {self.version} examples, not yet {version}"
-                raise ModelBehindError(detail, "/min_model_version")
-            await asyncio.sleep(VERSION_POLL_SECONDS)
-            await self.follower.sync()
 
     async def _predict_together(self, calls: list[Sequence[Sent]]) -> list[Predicted | Exception]:
         def answer(items: Sequence[Sent]) -> list[Answer]:

@@ -31,6 +31,7 @@ from regretless_service.loop.records import (
     Blob,
     Change,
     ModelRecord,
+    Promotion,
     Versioned,
     encode,
     lessons_of,
@@ -124,26 +125,38 @@ async def remove(loop: Loop, name: str, job_id: str) -> None:
 
 
 async def promote(loop: Loop, name: str, job_id: str, candidate: int) -> str:
-    """Put a candidate in the model's place, and name the snapshot that undoes it."""
+    """Put a candidate in the model's place, once, and name the snapshot that undoes it."""
     job, status = await find(loop, name, job_id)
     if status.state != "done":
         raise EvaluationConflictError(f"the evaluation is not done: its status is {status.state}")
     if candidate >= len(status.files):
         raise ExampleError(f"the candidates are numbered 0 to {len(job.specs) - 1}", "/candidate")
     context = loop.context
+    snapshot = name_blob("replaced", (await context.clock.now()).time)
+    promotion = Promotion(job_id, candidate, snapshot)
+    if earlier := await _promoted(loop, name, promotion):
+        return earlier
     try:
         file = await read_blob(context.store, job.span.key, status.files[candidate])
         pipeline = await context.compiler.open(file)
         last = await _catch_up(loop, name, pipeline, job.span.last)
-        snapshot = name_blob("replaced", (await context.clock.now()).time)
         await snapshots.take(loop, name, snapshot)
         await _catch_up(loop, name, pipeline, last)  # with what was logged during all that
     except (DamagedError, GoneError):
         await find(loop, name, job_id)  # it may just have been deleted
         raise
     file = await asyncio.to_thread(lambda: pipeline.snapshot().to_bytes())
-    await admin.load_file(loop, name, file)
-    return snapshot
+    await admin.load_file(loop, name, file, promotion)
+    first = await _promoted(loop, name, promotion) or snapshot
+    if first != snapshot:  # an attempt that was under way beside this one won
+        await snapshots.remove(loop, name, snapshot)
+    return first
+
+
+async def _promoted(loop: Loop, name: str, promotion: Promotion) -> str | None:
+    """If the model is that candidate already, the snapshot of what it replaced."""
+    current = load(ModelRecord, (await loop.find(name)).record).promotion
+    return current.snapshot if current and promotion.repeats(current) else None
 
 
 async def _catch_up(loop: Loop, name: str, pipeline: Pipeline, after: int) -> int:

@@ -92,6 +92,7 @@ async def model_properties(call: Call) -> dict[str, Any]:
 
     async def read(model: ServedModel) -> dict[str, Any]:
         await model.follower.sync()
+        require_bandit(model.follower.replica.spec)
         dates = model.follower.replica.folds["dates"]
         assert isinstance(dates, Dates)
         times = {"creationTime": dates.created, "lastModifiedTime": dates.modified}
@@ -102,6 +103,7 @@ async def model_properties(call: Call) -> dict[str, Any]:
 
 async def reset_model(call: Call) -> None:
     """Forget all that was learned."""
+    require_bandit(load(ModelRecord, (await call.loop.find(call.model)).record).spec)
     await admin.reset(call.loop, call.model)
 
 

@@ -78,6 +78,11 @@ class Ours:
         decode = msgspec.json.Decoder(PredictRequest).decode
         return microseconds(predict_all, TESTS)
 
+    def error(self) -> float:
+        return float(
+            np.mean([self.model.predict({"x": x})["label"] != str(y) for x, y in self.test])
+        )
+
     def alone(self) -> float:
         rows = self.test[:CHUNK]
         return microseconds(lambda: [self.model.predict({"x": x}) for x, _ in rows], CHUNK)
@@ -106,6 +111,12 @@ class Vowpal:
 
         return run("-d", str(self.test)) - run()
 
+    def error(self) -> float:
+        answers = self.test.with_name("answers")
+        given = ["-t", "-i", str(self.model), "-d", str(self.test), "-p", str(answers)]
+        Workspace(arg_list=given, quiet=True).finish()
+        return float(np.mean(np.loadtxt(answers) != np.loadtxt(self.test, usecols=0)))
+
 
 @click.command()
 @click.argument("reductions", nargs=-1, type=click.Choice(list(PEERS)))
@@ -114,17 +125,19 @@ class Vowpal:
 def main(reductions: Sequence[str], classes: int, repeats: int) -> None:
     """Time each tree, or those named, among 1,000 classes and among many."""
     few, many = clouds(FEW), clouds(classes)
-    print(f"| reduction | µs, {FEW:,} | µs, {classes:,} | growth | µs, call | MB | VW µs | ÷ VW |")
-    print("|---" * 8 + "|")
+    ours = f"µs, {FEW:,} | µs, {classes:,} | growth | µs, call | MB"
+    print(f"| reduction | {ours} | VW µs | ÷ VW | error: ours, VW |\n{'|---' * 9}|")
     for reduction in reductions or PEERS:
         small, large = Ours(reduction, few), Ours(reduction, many)
         with tempfile.TemporaryDirectory() as folder:
             peer = Vowpal(PEERS[reduction], many, Path(folder))
             runs = [small.in_a_batch, large.in_a_batch, peer.in_a_batch, large.alone]
             at_few, at_many, theirs, alone = in_turns(dict(enumerate(runs)), repeats).values()
+            errors = f"{large.error():.1%}, {peer.error():.1%}"
         cells = [f"`{reduction}`", spread(at_few), spread(at_many), ratio(at_many, at_few)]
         cells += [spread(alone), f"{large.pipeline.nbytes / 2**20:.0f}"]
-        print("|", " | ".join([*cells, spread(theirs), ratio(at_many, theirs)]), "|", flush=True)
+        cells += [spread(theirs), ratio(at_many, theirs), errors]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

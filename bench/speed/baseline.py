@@ -15,7 +15,10 @@ FLAGS = "--cb_explore_adf -q ca"
 
 app = FastAPI()
 workspace = vowpalwabbit.Workspace(f"{FLAGS} --quiet")
-store = redis.asyncio.from_url(os.environ.get("BASELINE_REDIS", "redis://127.0.0.1"))
+# With the default pool of 100, a stall under load would end in errors.
+store = redis.asyncio.from_url(
+    os.environ.get("BASELINE_REDIS", "redis://127.0.0.1"), max_connections=1000
+)
 
 
 class Action(BaseModel):

@@ -1,7 +1,8 @@
-"""One pass over parsed data on one core, beside VW on its cache file, which it reads on another."""
+"""One pass over parsed data on one core, beside VW on its cache file, on one core and on two."""
 
 import itertools
 import json
+import os
 import random
 import tempfile
 import time
@@ -74,12 +75,20 @@ def compare(work: str, spec: dict, flags: str, data: tuple, repeats: int) -> lis
         trained["theirs"] = workspace
         return len(examples) / (time.perf_counter() - start)
 
+    def theirs_on_one_core() -> float:
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {min(cores)})  # VW's reading thread inherits this.
+        try:
+            return theirs()
+        finally:
+            os.sched_setaffinity(0, cores)
+
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "examples.vw")
         file.write_text("\n".join(text) + "\n")
         theirs()
         trained["theirs"].finish()
-        got = in_turns({"ours": ours, "theirs": theirs}, repeats)
+        got = in_turns({"ours": ours, "one": theirs_on_one_core, "two": theirs}, repeats)
 
     pipeline, workspace = trained["ours"], trained["theirs"]
     if is_bandit:
@@ -98,7 +107,9 @@ def compare(work: str, spec: dict, flags: str, data: tuple, repeats: int) -> lis
     else:
         loss = workspace.get_sum_loss() / workspace.get_weighted_examples()
         losses = pipeline.stats()["progressive_loss"], loss
-    rates = [spread(got["ours"]), spread(got["theirs"]), ratio(got["ours"], got["theirs"])]
+    rates = [spread(got["ours"])]
+    for cores in ("one", "two"):
+        rates += [spread(got[cores]), ratio(got["ours"], got[cores])]
     return [work, *rates, "{:.3f}, {:.3f}".format(*losses)]
 
 
@@ -109,7 +120,15 @@ def report(arguments: Namespace) -> None:
     against_all = {"task": "multiclass", "reduction": "oaa", "learner": learner}
     bandit = {"task": "bandit", "learner": "linear"}
     table(
-        ["Work", "Ours, examples a second", "VW", "Ratio", "Loss: ours, VW"],
+        [
+            "Examples a second",
+            "Ours",
+            "VW, one core",
+            "Ratio",
+            "VW, two",
+            "Ratio",
+            "Loss: ours, VW",
+        ],
         *(
             compare(f"One-against-all, {k} classes", against_all, f"--oaa {k}", classes(k), repeats)
             for k in (26, 100)

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import itertools
 import time
-from collections import deque
+from collections import Counter, deque
 
 import uvloop
 
@@ -28,11 +28,11 @@ class _Load:
         self.due: deque[float] = deque()
         self.unrewarded: deque[bytes] = deque()
         self.latencies: list[float] = []
-        self.errors = 0
+        self.errors: list[bytes] = []
 
     def send(self) -> None:
         while self.due and self.idle:
-            connection = self.idle.pop()
+            connection = self.idle.popleft()  # in turn, or the server closes the unused ones
             connection.due = self.due.popleft()
             if self.unrewarded:
                 fields = self.reward_start, self.unrewarded.popleft(), len(self.latencies) % 8 == 0
@@ -58,7 +58,8 @@ class _Connection(asyncio.Protocol):
             return
         load, self.received = self.load, b""
         load.latencies.append(time.perf_counter() - self.due)
-        load.errors += not head.startswith(b"HTTP/1.1 200")
+        if not head.startswith(b"HTTP/1.1 200"):
+            load.errors.append(body)
         if event_id := body.partition(b'"event_id":"')[2].partition(b'"')[0]:
             load.unrewarded.append(event_id)
         load.idle.append(self)
@@ -91,5 +92,6 @@ def latencies(
     finally:
         gc.enable()
     if load.errors or len(load.latencies) < total:
-        raise RuntimeError(f"{load.errors} errors, and {total - len(load.latencies)} unanswered")
+        unanswered = total - len(load.latencies)
+        raise RuntimeError(f"{unanswered} unanswered, and the errors {Counter(load.errors)}")
     return load.latencies

@@ -2,7 +2,7 @@
 
 import math
 
-from regretless.native import Doubles, Struct, grown
+from regretless.native import Doubles, Struct, borrowing, grown
 from regretless.structures.index import BYTES_PER_ROW, Index
 
 _COUNT, _BORN, _MEAN, _VARIANCE, _LATELY_MEAN, _LATELY_VARIANCE, _WIDTH = range(7)
@@ -27,19 +27,24 @@ class Census(Struct):
     rows_seen: int
     table: Doubles
 
+    @borrowing
     def count(self, row: int) -> float:
         return float(self.table[row * _WIDTH + _COUNT])
 
+    @borrowing
     def mean(self, row: int) -> float:
         return float(self.table[row * _WIDTH + _MEAN])
 
+    @borrowing
     def deviation(self, row: int) -> float:
         return math.sqrt(self.table[row * _WIDTH + _VARIANCE])
 
+    @borrowing
     def rate(self, row: int) -> float:
         """The share of rows that had the feature, since the first that did."""
         return self.count(row) / float(self.rows_seen - self.table[row * _WIDTH + _BORN])
 
+    @borrowing
     def standardize(self, row: int, value: float) -> float:
         """The z-score of `value` among the values so far and itself, with its tails drawn in."""
         table, at = self.table, row * _WIDTH
@@ -51,17 +56,15 @@ class Census(Struct):
         # The identity at 0 and ±1, and like a square root beyond.
         return math.copysign(score * math.sqrt(2.0 / (1.0 + score)), offset)
 
+    @borrowing
     def observe(self, key: int, value: float) -> int:
         """Count a value, and give its feature's row."""
-        row, is_new = self.index.claim(key)
-        at = row * _WIDTH
-        if is_new:
-            self.table = grown(self.table, at + _WIDTH)
-        table = self.table
-        if is_new:
-            table[at + _COUNT], table[at + _BORN] = 0.0, self.rows_seen
-            table[at + _MEAN] = table[at + _LATELY_MEAN] = value
-            table[at + _VARIANCE] = table[at + _LATELY_VARIANCE] = 0.0
+        row = self.index.find(key)
+        if row < 0:
+            row = self._add(key, value)
+        else:
+            self.index.touch(row)
+        table, at = self.table, row * _WIDTH
         count = table[at + _COUNT] = table[at + _COUNT] + 1.0
         lately = (int(count) - 1) % _LATELY + 1
         share, offset = 1.0 / lately, value - table[at + _LATELY_MEAN]
@@ -78,4 +81,13 @@ class Census(Struct):
             offset = math.copysign(min(abs(offset), _WILD * math.sqrt(variance)), offset)
         table[at + _MEAN] += share * offset
         table[at + _VARIANCE] = (1.0 - share) * (variance + share * offset * offset)
+        return row
+
+    def _add(self, key: int, value: float) -> int:
+        row, _ = self.index.claim(key)
+        self.table = grown(self.table, (row + 1) * _WIDTH)
+        table, at = self.table, row * _WIDTH
+        table[at + _COUNT], table[at + _BORN] = 0.0, self.rows_seen
+        table[at + _MEAN] = table[at + _LATELY_MEAN] = value
+        table[at + _VARIANCE] = table[at + _LATELY_VARIANCE] = 0.0
         return row

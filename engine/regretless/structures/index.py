@@ -72,6 +72,7 @@ class Index(Struct):
         """The row of `key`, or -1. Changes nothing."""
         return find(self.slots, key)
 
+    @borrowing
     def touch(self, row: int) -> None:
         """Note a use of `row`, which defers its eviction."""
         self.credits[row] = min(self.credits[row] + 1, _MOST_CREDIT)

@@ -44,6 +44,7 @@ class Centering(Struct):
         super().__init__()
         self.census.index.capacity = _MOST_NUMBERS
 
+    @borrowing
     def apply(self, example: Example, learning: bool) -> None:
         """Give an example, which has no actions, its z-scores from before it is counted."""
         is_extended = len(self.is_far) > 0
@@ -76,6 +77,7 @@ class Centering(Struct):
     def _reserve(self, size: int) -> None:
         self.rows = grown(self.rows, size)
 
+    @borrowing
     def _count(self, example: Example) -> None:
         census = self.census
         for i in range(example.starts[CONTEXT], example.ends[CONTEXT]):
@@ -84,9 +86,12 @@ class Centering(Struct):
                 if row < len(self.is_far) and census.count(row) == 1:  # The row was another's.
                     self.is_far[row] = 0
                 elif self._lies_far(row):
-                    self.is_far = grown(self.is_far, row + 1)
-                    self.is_far[row] = 1
+                    self._mark_far(row)
         census.rows_seen += 1
+
+    def _mark_far(self, row: int) -> None:
+        self.is_far = grown(self.is_far, row + 1)
+        self.is_far[row] = 1
 
     @borrowing
     def _lies_far(self, row: int) -> bool:
@@ -112,6 +117,7 @@ class CenteringTask(Task):
             raise SpecError("give true or false", "/center")
         return {"center": center}
 
+    @borrowing
     def apply_centering(self, batch: Batch, item: int, learning: bool) -> None:
         if self.center:
             self.centering.apply(self.example, learning and batch.numbers[item, WEIGHT] > 0.0)

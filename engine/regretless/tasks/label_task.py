@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from regretless.features.batch import HAS_CANDIDATES, THRESHOLD, WEIGHT, Batch, K
 from regretless.limits import Limits
-from regretless.native import Bytes, Doubles, Integers, grown, scratch
+from regretless.native import Bytes, Doubles, Integers, borrowing, grown, scratch
 from regretless.reductions.ranking import Ranker, Ranking, Truth
 from regretless.requests import Request
 from regretless.tasks.centering import CenteringTask
@@ -37,13 +37,14 @@ class LabelTask(Task):
         counts = {"labels": labels.count - retired, "labels_retired": retired}
         return super().stats() | counts | {"labels_skipped": labels.skipped}
 
+    @borrowing
     def keep_distinct(self, numbers: Integers) -> int:
         """Move the labels that are known and not retired to the front, once each, and count them.
 
         A request can give one label twice, by two of its names.
         """
         if self.labels.count > len(self.is_listed):
-            self.is_listed = grown(self.is_listed, self.labels.count)
+            self._reserve_listed()
         is_listed, size = self.is_listed, 0
         for label in numbers:
             if label >= 0 and is_listed[label] == 0 and not self.labels.is_retired(label):
@@ -52,6 +53,9 @@ class LabelTask(Task):
         for label in numbers[:size]:
             is_listed[label] = 0
         return size
+
+    def _reserve_listed(self) -> None:
+        self.is_listed = grown(self.is_listed, self.labels.count)
 
     def asked(self, batch: Batch, item: int) -> int:
         """How many labels an item wants."""

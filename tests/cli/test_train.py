@@ -128,3 +128,14 @@ def test_predict_reads_no_label_of_a_table(run):
     Path("asked.csv").write_text("size,cost:a,cost:b\nbig,?,\n")
     run("train known.csv --task cost_sensitive -o m")
     assert printed(run("predict asked.csv --model m"))["label"] == "b"
+
+
+def test_a_served_models_spec_trains_its_replacement(run, sqlite_service):
+    spec = {"task": "multiclass", "features": {"text": ["colour"]}, "rewards": {"default": -1}}
+    name = sqlite_service.create(**spec)
+    served = sqlite_service.http.get(f"/models/{name}").json()["spec"]
+    write_fruit()
+    run("train fruit.csv -o m --spec", json.dumps(served))
+    run(f"upload {name} m --url {sqlite_service.url}")
+    again = sqlite_service.http.put(f"/models/{name}", json=spec).json()
+    assert (again["spec"], again["model_version"]) == (served, 300)

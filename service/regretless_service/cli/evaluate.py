@@ -57,7 +57,7 @@ def evaluate(
         else:
             from regretless.evaluation.replay import Replay
 
-            replay = Replay(specs, least_probability)
+            replay = Replay(list(map(reading.for_engine, specs)), least_probability)
             replay.add_files(
                 files,
                 options,

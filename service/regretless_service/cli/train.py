@@ -97,4 +97,4 @@ def _new_model(task: str | None, spec: str | None) -> "Pipeline":
     from regretless.pipeline import Pipeline
     from regretless.spec import complete
 
-    return Pipeline(complete(reading.new_spec(task, spec)))
+    return Pipeline(complete(reading.for_engine(reading.new_spec(task, spec))))

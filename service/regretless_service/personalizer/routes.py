@@ -56,9 +56,10 @@ OPERATIONS = {
 INSTEAD = {
     "configurations": "a model's spec takes the place of a policy: see PUT /models/{name}",
     "model": "download or upload a model with GET or PUT /models/{name}/file",
-    "logs": "the server's --retention-seconds and --retention-bytes bound the log",
+    "logs": "GET /models/{name}/log exports the log, which the server's --retention-seconds and "
+    "--retention-bytes bound",
     "evaluations": "GET /models/{name} compares the model with your baseline, and "
-    "`regretless evaluate` tries other specs",
+    "POST /models/{name}/evaluations tries other specs",
     "featureImportances": "the dashboard at / explains each decision by its features",
 }
 """What to use for the routes that are not served, by their first segment."""

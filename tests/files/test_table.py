@@ -164,3 +164,15 @@ def test_a_point_that_may_part_thousands_is_noted_between_tabs(read):
     assert "--decimal ," in read.notes
     read("x\tlabel\n1.200\ta\n0.5\tb\n")
     assert not read.notes
+
+
+def test_a_stray_mark_does_not_change_how_other_cells_are_split(read):
+    rows = read('x,labels\n1,"python,redis"\n2,"go,redis"\n3,tl;dr\n', "multilabel")
+    assert [row["labels"] for row in rows] == [["python", "redis"], ["go", "redis"], ["tl;dr"]]
+    assert "mixes marks" in read.notes
+
+
+@pytest.mark.parametrize("above", ["Sales,Exported today,\n", "a,b\nc,d\ne,f\ng,h\n"])
+def test_narrower_lines_above_a_header_are_no_table(read, above):
+    rows = read(above + "2022,2023,label\n" + "5,6,up\n" * 6)
+    assert rows == [{"label": "up", "features": {"2022": 5, "2023": 6}}] * 6

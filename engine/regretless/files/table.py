@@ -107,7 +107,8 @@ class _Table:
         if source.options.without_labels:
             self._costs = {}
             self._fields = {f: at for f, at in self._fields.items() if f in _OF_A_QUESTION}
-        self._marks = {at: self._list_mark(at) for at in self._fields.values()}
+        lists = ("label", "actions") if source.task == "multilabel" else ("actions",)
+        self._marks = {at: self._list_mark(at) for f, at in self._fields.items() if f in lists}
 
         in_spec = source.spec.get("features") or {}
         strings = {*in_spec.get("text", ()), *in_spec.get("categorical", ())}
@@ -168,8 +169,14 @@ class _Table:
 
     def _list_mark(self, at: int) -> str | None:
         """What parts the names in a column's cells, if its first rows show that."""
-        cells = "".join(cell for _, cell in self._sample(at))
-        return next((mark for mark in "|;" if mark in cells), None)
+        cells = [cell for _, cell in self._sample(at) if not cell.startswith("[")]
+        counts = {mark: sum(mark in cell for cell in cells) for mark in "|;,"}
+        marks = [mark for mark, count in counts.items() if count]
+        if len(marks) < 2 or any(marks[0] in cell and marks[1] in cell for cell in cells):
+            return marks[0] if marks and marks != [","] else None
+        chosen = max(marks, key=counts.__getitem__)
+        self._source.note(f"{self._header[at]!r} mixes marks; its lists are split at {chosen!r}")
+        return chosen
 
     def _feature_names(self, features: list[int], in_spec: set[str]) -> dict[int, str]:
         if self._source.options.exact_names:

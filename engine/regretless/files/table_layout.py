@@ -83,7 +83,11 @@ def find_layout(source: Source, known_names: Collection[str]) -> Layout:
 def _is_within_table(at: int, rows: list[tuple[int, list[str]]], wide: list[int]) -> bool:
     """Whether a row is data, though one of its values may be the name of a column."""
     line, cells = rows[at]
-    above = sum(other in wide and rows[other][0] == line - (at - other) for other in range(at))
+    last = max(column for column, cell in enumerate(cells) if cell)
+    above = sum(
+        other < at and rows[other][0] == line - (at - other) and any(rows[other][1][last:])
+        for other in wide
+    )
     return above >= (1 if any(map(is_number, cells)) else _ROWS_OF_A_TABLE)
 
 

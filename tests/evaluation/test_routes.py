@@ -1,6 +1,7 @@
 """Recent decisions, exports and what-if jobs, on real servers."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -95,31 +96,40 @@ def test_an_export_teaches_what_the_log_taught(sqlite_service, tmp_path):
         assert json.loads(command(server, "evaluate", file, "--json"))["learned"] == 33
 
 
-def test_exports_that_continue_each_other_are_evaluated_as_the_whole_log_is(server, tmp_path):
+def test_exports_that_continue_each_other_are_unbiased_alone_and_together(server, tmp_path):
+    def decide(clicks):
+        answers = server.post("/predict/batch", model=name, items=[{"actions": ACTIONS}] * 20)
+        for answer in answers["items"][:clicks]:
+            server.post("/reward", model=name, event_id=answer["event_id"], reward=1)
+
+    def close_windows():
+        time.sleep(0.3)  # Skipping leaves the time of day as it is.
+        server.skip(601)
+        eventually(lambda: not server.stats(name)["pending"])
+
     name, parts, last = server.create(explore=UNIFORM), [], 0
     for round_ in range(3):
-        answers = server.post("/predict/batch", model=name, items=[{"actions": ACTIONS}] * 20)
-        for answer in answers["items"][:5]:
-            server.post("/reward", model=name, event_id=answer["event_id"], reward=1)
+        decide(clicks=5)
+        close_windows()
+        decide(clicks=15)  # These lie across the seam.
         parts.append(tmp_path / f"{round_}.jsonl")
         command(server, "export", name, parts[-1], "--after", last)
         last = json.loads(parts[-1].read_text().splitlines()[-1])["log"]["sequence"]
-        command(server, "export", name, tmp_path / "whole.jsonl")
-        server.skip(601)
-        eventually(lambda: not server.stats(name)["pending"])
-    result = json.loads(command(server, "evaluate", *parts, "--json"))
-    assert (result["decisions"], result["logged"]["estimate"]) == (40, 0.25)
-    assert result == json.loads(command(server, "evaluate", tmp_path / "whole.jsonl", "--json"))
+        close_windows()
+        time.sleep(0.3)
+    for files in (parts, parts[1:2], parts[::2]):
+        result = json.loads(command(server, "evaluate", *files, "--json"))
+        assert (result["decisions"], result["logged"]["estimate"]) == (20 * len(files), 0.25)
 
 
-def test_an_export_is_not_continued_across_a_gap():
-    span = history.Span(("name", "generation"), "bandit", 10, 20, 0, 0, 0)
-    for after in (0, 9, 20):
-        history.check_follows(span, after)
+@pytest.mark.anyio
+async def test_an_export_is_not_continued_across_a_gap():
+    span = history.Span(("name", "generation"), "bandit", 10, 20, 0, 0)
+    assert await history.continued(None, span, 0) == span
     with pytest.raises(LogTrimmedError, match="entries 9 to 9"):
-        history.check_follows(span, 8)
+        await history.continued(None, span, 8)
     with pytest.raises(ExampleError, match="past the log's last entry"):
-        history.check_follows(span, 21)
+        await history.continued(None, span, 21)
 
 
 def play_one(server, name):
@@ -159,7 +169,7 @@ def test_an_erased_decision_keeps_its_facts_and_teaches_nothing():
     choice = Choice("a", 1.0, "a", 1, "0", {"a": 1.0})
     head = encode(Decision("id", 0, "online", 0, Rewards(), [choice], {}))
     entry = Entry(2, 0, b"decision", head, b'{"closed_by": "window", "signals": []}', b"digest")
-    span = history.Span(("name", "generation"), "bandit", 1, 2, 0, 10**9, 10**9)
+    span = history.Span(("name", "generation"), "bandit", 1, 2, 0, 10**9)
     row = json.loads(history.as_jsonl([entry], span))
     assert (list(row), row["log"]["erased"], row["log"]["reward"]) == (["log"], True, 0)
     assert history.as_dsjson([entry], span) == b""

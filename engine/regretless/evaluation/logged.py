@@ -37,22 +37,6 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     closed_by: str | None = None
     settled: bool | None = None
     """Whether the log would have had this decision whatever its reward."""
-    exported_at: int | None = None
-    """Set if it is unsettled only because its window was still running at that time."""
-
-    @property
-    def window_end(self) -> float:
-        return self.time + (self.window_seconds or 0) * 1000
-
-    @property
-    def reach(self) -> float:
-        """A time that the log had reached when it gained this row."""
-        return self.window_end if self.closed_by == "window" else self.time
-
-    def settle_by(self, latest: "Facts") -> None:
-        """Become settled if an export that continues this one has reached the window's end."""
-        if self.exported_at not in (None, latest.exported_at):
-            self.settled = self.window_end <= latest.reach
 
 
 class LoggedRow(LearnAbout, kw_only=True):

@@ -12,7 +12,7 @@ import numpy as np
 from regretless.errors import ExampleError, SpecError
 from regretless.evaluation.betting import CONFIDENCE
 from regretless.evaluation.estimators import PolicyValue, Rounds, verdict_on
-from regretless.evaluation.logged import Facts, LoggedRow, Reordering
+from regretless.evaluation.logged import LoggedRow, Reordering
 from regretless.files.formats import Paths, read_rows
 from regretless.files.rows import FileError, ReadOptions, Report
 from regretless.limits import UNLIMITED
@@ -57,7 +57,6 @@ class Replay:
         self._values = [PolicyValue.with_lead() for _ in specs]
         self._order: Reordering[_Lesson] = Reordering()
         self._ready: list[_Lesson] = []
-        self._latest = Facts(kind="decision", sequence=0, time=0)
 
     def add(self, body: bytes) -> bool:
         """Take a row, or raise `ExampleError`. False if it has no reward to learn from."""
@@ -68,8 +67,6 @@ class Replay:
         self.pipelines[0].parse([body])
         if row.probability is not None and row.probability < self._least:
             raise ExampleError(f"it is below the least probability, {self._least}", "/probability")
-        if row.log and row.log.window_seconds and row.log.reach >= self._latest.reach:
-            self._latest = row.log
         self._ready += self._order.push(row.log, _Lesson(body, row))
         if len(self._ready) >= BATCH:
             self._run()
@@ -103,9 +100,6 @@ class Replay:
 
     def _run(self) -> None:
         ready, self._ready = self._ready, []
-        for _, row in ready:
-            if row.log:
-                row.log.settle_by(self._latest)
         for start in range(0, len(ready), BATCH):
             bodies, rows = zip(*ready[start : start + BATCH])
             counted = [row.is_evidence for row in rows]

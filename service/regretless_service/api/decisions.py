@@ -142,8 +142,7 @@ async def export_log(
     after: Annotated[int, Query(ge=0, description="A `sequence`, to continue from.")] = 0,
 ) -> StreamingResponse:
     """The retained log, as JSON Lines, or as DSJSON for Vowpal Wabbit."""
-    span = await history.span_of(loop, name)
-    history.check_follows(span, after)
+    span = await history.continued(loop.context.store, await history.span_of(loop, name), after)
     if format == "dsjson" and span.task != "bandit":
         raise ExampleError(f"DSJSON holds a bandit's decisions, and this is a {span.task} model")
     write: Callable[[list[Entry], history.Span], bytes] = history.as_jsonl

@@ -38,8 +38,6 @@ class Span(Struct):
     """The log may have lost rewarded decisions from before this time, but not their neighbours."""
     uptime: int
     """Every decision whose window ended before this is in it."""
-    time: int
-    """That moment, in milliseconds since 1970."""
 
 
 async def span_of(loop: Loop, name: str) -> Span:
@@ -54,13 +52,17 @@ async def span_of(loop: Loop, name: str) -> Span:
         first = (await loop.context.store.read(follower.key, 0)).entries[0]
         since = first.time if first.sequence > 1 else 0
         task, last = replica.spec.task, replica.sequence
-        return Span(follower.key, task, first.sequence, last, since, now.uptime, now.time)
+        return Span(follower.key, task, first.sequence, last, since, now.uptime)
 
     return await loop.using(name, measure)
 
 
-def check_follows(span: Span, after: int) -> None:
-    """Refuse to continue an export that ended at `after`, if the two would not join up."""
+async def continued(store: Store, span: Span, after: int) -> Span:
+    """The part of `span` that follows an export which ended at `after`, if the two join up.
+
+    What is settled in it is judged as if the log began there. So each export is unbiased alone, and
+    any number of them are together.
+    """
     if after > span.last:
         raise ExampleError(
             f"`after` is past the log's last entry, {span.last}; was the model created anew?"
@@ -70,6 +72,9 @@ def check_follows(span: Span, after: int) -> None:
             f"entries {after + 1} to {span.first - 1} are no longer retained; continue after "
             f"{span.first - 1}, and export more often or raise --retention-bytes"
         )
+    if not after or not (entries := (await store.read(span.key, after)).entries):
+        return span
+    return msgspec.structs.replace(span, since=entries[0].time)
 
 
 async def pages(store: Store, span: Span, after: int = 0) -> AsyncIterator[list[Entry]]:
@@ -119,7 +124,6 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
 
 def _slots(entry: Entry, closed: Closed, span: Span) -> list[dict[str, Any]]:
     decision, rows = closed.decision, []
-    is_whole, is_over = span.since <= decision.time, turn_of(decision)[0] < span.uptime
     for position, slot in enumerate(closed.slots):
         row: dict[str, Any] = {}
         if slot.id is None:
@@ -146,8 +150,7 @@ def _slots(entry: Entry, closed: Closed, span: Span) -> list[dict[str, Any]]:
             rewards=[{"time": each.time, "reward": each.reward} for each in slot.reports],
             window_seconds=decision.rewards.window_seconds,
             closed_by=closed.closing.closed_by,
-            settled=is_whole and is_over,
-            exported_at=span.time if is_whole and not is_over else None,
+            settled=span.since <= decision.time and turn_of(decision)[0] < span.uptime,
         )
         rows.append(row)
     return rows

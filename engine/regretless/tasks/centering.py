@@ -2,8 +2,8 @@
 
 Such a number is nearly a multiple of the constant, so a threshold on it needs two large weights
 that cancel, and gradient steps take very long to find them. Here it gains a second feature, its
-z-score. The number itself stays, so nothing that was learned shifts, and an absent number still
-differs from an average one. A number is *far*, for good, once it has had n ≥ 8 values and
+z-score. The number itself stays, so the model does not jump, and an absent number still differs
+from an average one. A number is *far*, for good, once it has had n ≥ 8 values and
 
     share of examples that have it · |mean| > (1 + 4/√n) · deviation > 0
 
@@ -69,7 +69,7 @@ class Centering(Struct):
         for i in range(start, end):
             row = self.rows[i - start]
             if 0 <= row < len(self.is_far) and self.is_far[row]:
-                score = self.census.standardize(row, example.values[i])
+                score = self.census.z_score(row, example.values[i])
                 key = combine(_Z_SCORE, example.keys[i])
                 self.extended.add(key, score, example.groups[i], NUMBER)
         self.extended.end_row(0)

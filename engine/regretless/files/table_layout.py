@@ -63,15 +63,15 @@ def find_layout(source: Source, known_names: Collection[str]) -> Layout:
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     top = [(at, sum(map(bool, cells)), cells) for at, (_, cells) in enumerate(rows[:_TITLE_ROWS])]
     widest = min(width, max(filled for _, filled, _ in top))
-    wide = [(at, cells) for at, filled, cells in top if filled >= max(widest - 1, min(widest, 2))]
+    wide = [at for at, filled, _ in top if filled >= max(widest - 1, min(widest, 2))]
     named = [
         at
         for at, filled, cells in top
         if filled >= min(widest, 2)
         and any(plain_name(cell) in known_names for cell in cells)
-        and not _is_within_table(at, rows, [other for other, _ in wide])
+        and not _is_within_table(at, rows, wide)
     ]
-    at = named[0] if named else wide[0][0]
+    at = named[0] if named else wide[0]
     line, header = rows[at]
     if not named and all(is_number(cell) for cell in header if cell):
         raise source.error("the first row holds numbers; it must name the columns", line)

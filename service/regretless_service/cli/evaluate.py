@@ -56,8 +56,9 @@ def evaluate(
                 result = _on_service(service, name, specs, display)
         else:
             from regretless.evaluation.replay import Replay
+            from regretless_service.loop.specs import for_engine
 
-            replay = Replay(list(map(reading.for_engine, specs)), least_probability)
+            replay = Replay(list(map(for_engine, specs)), least_probability)
             replay.add_files(
                 files,
                 options,

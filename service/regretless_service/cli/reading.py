@@ -119,11 +119,6 @@ def new_spec(task: str | None, text: str | None) -> dict[str, Any]:
     return spec
 
 
-def for_engine(spec: dict[str, Any]) -> dict[str, Any]:
-    """A spec without what only a server reads, so that a served model's spec can be given."""
-    return {name: value for name, value in spec.items() if name not in ("rewards", "mode")}
-
-
 def _parse_spec(text: str) -> dict[str, Any]:
     """The value of `--spec`: JSON, or the path of a JSON file."""
     try:

@@ -105,7 +105,6 @@ def _gather(
     """Keep the labelled rows of a file, and count their classes."""
     from regretless.errors import ExampleError
     from regretless.features.parser import parse
-    from regretless.features.reader import Reader
     from regretless.features.recipe import FeatureSpec, Recipe
     from regretless.files.examples import labelled
     from regretless.files.formats import read_rows
@@ -124,7 +123,7 @@ def _gather(
         for line, body in zip(rows.lines, rows.bodies):
             try:
                 row = labelled(body)
-                parse([body], recipe, limits, Reader)
+                parse([body], recipe, limits)
             except ExampleError as error:
                 report.reject(FileError(str(error), rows.file, line), options)
                 continue

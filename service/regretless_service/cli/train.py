@@ -95,6 +95,6 @@ def train(
 
 def _new_model(task: str | None, spec: str | None) -> "Pipeline":
     from regretless.pipeline import Pipeline
-    from regretless.spec import complete
+    from regretless_service.loop.specs import for_engine
 
-    return Pipeline(complete(reading.for_engine(reading.new_spec(task, spec))))
+    return Pipeline(for_engine(reading.new_spec(task, spec)))

@@ -14,7 +14,7 @@ from regretless.model_file import Snapshot
 from regretless.native import Bytes
 from regretless.pipeline import Pipeline
 from regretless_service.errors import DamagedError
-from regretless_service.loop.folds import FOLDS, Fold
+from regretless_service.loop.folds import FOLDS, Dates, Fold
 from regretless_service.loop.items import Answer, LearnItem, PredictItem
 from regretless_service.loop.records import Record, Versioned
 from regretless_service.loop.specs import Spec
@@ -60,6 +60,12 @@ class Replica:
     """The blobs of uploaded model files, with the entries that loaded them."""
     skipped: int = 0
     """Examples accepted under one spec that a model file loaded since cannot take."""
+
+    @property
+    def dates(self) -> Dates:
+        dates = self.folds["dates"]
+        assert isinstance(dates, Dates)
+        return dates
 
     def learn(
         self, lessons: Sequence[Lesson], asked: Mapping[int, PredictItem | LearnItem]

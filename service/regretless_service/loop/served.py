@@ -15,7 +15,6 @@ from regretless_service.errors import ModelBehindError
 from regretless_service.loop.batching import Batcher
 from regretless_service.loop.context import Context
 from regretless_service.loop.deciding import Predicted, decide
-from regretless_service.loop.folds import Dates
 from regretless_service.loop.follower import Follower
 from regretless_service.loop.items import Answer, PredictItem, RewardItem, Sent, SignalItem, mint_id
 from regretless_service.loop.queries import ask, close, weights_of
@@ -158,15 +157,13 @@ class ServedModel:
             stats["skipped_after_load"] = replica.skipped
         for fold in replica.folds.values():
             fold.report_at(now.uptime, replica.spec, stats)
-        dates = replica.folds["dates"]
-        assert isinstance(dates, Dates)
         return {
             "name": follower.key.name,
             "spec": replica.spec.flat(),
             "stack": replica.pipeline.stack,
             "stats": stats,
             "refused_rewards": refused_rewards(stored.counters) if "decisions" in stats else None,
-            "started": dates.created,
+            "started": replica.dates.created,
             "model_version": self.version,
         }
 

@@ -63,6 +63,11 @@ _CHOICES = {
 }
 
 
+def for_engine(sent: Mapping[str, Any]) -> dict[str, Any]:
+    """The engine's part of a spec, with its defaults filled in, or a `SpecError`."""
+    return complete(sent, ignored=ServiceFields.__struct_fields__)
+
+
 def fill(sent: Mapping[str, Any]) -> Spec:
     """Check a spec and fill in its defaults, or raise `SpecError`."""
     try:
@@ -79,7 +84,7 @@ def fill(sent: Mapping[str, Any]) -> Spec:
     if rewards.learn_at is None:
         learn_at = "reward" if rewards.aggregate == "first" else "window_end"
         rewards = msgspec.structs.replace(rewards, learn_at=learn_at)
-    engine = complete(sent, ignored=own.__struct_fields__)
+    engine = for_engine(sent)
     as_stored = msgspec.json.decode(msgspec.json.encode(engine))
     if own.mode == "apprentice" and as_stored["task"] != "bandit":
         raise SpecError("only a bandit has a baseline to answer: use `online` or `frozen`", "/mode")

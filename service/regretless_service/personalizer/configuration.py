@@ -9,7 +9,6 @@ from pydantic.alias_generators import to_camel
 
 from regretless.errors import SpecError, pointer_to
 from regretless_service.loop import admin
-from regretless_service.loop.folds import Dates
 from regretless_service.loop.records import Change, ModelRecord, load
 from regretless_service.loop.served import ServedModel
 from regretless_service.loop.specs import Spec, fill
@@ -93,8 +92,7 @@ async def model_properties(call: Call) -> dict[str, Any]:
     async def read(model: ServedModel) -> dict[str, Any]:
         await model.follower.sync()
         require_bandit(model.follower.replica.spec)
-        dates = model.follower.replica.folds["dates"]
-        assert isinstance(dates, Dates)
+        dates = model.follower.replica.dates
         times = {"creationTime": dates.created, "lastModifiedTime": dates.modified}
         return {name: datetime.fromtimestamp(time / 1000, UTC) for name, time in times.items()}
 

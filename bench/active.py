@@ -20,7 +20,7 @@ from vowpalwabbit import Workspace
 from bench.multiclass.data import find, read
 from bench.multiclass.vowpal import line
 from regretless import Model
-from regretless.requests import PredictRequest
+from regretless.inputs.requests import PredictRequest
 
 SETS = ("adult", "magic", "mushroom", "banking77")
 CREDIT = (

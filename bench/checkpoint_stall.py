@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench.paced import HEADINGS, paced, summary
 from bench.standard_request import standard_requests
-from regretless.pipeline import Pipeline
+from regretless.assembly.pipeline import Pipeline
 from regretless_service.store import open_store
 from tests.support.servers import RedisServer, Server
 

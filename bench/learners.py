@@ -10,9 +10,9 @@ from bench.bandit.labelled import read
 from bench.multiclass.data import find
 from bench.tables import header, row
 from regretless import Model
+from regretless.assembly.pipeline import Pipeline
 from regretless.files.scoring import evaluate
 from regretless.files.training import train
-from regretless.pipeline import Pipeline
 
 CREDIT = (
     "Data: magic (Bock and others); letter (Slate); pendigits (Alpaydin and Alimoglu); MNIST "

@@ -10,8 +10,8 @@ from bench.bandit.episode import Floats, Json, Round, play
 from bench.bandit.peer_results import earned_by
 from bench.bandit.problems import Problem
 from bench.bandit.vowpal import Setting
-from regretless.pipeline import Pipeline
-from regretless.requests import PredictRequest
+from regretless.assembly.pipeline import Pipeline
+from regretless.inputs.requests import PredictRequest
 
 
 class RegretlessPlayer:

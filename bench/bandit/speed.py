@@ -19,8 +19,8 @@ from vowpalwabbit import Workspace
 from bench.bandit.episode import Json
 from bench.bandit.vowpal import as_text
 from bench.standard_request import click_rate, standard_requests
-from regretless.pipeline import Pipeline
-from regretless.requests import PredictRequest
+from regretless.assembly.pipeline import Pipeline
+from regretless.inputs.requests import PredictRequest
 
 TIMED, BATCH = 2000, 100
 SPECS: dict[str, Json] = {"default": {}, '`"learner": "linear"`': {"learner": "linear"}}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from bench.faults.clients import Json, Ledger
 from bench.faults.deployment import SPEC, Deployment
-from regretless.pipeline import Pipeline
+from regretless.assembly.pipeline import Pipeline
 from regretless_service.store.interface import END
 from regretless_service.store.log import Entry
 

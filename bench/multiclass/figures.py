@@ -14,8 +14,8 @@ import matplotlib.pyplot as plt
 import msgspec
 
 from bench.multiclass.data import CREDIT, read
-from regretless.pipeline import Pipeline
-from regretless.requests import PredictRequest
+from regretless.assembly.pipeline import Pipeline
+from regretless.inputs.requests import PredictRequest
 
 Rows = Sequence[tuple[dict[str, float | str], str]]
 

@@ -19,7 +19,7 @@ from vowpalwabbit import Workspace
 
 from bench.speed.turns import in_turns, ratio, spread
 from regretless import Model
-from regretless.requests import PredictRequest
+from regretless.inputs.requests import PredictRequest
 
 PEERS = {
     "filter_tree": "--ect {k}",

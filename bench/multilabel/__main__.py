@@ -13,9 +13,9 @@ from pathlib import Path
 from statistics import mean
 
 from bench.multilabel import peers
+from regretless.assembly.pipeline import Pipeline
 from regretless.files.scoring import evaluate
 from regretless.files.training import train
-from regretless.pipeline import Pipeline
 
 SETS = ("bibtex", "delicious", "enron", "yeast")
 SHOWN = ("precision@1", "precision@5", "recall@5")

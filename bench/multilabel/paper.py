@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from regretless.pipeline import Pipeline
-from regretless.requests import PredictRequest
+from regretless.assembly.pipeline import Pipeline
+from regretless.inputs.requests import PredictRequest
 
 TRAINING, TEST, DEPTH = 10_000, 1_000, 5
 LABEL_SETS = [[[4], [0, 1, 2, 3]], [[5], [6, 7, 8, 9]]]

@@ -66,8 +66,8 @@ def result(best: list[int], labels: np.ndarray, batch: float, each: float, fit: 
 
 def ours(label_count: int) -> Result:
     from regretless import Model
-    from regretless.encoding import encode
-    from regretless.requests import PredictRequest
+    from regretless.inputs.requests import PredictRequest
+    from regretless.inputs.to_json import encode
 
     labels, words = simulate(label_count)
     model = Model({"task": "multilabel", "reduction": "plt"})

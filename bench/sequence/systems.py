@@ -11,7 +11,7 @@ import vowpalwabbit
 from bench.sequence.corpora import Sentences, Split
 from bench.sequence.templates import extract
 from regretless import Model
-from regretless.requests import PredictRequest, decode
+from regretless.inputs.requests import PredictRequest, decode
 
 VW_FLAGS = "--search_history_length 2 --search_rollout none"
 """Two earlier labels, as we have. Its default roll-outs are slow, and Hamming loss needs none."""

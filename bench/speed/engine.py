@@ -16,8 +16,8 @@ import vowpalwabbit
 from bench.speed.baseline import FLAGS, Predict, lines_of
 from bench.speed.turns import in_turns, ratio, spread, table
 from bench.standard_request import click_rate, standard_requests
-from regretless.pipeline import Pipeline
-from regretless.requests import PredictRequest
+from regretless.assembly.pipeline import Pipeline
+from regretless.inputs.requests import PredictRequest
 
 EXAMPLES, FEATURES = 50_000, 50
 

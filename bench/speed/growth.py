@@ -8,8 +8,8 @@ from argparse import Namespace
 import msgspec
 
 from bench.speed.turns import table
-from regretless.pipeline import Pipeline
-from regretless.requests import LearnRequest
+from regretless.assembly.pipeline import Pipeline
+from regretless.inputs.requests import LearnRequest
 
 EXAMPLES = 200
 

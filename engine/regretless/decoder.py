@@ -16,7 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Concatenate, Generic, Literal, NamedTuple, ParamSpec, TypeVar, get_args
 
 from regretless.errors import ExampleError, SpecError
-from regretless.limits import LARGEST_WEIGHT
+from regretless.inputs.limits import LARGEST_WEIGHT
 from regretless.model import Model
 
 Inputs = ParamSpec("Inputs")

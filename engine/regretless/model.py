@@ -11,12 +11,12 @@ from typing import Any, Self, TypedDict, Unpack
 import msgspec
 from msgspec.structs import asdict
 
-from regretless.encoding import encode
+from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.evaluation.explanation import explain
-from regretless.label_change import LabelChange, Rename, Restore, Retire
-from regretless.pipeline import Batch, Pipeline
-from regretless.requests import LearnRequest, PredictRequest, decode
-from regretless.storage import write_atomically
+from regretless.inputs.label_change import LabelChange, Rename, Restore, Retire
+from regretless.inputs.requests import LearnRequest, PredictRequest, decode
+from regretless.inputs.to_json import encode
+from regretless.saving.atomic_write import write_atomically
 
 _PREDICT = msgspec.json.Decoder(PredictRequest)
 _LEARN = msgspec.json.Decoder(LearnRequest)

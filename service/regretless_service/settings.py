@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from regretless.limits import Limits
+from regretless.inputs.limits import Limits
 from regretless_service.store.redis_url import SCHEMES
 
 MEBIBYTE = 2**20

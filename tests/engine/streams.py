@@ -3,8 +3,8 @@
 import random
 
 from regretless import SpecError
-from regretless.registry import REGISTRY
-from regretless.spec import complete
+from regretless.assembly.registry import REGISTRY
+from regretless.assembly.spec import complete
 
 COLOURS = ["red", "green", "blue"]
 

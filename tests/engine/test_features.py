@@ -9,15 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regretless.errors import ExampleError, LimitError
+from regretless.features.feature_spec import FeatureRules, FeatureSpec
 from regretless.features.parser import parse
-from regretless.features.recipe import FeatureSpec, Recipe
-from regretless.limits import UNLIMITED, Limits
+from regretless.inputs.limits import UNLIMITED, Limits
 
 
 def rows_of(body, limits=UNLIMITED, **spec):
     """Each row as {key: value}."""
     body = body if isinstance(body, bytes) else json.dumps(body).encode()
-    rows = parse([body], Recipe(FeatureSpec(**spec)), limits).rows
+    rows = parse([body], FeatureRules(FeatureSpec(**spec)), limits).rows
     spans = zip(rows.starts[: rows.row_count], rows.ends)
     return [dict(zip(rows.keys[a:b].tolist(), rows.values[a:b].tolist())) for a, b in spans]
 
@@ -109,7 +109,7 @@ def test_a_cross_may_join_the_context_with_an_action():
 )
 def test_a_bad_feature_is_pointed_at(body, pointer):
     with pytest.raises(ExampleError) as raised:
-        parse([b"{}", body], Recipe(FeatureSpec()), Limits())
+        parse([b"{}", body], FeatureRules(FeatureSpec()), Limits())
     assert (raised.value.item, raised.value.pointer) == (1, pointer)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from regretless import ExampleError, Model
-from regretless.label_change import Rename, Restore, Retire
+from regretless.inputs.label_change import Rename, Restore, Retire
 from tests.engine.streams import stream, teach
 
 SPECS = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regretless import Model, SpecError
-from regretless.spec import complete
+from regretless.assembly.spec import complete
 
 # For each context, its label sets and their chances. In `u`, `a` is the likeliest label and `d`
 # adds the most recall.

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from regretless import ExampleError, Model
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import LimitError
 from regretless.files.measures import spans
-from regretless.limits import Limits
+from regretless.inputs.limits import Limits
 from regretless.native import compiled
-from regretless.pipeline import Pipeline
 
 POLICIES = ["reference", "learned", "mixed"]
 BIO = ["O", "B-a", "I-a", "B-b", "I-b"]

@@ -10,7 +10,7 @@ import pytest
 
 from regretless import Model
 from regretless.errors import ExampleError
-from regretless.requests import PredictRequest
+from regretless.inputs.requests import PredictRequest
 from tests.engine.streams import COLOURS, teach
 
 DEFAULT, LINEAR = {"task": "bandit"}, {"task": "bandit", "learner": "linear"}

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from regretless.files.measures import Measures, spans
-from regretless.requests import LearnRequest
+from regretless.inputs.requests import LearnRequest
 
 
 def measured(task, *pairs, **spec):

@@ -3,13 +3,13 @@ import random
 
 import pytest
 
+from regretless.assembly.pipeline import Pipeline
+from regretless.assembly.spec import complete
 from regretless.files import spool
 from regretless.files.examples import read_ahead
 from regretless.files.rows import FileError, ReadOptions, Report
 from regretless.files.scoring import evaluate
 from regretless.files.training import PATIENCE, train
-from regretless.pipeline import Pipeline
-from regretless.spec import complete
 
 
 def new_model():

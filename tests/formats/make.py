@@ -19,9 +19,9 @@ import msgspec
 import zstandard
 
 from regretless import Model, SpecError
-from regretless.label_change import Rename
-from regretless.registry import REGISTRY
-from regretless.spec import complete
+from regretless.assembly.registry import REGISTRY
+from regretless.assembly.spec import complete
+from regretless.inputs.label_change import Rename
 from regretless_service.backups.file import write_parts
 from regretless_service.backups.reading import parts_of
 from regretless_service.loop import admin, erasure, labels, snapshots, what_if

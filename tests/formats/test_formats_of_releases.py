@@ -13,8 +13,8 @@ import zstandard
 from click.testing import CliRunner
 
 from regretless import Model
+from regretless.assembly.registry import REGISTRY
 from regretless.errors import NewerFormatError
-from regretless.registry import REGISTRY
 from regretless_service.backups.file import read_parts
 from regretless_service.backups.restoring import restore
 from regretless_service.cli import main

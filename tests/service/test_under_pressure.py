@@ -7,7 +7,7 @@ import threading
 import httpx
 import pytest
 
-from regretless.pipeline import Pipeline
+from regretless.assembly.pipeline import Pipeline
 from regretless_service.api.calls import Calls
 from regretless_service.errors import StoreUnavailableError
 from regretless_service.loop import admin

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import ExampleError
-from regretless.limits import UNLIMITED
-from regretless.pipeline import Pipeline
-from regretless.requests import PredictRequest, decode, id_of
+from regretless.inputs.limits import UNLIMITED
+from regretless.inputs.requests import PredictRequest, decode, id_of
 from regretless.tasks.task import Answer
 
 MOST_FIELDS = 500

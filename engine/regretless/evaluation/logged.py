@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 import xxhash
 from msgspec import Struct
 
-from regretless.requests import Probability
-from regretless.subject import LearnAbout
+from regretless.inputs.requests import Probability
+from regretless.inputs.subject import LearnAbout
 
 T = TypeVar("T")
 

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import ExampleError, SpecError
 from regretless.evaluation.betting import CONFIDENCE
 from regretless.evaluation.estimators import PolicyValue, Rounds, verdict_on
 from regretless.evaluation.logged import LoggedRow, Reordering
 from regretless.files.formats import Paths, read_rows
 from regretless.files.rows import FileError, ReadOptions, Report
-from regretless.limits import UNLIMITED
-from regretless.pipeline import Pipeline
-from regretless.requests import decode
+from regretless.inputs.limits import UNLIMITED
+from regretless.inputs.requests import decode
 from regretless.tasks.task import Answer
 
 BATCH = 512

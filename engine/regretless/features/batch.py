@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from regretless.features.example import Example
+from regretless.inputs.requests import Request
 from regretless.native import Bytes, DoubleMatrix, Doubles, IntegerMatrix, Integers, Struct, grown
-from regretless.requests import Request
 
 # The columns of `Batch.numbers`. An absent weight is 1; any other absent number is NaN.
 TARGET, PROBABILITY, WEIGHT, K, THRESHOLD = range(5)

@@ -7,10 +7,16 @@ key is a hash of the names on its path, so no character is special.
 
 import numpy as np
 
-from regretless.features.draft import Draft
 from regretless.features.example import CATEGORY, NUMBER, WORD, Example
-from regretless.features.recipe import CATEGORICAL, EVERY_FIELD, IN_BAG, LONGEST_CROSS, TEXT, Recipe
-from regretless.features.tape import (
+from regretless.features.feature_spec import (
+    CATEGORICAL,
+    EVERY_FIELD,
+    IN_BAG,
+    LONGEST_CROSS,
+    TEXT,
+    FeatureRules,
+)
+from regretless.features.json_scan import (
     LIST,
     MIXED_LIST,
     NOT_AN_OBJECT,
@@ -21,10 +27,11 @@ from regretless.features.tape import (
     TOO_LARGE,
     TOO_MANY,
     TOO_MANY_CROSSED,
-    Tape,
+    JsonScan,
 )
+from regretless.features.row_builder import RowBuilder
 from regretless.features.text import add_words, has_space, is_ascii
-from regretless.limits import LARGEST_NUMBER
+from regretless.inputs.limits import LARGEST_NUMBER
 from regretless.native import Bytes, IntegerMatrix, Integers, Struct, borrowing, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, hash_text, key_of, mix
 
@@ -51,10 +58,10 @@ class Foreign(Struct):
 
 
 class FieldReader(Struct):
-    """Turns objects on a tape into rows of an example."""
+    """Turns scanned objects into rows of an example."""
 
-    tape: Tape
-    draft: Draft
+    scan: JsonScan
+    builder: RowBuilder
     foreign: Foreign
     pending: IntegerMatrix
     """A stack of values to visit: node, key, group, dotted path and marks."""
@@ -64,37 +71,43 @@ class FieldReader(Struct):
 
     @borrowing
     def read_row(
-        self, node: int, root: int, recipe: Recipe, first: int, out: Example, identity: int
+        self,
+        node: int,
+        root: int,
+        rules: FeatureRules,
+        first: int,
+        out: Example,
+        identity: int,
     ) -> None:
-        """Read the object at `node` (0: none). Its row is the draft's features from `first` on."""
-        tape, draft = self.tape, self.draft
-        if node and tape.kinds[node] != OBJECT:
-            tape.fail(NOT_AN_OBJECT, node)
+        """Read the object at `node` (0: none). Its row is what was built from `first` on."""
+        scan, builder = self.scan, self.builder
+        if node and scan.kinds[node] != OBJECT:
+            scan.fail(NOT_AN_OBJECT, node)
         elif node:
-            self._walk(node, root, recipe)
-        end = draft.features.size
+            self._walk(node, root, rules)
+        end = builder.features.size
         self.features_left -= end - first
         if self.features_left < 0:
-            tape.fail(TOO_MANY, node)
-        for at in range(0, len(recipe.crosses), LONGEST_CROSS):
-            if not tape.fault:
-                fields = recipe.crosses[at : at + LONGEST_CROSS]
-                self.crosses_left -= draft.cross(fields, first, end, self.crosses_left)
+            scan.fail(TOO_MANY, node)
+        for at in range(0, len(rules.crosses), LONGEST_CROSS):
+            if not scan.fault:
+                fields = rules.crosses[at : at + LONGEST_CROSS]
+                self.crosses_left -= builder.cross(fields, first, end, self.crosses_left)
                 if self.crosses_left < 0:
-                    tape.fail(TOO_MANY_CROSSED, node)
-        if not tape.fault:
-            draft.finish(first, out, identity)
-        draft.features.size = end
+                    scan.fail(TOO_MANY_CROSSED, node)
+        if not scan.fault:
+            builder.finish(first, out, identity)
+        builder.features.size = end
 
     @borrowing
-    def _walk(self, top: int, root: int, recipe: Recipe) -> None:
-        tape, features = self.tape, self.draft.features
-        if tape.count > len(self.pending):
-            self._reserve_nodes(2 * tape.count)
-        pending, kinds, numbers = self.pending, tape.kinds, tape.numbers
-        has_crosses = len(recipe.crosses) > 0
+    def _walk(self, top: int, root: int, rules: FeatureRules) -> None:
+        scan, features = self.scan, self.builder.features
+        if scan.count > len(self.pending):
+            self._reserve_nodes(2 * scan.count)
+        pending, kinds, numbers = self.pending, scan.kinds, scan.numbers
+        has_crosses = len(rules.crosses) > 0
         depth = self._push(0, top, root, root, EMPTY_TEXT, EVERY_FIELD)
-        while depth and not tape.fault:
+        while depth and not scan.fault:
             depth -= 1
             node, key, group = pending[depth, 0], pending[depth, 1], pending[depth, 2]
             path, marks, kind, before = (
@@ -104,17 +117,17 @@ class FieldReader(Struct):
                 features.size,
             )
             if kind == OBJECT:
-                depth = self._open_object(depth, node, key, group, path, marks, recipe)
+                depth = self._open_object(depth, node, key, group, path, marks, rules)
             elif kind == LIST:
                 depth = self._open_list(depth, node, key, group, path, marks)
             elif kind == NUMERAL and not marks & (CATEGORICAL | TEXT):
                 if not abs(numbers[node]) <= LARGEST_NUMBER:
-                    tape.fail(TOO_LARGE, node)
+                    scan.fail(TOO_LARGE, node)
                 features.add(key, numbers[node], group, NUMBER)
             elif kind != NULL:
                 self._add_name(node, key, group, marks)
             if has_crosses:
-                self.draft.mark(before, marks)
+                self.builder.mark(before, marks)
 
     def _reserve_nodes(self, count: int) -> None:
         self.pending = np.empty((count, 5), np.int64)
@@ -129,13 +142,20 @@ class FieldReader(Struct):
 
     @borrowing
     def _open_object(
-        self, depth: int, node: int, key: int, group: int, path: int, marks: int, recipe: Recipe
+        self,
+        depth: int,
+        node: int,
+        key: int,
+        group: int,
+        path: int,
+        marks: int,
+        rules: FeatureRules,
     ) -> int:
         """Push an object's members. Of those with the same name, the last one counts."""
-        tape, size = self.tape, 4
-        while size < tape.sizes[node]:
+        scan, size = self.scan, 4
+        while size < scan.sizes[node]:
             size *= 2
-        seen, hashes, nexts, pending = self.seen, tape.hashes, tape.nexts, self.pending
+        seen, hashes, nexts, pending = self.seen, scan.hashes, scan.nexts, self.pending
         for slot in range(size):
             seen[slot] = -1
         child = node + 1
@@ -149,10 +169,10 @@ class FieldReader(Struct):
             else:
                 field = member if group == key else combine(group ^ _NAMESPACE, hashes[child])
                 inner, own = path, 0
-                if len(recipe.paths):
-                    start, end = tape.starts[child], tape.ends[child]
-                    inner = hash_text(extend(path, _DOT), tape.text, start, end)
-                    own = recipe.marks_of(inner)
+                if len(rules.paths):
+                    start, end = scan.starts[child], scan.ends[child]
+                    inner = hash_text(extend(path, _DOT), scan.text, start, end)
+                    own = rules.marks_of(inner)
                 # A field's own handling wins over that of the object around it.
                 kept = marks & ~(TEXT | CATEGORICAL) if own & (TEXT | CATEGORICAL) else marks
                 seen[slot] = depth
@@ -162,14 +182,14 @@ class FieldReader(Struct):
 
     @borrowing
     def _open_list(self, depth: int, node: int, key: int, group: int, path: int, marks: int) -> int:
-        tape = self.tape
-        kinds, nexts = tape.kinds, tape.nexts
+        scan = self.scan
+        kinds, nexts = scan.kinds, scan.nexts
         child, common = node + 1, NULL
-        for position in range(tape.sizes[node]):
+        for position in range(scan.sizes[node]):
             kind = kinds[child]
             if kind != NULL:
                 if common != NULL and common != kind:
-                    tape.fail(MIXED_LIST, node)
+                    scan.fail(MIXED_LIST, node)
                 common = kind
                 is_bag = (kind == STRING or kind == OBJECT) or marks & (TEXT | CATEGORICAL) != 0
                 element = key if is_bag else combine(key ^ _POSITION, position)
@@ -181,9 +201,9 @@ class FieldReader(Struct):
     @borrowing
     def _add_name(self, node: int, key: int, group: int, marks: int) -> None:
         """Add a scalar as a category, and its words if it has any."""
-        tape, features, foreign = self.tape, self.draft.features, self.foreign
-        name = tape.name(node)
-        text, start, end = tape.text, tape.starts[node], tape.ends[node]
+        scan, features, foreign = self.scan, self.builder.features, self.foreign
+        name = scan.name(node)
+        text, start, end = scan.text, scan.starts[node], scan.ends[node]
         if not marks & TEXT:
             features.add(combine(key, name), 1.0, group, WORD if marks & IN_BAG else CATEGORY)
             if not marks & CATEGORICAL and has_space(text, start, end):

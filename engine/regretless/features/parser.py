@@ -7,18 +7,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from regretless.errors import ExampleError, LimitError, MalformedError, pointer_to
-from regretless.features import tape as faults
+from regretless.features import json_scan as faults
 from regretless.features.batch import Batch
+from regretless.features.feature_spec import FeatureRules
+from regretless.features.json_scan import OBJECT, JsonScan
 from regretless.features.reader import Reader
-from regretless.features.recipe import Recipe
-from regretless.features.tape import OBJECT, Tape
 from regretless.features.text import normalize
-from regretless.limits import LARGEST_NUMBER, Limits
+from regretless.inputs.limits import LARGEST_NUMBER, Limits
 
 _thread = threading.local()
 
 
-def parse(bodies: Sequence[bytes], recipe: Recipe, limits: Limits, kind: type = Reader) -> Batch:
+def parse(
+    bodies: Sequence[bytes], rules: FeatureRules, limits: Limits, kind: type = Reader
+) -> Batch:
     """Read JSON objects with a `kind` of reader, with the GIL released. Any thread may call it."""
     if not hasattr(_thread, kind.__name__):
         setattr(_thread, kind.__name__, kind())
@@ -29,9 +31,9 @@ def parse(bodies: Sequence[bytes], recipe: Recipe, limits: Limits, kind: type = 
 
     def read() -> tuple[Batch, bytearray]:
         batch, text = Batch(), bytearray().join(bodies)
-        item = reader.read(np.frombuffer(text, np.uint8), offsets, recipe, bounds, batch)
+        item = reader.read(np.frombuffer(text, np.uint8), offsets, rules, bounds, batch)
         if item >= 0:
-            error = _explain(reader.tape, limits)
+            error = _explain(reader.scan, limits)
             error.item = item
             raise error
         return batch, text
@@ -51,7 +53,7 @@ def parse(bodies: Sequence[bytes], recipe: Recipe, limits: Limits, kind: type = 
         foreign.is_ready = False
 
 
-def _explain(tape: Tape, limits: Limits) -> ExampleError:
+def _explain(scan: JsonScan, limits: Limits) -> ExampleError:
     kind, detail = {
         faults.MALFORMED: (MalformedError, "the example is not a well-formed JSON object"),
         faults.TOO_DEEP: (LimitError, f"features may be nested at most {limits.nesting} deep"),
@@ -71,13 +73,13 @@ def _explain(tape: Tape, limits: Limits) -> ExampleError:
             f"crossing gives more than the {limits.crossed_features} features allowed: "
             "send fewer features or actions, or cross fewer fields",
         ),
-    }[tape.fault]
-    return kind(detail, _pointer(tape, tape.culprit))
+    }[scan.fault]
+    return kind(detail, _pointer(scan, scan.culprit))
 
 
-def _pointer(tape: Tape, target: int) -> str:
-    """The path from the root of the tape to a node."""
-    kinds, nexts, node = tape.kinds, tape.nexts, 0
+def _pointer(scan: JsonScan, target: int) -> str:
+    """The path from the root of the scan to a node."""
+    kinds, nexts, node = scan.kinds, scan.nexts, 0
     path: list[str | int] = []
     while node != target:
         is_object = int(kinds[node] == OBJECT)
@@ -85,7 +87,7 @@ def _pointer(tape: Tape, target: int) -> str:
         while nexts[child + is_object] <= target:
             child, position = nexts[child + is_object], position + 1
         if is_object:
-            name = tape.text[tape.starts[child] : tape.ends[child]]
+            name = scan.text[scan.starts[child] : scan.ends[child]]
             path.append(name.tobytes().decode(errors="replace"))
         else:
             path.append(position)

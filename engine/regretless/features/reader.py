@@ -5,9 +5,9 @@ import numpy as np
 from regretless.features import batch as columns
 from regretless.features.batch import Batch, Names
 from regretless.features.example import ACTION_ID, CATEGORY
+from regretless.features.feature_spec import FeatureRules
 from regretless.features.fields import FieldReader
-from regretless.features.recipe import Recipe
-from regretless.features.tape import (
+from regretless.features.json_scan import (
     BOOLEAN,
     LIST,
     MALFORMED,
@@ -55,13 +55,13 @@ class Reader(FieldReader):
         self,
         text: Bytes,
         offsets: Integers,
-        recipe: Recipe,
+        rules: FeatureRules,
         limits: tuple[int, int, int],
         batch: Batch,
     ) -> int:
         """Read the bodies between `offsets`. Returns the first bad item, or -1."""
-        tape, count = self.tape, len(offsets) - 1
-        tape.text = batch.text = text
+        scan, count = self.scan, len(offsets) - 1
+        scan.text = batch.text = text
         self.foreign.count = 0
         batch.allocate(count)
         # Most features take at least a dozen bytes to write.
@@ -71,36 +71,36 @@ class Reader(FieldReader):
             batch.places[item, columns.LABELS] = batch.names.size
             batch.places[item, columns.SLOTS] = batch.slots.rows.row_count
             if item < count:
-                tape.read(offsets[item], offsets[item + 1], limits[0])
+                scan.read(offsets[item], offsets[item + 1], limits[0])
                 self.features_left, self.crosses_left = limits[1], limits[2]
-                if not tape.fault:
-                    self._read_item(item, recipe, batch)
-                if tape.fault:
+                if not scan.fault:
+                    self._read_item(item, rules, batch)
+                if scan.fault:
                     return item
         return -1
 
     @borrowing
-    def _read_item(self, item: int, recipe: Recipe, batch: Batch) -> None:
-        tape, numbers, places = self.tape, batch.numbers, batch.places
-        self.draft.features.size = 0
-        self.read_row(tape.member(0, _FEATURES), CONTEXT_ROOT, recipe, 0, batch.rows, 0)
+    def _read_item(self, item: int, rules: FeatureRules, batch: Batch) -> None:
+        scan, numbers, places = self.scan, batch.numbers, batch.places
+        self.builder.features.size = 0
+        self.read_row(scan.member(0, _FEATURES), CONTEXT_ROOT, rules, 0, batch.rows, 0)
         places[item, columns.CHOSEN], places[item, columns.ELIGIBLE] = -1, 0
         places[item, columns.DRAW] = places[item, columns.SLOT] = 0
-        actions = tape.member(0, _ACTIONS)
+        actions = scan.member(0, _ACTIONS)
         if actions:
-            self._read_actions(actions, item, recipe, batch)
-            slots = tape.member(0, _SLOTS)
-            if slots and not tape.fault:
-                self._read_slots(slots, item, recipe, batch)
+            self._read_actions(actions, item, rules, batch)
+            slots = scan.member(0, _SLOTS)
+            if slots and not scan.fault:
+                self._read_slots(slots, item, rules, batch)
 
-        label = tape.member(0, _LABEL)
-        numbers[item, columns.TARGET] = self._number(label or tape.member(0, _REWARD), np.nan)
-        numbers[item, columns.PROBABILITY] = self._number(tape.member(0, _PROBABILITY), np.nan)
-        numbers[item, columns.WEIGHT] = self._number(tape.member(0, _WEIGHT), 1.0)
-        numbers[item, columns.K] = self._number(tape.member(0, _K), np.nan)
-        numbers[item, columns.THRESHOLD] = self._number(tape.member(0, _THRESHOLD), np.nan)
-        self._read_names(label or tape.member(0, _LABELS) or tape.member(0, _COSTS), batch.names)
-        candidates = tape.member(0, _CANDIDATES)
+        label = scan.member(0, _LABEL)
+        numbers[item, columns.TARGET] = self._number(label or scan.member(0, _REWARD), np.nan)
+        numbers[item, columns.PROBABILITY] = self._number(scan.member(0, _PROBABILITY), np.nan)
+        numbers[item, columns.WEIGHT] = self._number(scan.member(0, _WEIGHT), 1.0)
+        numbers[item, columns.K] = self._number(scan.member(0, _K), np.nan)
+        numbers[item, columns.THRESHOLD] = self._number(scan.member(0, _THRESHOLD), np.nan)
+        self._read_names(label or scan.member(0, _LABELS) or scan.member(0, _COSTS), batch.names)
+        candidates = scan.member(0, _CANDIDATES)
         places[item, columns.HAS_CANDIDATES] = candidates > 0
         places[item, columns.CANDIDATES] = batch.names.size
         self._read_names(candidates, batch.names)
@@ -108,8 +108,8 @@ class Reader(FieldReader):
     @borrowing
     def _number(self, node: int, otherwise: float) -> float:
         return (
-            self.tape.numbers[node]
-            if (self.tape.kinds[node] == NUMERAL or self.tape.kinds[node] == BOOLEAN)
+            self.scan.numbers[node]
+            if (self.scan.kinds[node] == NUMERAL or self.scan.kinds[node] == BOOLEAN)
             else otherwise
         )
 
@@ -120,48 +120,48 @@ class Reader(FieldReader):
     @borrowing
     def _sort_ids(self, node: int) -> int:
         """Fill `nodes`, `keys` and `order` with the ids in a list, a map or a scalar (0: none)."""
-        tape = self.tape
-        kind = tape.kinds[node]
+        scan = self.scan
+        kind = scan.kinds[node]
         step = 2 if kind == OBJECT else 1
         count = (
-            0 if node == 0 else tape.sizes[node] // step if (kind == LIST or kind == OBJECT) else 1
+            0 if node == 0 else scan.sizes[node] // step if (kind == LIST or kind == OBJECT) else 1
         )
         if count > len(self.keys):
             self._reserve_ids(count)
         child = node + 1 if (kind == LIST or kind == OBJECT) else node
         for i in range(count):
-            name = tape.member(child, _ID) if tape.kinds[child] == OBJECT else child
-            if not BOOLEAN <= tape.kinds[name] <= STRING:
-                tape.fail(MALFORMED, child)
+            name = scan.member(child, _ID) if scan.kinds[child] == OBJECT else child
+            if not BOOLEAN <= scan.kinds[name] <= STRING:
+                scan.fail(MALFORMED, child)
                 return 0
-            self.nodes[i], self.keys[i] = child, tape.name(name)
-            child = tape.nexts[child + step - 1]
+            self.nodes[i], self.keys[i] = child, scan.name(name)
+            child = scan.nexts[child + step - 1]
         argsort(self.keys, self.order[:count])
         return count
 
     @borrowing
     def _read_names(self, node: int, names: Names) -> None:
-        tape, count = self.tape, self._sort_ids(node)
+        scan, count = self.scan, self._sort_ids(node)
         for place in range(count):
             i = self.order[place]
             if place + 1 == count or self.keys[self.order[place + 1]] != self.keys[i]:
                 name = self.nodes[i]
-                if tape.kinds[name] == OBJECT:
-                    tape.fail(MALFORMED, name)
-                cost = self._number(name + 1, 0.0) if tape.kinds[node] == OBJECT else 0.0
-                names.add(self.keys[i], tape.starts[name], tape.ends[name], cost)
+                if scan.kinds[name] == OBJECT:
+                    scan.fail(MALFORMED, name)
+                cost = self._number(name + 1, 0.0) if scan.kinds[node] == OBJECT else 0.0
+                names.add(self.keys[i], scan.starts[name], scan.ends[name], cost)
 
     @borrowing
-    def _read_actions(self, node: int, item: int, recipe: Recipe, batch: Batch) -> None:
-        tape, draft, rows = self.tape, self.draft, batch.rows
-        excluded = self._sort_ids(tape.member(0, _EXCLUDE))
+    def _read_actions(self, node: int, item: int, rules: FeatureRules, batch: Batch) -> None:
+        scan, builder, rows = self.scan, self.builder, batch.rows
+        excluded = self._sort_ids(scan.member(0, _EXCLUDE))
         for place in range(excluded):
             self.excluded[place] = self.keys[self.order[place]]
-        has_chosen = self._sort_ids(tape.member(0, _ACTION)) == 1
+        has_chosen = self._sort_ids(scan.member(0, _ACTION)) == 1
         chosen = self.keys[0] if has_chosen else 0
         count = self._sort_ids(node)
         batch.reserve_positions(count)
-        context, first_row = draft.features.size, rows.row_count
+        context, first_row = builder.features.size, rows.row_count
         for wants_excluded in range(2 if excluded else 1):
             passed = 0
             for place in range(count):
@@ -176,55 +176,55 @@ class Reader(FieldReader):
                         batch.places[item, columns.CHOSEN] = rows.row_count - first_row
                     batch.places[item, columns.ELIGIBLE] += 1
                 batch.positions[rows.row_count] = position
-                draft.features.add(combine(ACTION_ID, identity), 1.0, ACTION_ID, CATEGORY)
-                if len(recipe.crosses):
-                    draft.mark(context, 0)
-                features = tape.member(action, _FEATURES) if tape.kinds[action] == OBJECT else 0
-                self.read_row(features, ACTION_ROOT, recipe, context, rows, identity)
+                builder.features.add(combine(ACTION_ID, identity), 1.0, ACTION_ID, CATEGORY)
+                if len(rules.crosses):
+                    builder.mark(context, 0)
+                features = scan.member(action, _FEATURES) if scan.kinds[action] == OBJECT else 0
+                self.read_row(features, ACTION_ROOT, rules, context, rows, identity)
                 # A learner crosses the context with each action by itself.
-                self.crosses_left -= context * (draft.features.size - context)
+                self.crosses_left -= context * (builder.features.size - context)
                 if self.crosses_left < 0:
-                    tape.fail(TOO_MANY_CROSSED, node)
-                if tape.fault:
+                    scan.fail(TOO_MANY_CROSSED, node)
+                if scan.fault:
                     return
-                draft.features.size = context
+                builder.features.size = context
 
-    def _read_slots(self, node: int, item: int, recipe: Recipe, batch: Batch) -> None:
-        tape, draft, slots = self.tape, self.draft, batch.slots
-        is_list = tape.kinds[node] == LIST
-        count = tape.sizes[node] if is_list else int(min(self._number(node, 0.0), 2.0**31))
-        has_taught = self._sort_ids(tape.member(0, _SLOT)) == 1
+    def _read_slots(self, node: int, item: int, rules: FeatureRules, batch: Batch) -> None:
+        scan, builder, slots = self.scan, self.builder, batch.slots
+        is_list = scan.kinds[node] == LIST
+        count = scan.sizes[node] if is_list else int(min(self._number(node, 0.0), 2.0**31))
+        has_taught = self._sort_ids(scan.member(0, _SLOT)) == 1
         taught = self.keys[0] if has_taught else 0
-        first, earlier = slots.rows.row_count, self._sort_ids(tape.member(0, _EARLIER))
+        first, earlier = slots.rows.row_count, self._sort_ids(scan.member(0, _EARLIER))
         slots.shown = grown(slots.shown, first + earlier)
         for position in range(earlier):
             slots.shown[first + position] = self.keys[position]
 
-        context, child = draft.features.size, node + 1
+        context, child = builder.features.size, node + 1
         of_actions = batch.rows.size - batch.rows.ends[batch.places[item, columns.ROWS]]
         for position in range(count):
             identity, features, exclude = _key_of_count(position), 0, 0
             if is_list:
-                name = tape.member(child, _ID) if tape.kinds[child] == OBJECT else 0
-                if not BOOLEAN <= tape.kinds[name] <= STRING:
-                    tape.fail(MALFORMED, child)
+                name = scan.member(child, _ID) if scan.kinds[child] == OBJECT else 0
+                if not BOOLEAN <= scan.kinds[name] <= STRING:
+                    scan.fail(MALFORMED, child)
                     return
-                identity, features = tape.name(name), tape.member(child, _FEATURES)
-                exclude, child = tape.member(child, _EXCLUDE), tape.nexts[child]
+                identity, features = scan.name(name), scan.member(child, _FEATURES)
+                exclude, child = scan.member(child, _EXCLUDE), scan.nexts[child]
             if has_taught and identity == taught and position <= earlier:
                 batch.places[item, columns.SLOT] = position
             self._read_names(exclude, slots.barred)
             slots.barred_ends = grown(slots.barred_ends, first + position + 1)
             slots.barred_ends[first + position] = slots.barred.size
-            draft.features.add(combine(SLOT_ID, identity), 1.0, SLOT_ID, CATEGORY)
-            draft.features.add(combine(SLOT_POSITION, position), 1.0, SLOT_POSITION, CATEGORY)
-            if len(recipe.crosses):
-                draft.mark(context, 0)
-            self.read_row(features, SLOT_ROOT, recipe, context, slots.rows, identity)
+            builder.features.add(combine(SLOT_ID, identity), 1.0, SLOT_ID, CATEGORY)
+            builder.features.add(combine(SLOT_POSITION, position), 1.0, SLOT_POSITION, CATEGORY)
+            if len(rules.crosses):
+                builder.mark(context, 0)
+            self.read_row(features, SLOT_ROOT, rules, context, slots.rows, identity)
             # Each slot is a decision of its own. The first one's context is paid for.
-            self.crosses_left -= (draft.features.size - (0 if position else context)) * of_actions
+            self.crosses_left -= (builder.features.size - (0 if position else context)) * of_actions
             if self.crosses_left < 0:
-                tape.fail(TOO_MANY_CROSSED, node)
-            if tape.fault:
+                scan.fail(TOO_MANY_CROSSED, node)
+            if scan.fault:
                 return
-            draft.features.size = context
+            builder.features.size = context

@@ -7,11 +7,9 @@ is no word. Labels keep their order too.
 
 from regretless.features import batch as columns
 from regretless.features.batch import Batch
+from regretless.features.feature_spec import FeatureRules
 from regretless.features.fields import Foreign
-from regretless.features.reader import CONTEXT_ROOT, Reader
-from regretless.features.recipe import Recipe
-from regretless.features.spelling import TRAITS, Speller
-from regretless.features.tape import (
+from regretless.features.json_scan import (
     LIST,
     MALFORMED,
     NULL,
@@ -19,8 +17,10 @@ from regretless.features.tape import (
     OBJECT,
     STRING,
     TOO_MANY_CROSSED,
-    Tape,
+    JsonScan,
 )
+from regretless.features.reader import CONTEXT_ROOT, Reader
+from regretless.features.spelling import TRAITS, Speller
 from regretless.native import Bytes, Integers, Struct, compiled
 from regretless.structures.hashing import EMPTY_TEXT, hash_text, key_of
 
@@ -44,8 +44,8 @@ class TokenReader(Struct):
     speller: Speller
 
     @property
-    def tape(self) -> Tape:
-        return self.fields.tape
+    def scan(self) -> JsonScan:
+        return self.fields.scan
 
     @property
     def foreign(self) -> Foreign:
@@ -56,13 +56,13 @@ class TokenReader(Struct):
         self,
         text: Bytes,
         offsets: Integers,
-        recipe: Recipe,
+        rules: FeatureRules,
         limits: tuple[int, int, int],
         batch: Batch,
     ) -> int:
         """Read the bodies between `offsets`. Returns the first bad item, or -1."""
-        fields, tape, count = self.fields, self.fields.tape, len(offsets) - 1
-        tape.text = batch.text = text
+        fields, scan, count = self.fields, self.fields.scan, len(offsets) - 1
+        scan.text = batch.text = text
         fields.foreign.count = 0
         batch.allocate(count)
         batch.rows.reserve(len(text) // 10 * TRAITS)
@@ -72,33 +72,33 @@ class TokenReader(Struct):
             batch.places[item, columns.SLOTS] = 0
             if item == count:
                 break
-            tape.read(offsets[item], offsets[item + 1], limits[0])
+            scan.read(offsets[item], offsets[item + 1], limits[0])
             fields.features_left, fields.crosses_left = limits[1], limits[2]
-            if not tape.fault:
-                batch.places[item, columns.ELIGIBLE] = self._read_tokens(recipe, batch)
+            if not scan.fault:
+                batch.places[item, columns.ELIGIBLE] = self._read_tokens(rules, batch)
                 self._read_labels(batch)
-            if tape.fault:
+            if scan.fault:
                 return item
             batch.places[item, columns.CANDIDATES] = batch.names.size
-            weight = tape.member(0, _WEIGHT)
-            is_weighted = tape.kinds[weight] == NUMERAL
-            batch.numbers[item, columns.WEIGHT] = tape.numbers[weight] if is_weighted else 1.0
+            weight = scan.member(0, _WEIGHT)
+            is_weighted = scan.kinds[weight] == NUMERAL
+            batch.numbers[item, columns.WEIGHT] = scan.numbers[weight] if is_weighted else 1.0
         return -1
 
-    def _read_tokens(self, recipe: Recipe, batch: Batch) -> int:
-        fields, tape, rows = self.fields, self.fields.tape, batch.rows
-        fields.draft.features.size = 0
-        fields.read_row(tape.member(0, _FEATURES), CONTEXT_ROOT, recipe, 0, rows, 0)
-        context, tokens = fields.draft.features.size, tape.member(0, _TOKENS)
-        count = tape.sizes[tokens] if tape.kinds[tokens] == LIST else 0
+    def _read_tokens(self, rules: FeatureRules, batch: Batch) -> int:
+        fields, scan, rows = self.fields, self.fields.scan, batch.rows
+        fields.builder.features.size = 0
+        fields.read_row(scan.member(0, _FEATURES), CONTEXT_ROOT, rules, 0, rows, 0)
+        context, tokens = fields.builder.features.size, scan.member(0, _TOKENS)
+        count = scan.sizes[tokens] if scan.kinds[tokens] == LIST else 0
         fields.crosses_left -= context * count  # Every token sees the whole context.
         if fields.crosses_left < 0:
-            tape.fail(TOO_MANY_CROSSED, tokens)
-        text, kinds, starts, ends, token = tape.text, tape.kinds, tape.starts, tape.ends, tokens + 1
+            scan.fail(TOO_MANY_CROSSED, tokens)
+        text, kinds, starts, ends, token = scan.text, scan.kinds, scan.starts, scan.ends, tokens + 1
         for _ in range(count):
-            if tape.fault:
+            if scan.fault:
                 break
-            word = tape.member(token, _WORD) if kinds[token] == OBJECT else token
+            word = scan.member(token, _WORD) if kinds[token] == OBJECT else token
             has_word = kinds[word] == STRING
             self.speller.add_traits(
                 text, starts[word], ends[word] if has_word else starts[word], rows
@@ -108,21 +108,21 @@ class TokenReader(Struct):
             else:
                 if has_word:
                     kinds[word] = NULL
-                fields.read_row(token, _TOKEN_ROOT, recipe, context, rows, 1 if has_word else 0)
-                fields.draft.features.size = context
-            token = tape.nexts[token]
+                fields.read_row(token, _TOKEN_ROOT, rules, context, rows, 1 if has_word else 0)
+                fields.builder.features.size = context
+            token = scan.nexts[token]
         return count
 
     def _read_labels(self, batch: Batch) -> None:
         """An `I-X` that continues no span of X opens one, so it is read as `B-X`."""
-        tape = self.fields.tape
-        labels, text, open_span = tape.member(0, _LABELS), tape.text, 0
-        for node in range(labels + 1, tape.nexts[labels] if tape.kinds[labels] == LIST else 0):
-            if tape.kinds[node] != STRING and tape.kinds[node] != NUMERAL:
-                tape.fail(MALFORMED, node)
+        scan = self.fields.scan
+        labels, text, open_span = scan.member(0, _LABELS), scan.text, 0
+        for node in range(labels + 1, scan.nexts[labels] if scan.kinds[labels] == LIST else 0):
+            if scan.kinds[node] != STRING and scan.kinds[node] != NUMERAL:
+                scan.fail(MALFORMED, node)
                 return
-            key = tape.name(node)
-            start, end = tape.starts[node], tape.ends[node]
+            key = scan.name(node)
+            start, end = scan.starts[node], scan.ends[node]
             role = span_role(text, start, end)
             span = hash_text(EMPTY_TEXT, text, start + 1, end) if role else 0
             if role == INSIDE and span != open_span:

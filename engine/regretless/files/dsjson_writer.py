@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from regretless.requests import id_of
+from regretless.inputs.requests import id_of
 
 Flat = dict[str, float]
 

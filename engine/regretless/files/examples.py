@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.errors import ExampleError
 from regretless.files.rows import FileError, ReadOptions, Report, Rows
-from regretless.pipeline import Batch, Pipeline
-from regretless.requests import LearnRequest, PredictRequest, decode
-from regretless.subject import LearnAbout, PredictAbout
+from regretless.inputs.requests import LearnRequest, PredictRequest, decode
+from regretless.inputs.subject import LearnAbout, PredictAbout
 
 T = TypeVar("T")
 

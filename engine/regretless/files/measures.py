@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from regretless.requests import LearnRequest, id_of
+from regretless.inputs.requests import LearnRequest, id_of
 
 Answer = Mapping[str, Any]
 Terms = dict[str, tuple[float, float]]

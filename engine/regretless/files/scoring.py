@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import RegretlessError
 from regretless.files.examples import Checker, labelled, read_ahead
 from regretless.files.formats import Paths, read_rows
 from regretless.files.measures import DEPTHS, Measures
 from regretless.files.rows import ReadOptions, Report, Rows
-from regretless.pipeline import Pipeline
-from regretless.requests import LearnRequest, id_of
+from regretless.inputs.requests import LearnRequest, id_of
 
 _ENOUGH_ALIKE = 20
 

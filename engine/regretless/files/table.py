@@ -26,7 +26,7 @@ from regretless.files.table_layout import (
 )
 from regretless.files.text import LONGEST_LINE
 from regretless.files.values import Memo, number, opening, shown, truth
-from regretless.limits import LARGEST_NUMBER
+from regretless.inputs.limits import LARGEST_NUMBER
 
 _USUAL_FIELDS = {
     "bandit": ("action", "probability", "reward", "actions"),

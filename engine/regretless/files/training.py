@@ -4,13 +4,13 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.files.examples import Checker, Examples, read_ahead
 from regretless.files.formats import Paths, read_rows
 from regretless.files.measures import Measures
 from regretless.files.rows import ReadOptions, Report, Rows
 from regretless.files.scoring import measure, require_rows
 from regretless.files.spool import Spool
-from regretless.pipeline import Pipeline
 
 HOLDOUT = 0.1
 PATIENCE = 3

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from regretless.limits import LARGEST_NUMBER
+from regretless.inputs.limits import LARGEST_NUMBER
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 

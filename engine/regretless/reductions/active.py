@@ -26,11 +26,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from regretless.features.example import Example
+from regretless.inputs.requests import Request
 from regretless.layer import Demand, Layer, Nested, parameter
 from regretless.learners.interface import Regressor
 from regretless.native import Doubles, grown, scratch
 from regretless.reductions.ranking import Ranker, Ranking, Truth
-from regretless.requests import Request
 from regretless.structures.random import lot_of
 
 _LOWEST_SCORE = 1e-9

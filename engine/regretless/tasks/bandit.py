@@ -17,13 +17,13 @@ from regretless.features.batch import (
     WEIGHT,
     Batch,
 )
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request, id_of
 from regretless.layer import Demand
-from regretless.limits import Limits
 from regretless.native import Doubles, Integers, compiled, grown, scratch
 from regretless.reductions.bandit.interface import Explorer, Feedback
 from regretless.reductions.bandit.reward_scale import RewardScale
 from regretless.reductions.bandit.slate import Slate
-from regretless.requests import LearnRequest, Request, id_of
 from regretless.structures.hashing import combine
 from regretless.structures.random import uniform_of
 from regretless.structures.sorting import argsort
@@ -47,7 +47,7 @@ class Bandit(Task):
     """A decision's draw is a hash of the seed and the event id, so a retry decides alike."""
 
     name: ClassVar = "bandit"
-    slots: ClassVar = ("explore", "reduction", "learner")
+    layers: ClassVar = ("explore", "reduction", "learner")
     defaults: ClassVar = {"explore": "ucb", "reduction": "dm", "learner": "bayesian"}
     asks: ClassVar = {
         "actions": True,
@@ -160,7 +160,7 @@ class Bandit(Task):
             probabilities, costs = self._ask_slot(eligible, slot == 0)
             self.base.predict(self.example, 0, probabilities, costs)
             self.picks[first + slot] = self._draw_slot(key, slot, probabilities, slot == 0)
-            slate.seating.seat(slot, self.picks[first + slot])
+            slate.matching.seat(slot, self.picks[first + slot])
             for place in range(slate.count):
                 chance = probabilities[place] if place < eligible else -1.0
                 self.chances[self.chances_used + slate.members[place]] = chance

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regretless import registry
+from regretless.assembly import registry
 
 _OVER_LINEAR = [
     "squarecb",

@@ -15,13 +15,13 @@ import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from regretless import registry
+from regretless.assembly import registry
 from regretless.errors import SpecError
 from regretless.features.batch import WEIGHT, Batch
 from regretless.features.example import CONTEXT, NUMBER, Example
 from regretless.layer import parameter
 from regretless.native import Bytes, Integers, Struct, borrowing, grown, scratch
-from regretless.structures.census import Census
+from regretless.structures.feature_stats import FeatureStats
 from regretless.structures.hashing import combine, key_of, mix
 from regretless.structures.index import find_all
 from regretless.tasks.task import Task
@@ -33,7 +33,7 @@ _ALL_COUNTED = 256
 
 
 class Centering(Struct):
-    census: Census
+    census: FeatureStats
     examples: int
     is_far: Bytes
     """For each row of the census. It is empty until some number is far."""

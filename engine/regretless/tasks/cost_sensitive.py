@@ -11,10 +11,10 @@ from typing import ClassVar
 from regretless.errors import ExampleError, pointer_to
 from regretless.features.batch import ROWS, THRESHOLD, WEIGHT, Batch
 from regretless.features.example import ACTION_ID, CATEGORY, CONTEXT, Example
-from regretless.limits import Limits
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request, id_of
 from regretless.native import Doubles, grown, scratch
 from regretless.reductions.cost_sensitive.interface import CostOracle
-from regretless.requests import LearnRequest, Request, id_of
 from regretless.structures.hashing import combine
 from regretless.tasks.label_task import LabelTask
 from regretless.tasks.task import Answer, check_actions, check_ids

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from regretless.features.batch import HAS_CANDIDATES, THRESHOLD, WEIGHT, Batch, K
-from regretless.limits import Limits
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import Request
 from regretless.native import Bytes, Doubles, Integers, borrowing, grown, scratch
 from regretless.reductions.ranking import Ranker, Ranking, Truth
-from regretless.requests import Request
 from regretless.tasks.centering import CenteringTask
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer, Task, check_ids

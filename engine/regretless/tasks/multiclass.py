@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from regretless import registry
+from regretless.assembly import registry
 from regretless.errors import ExampleError, LimitError
 from regretless.features.batch import Batch
-from regretless.limits import Limits
-from regretless.requests import LearnRequest, Request
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request
 from regretless.tasks.label_task import RankingTask
 from regretless.tasks.task import Answer
 

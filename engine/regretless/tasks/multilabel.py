@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from regretless import registry
+from regretless.assembly import registry
 from regretless.errors import SpecError
 from regretless.features.batch import Batch
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request
 from regretless.layer import Demand
-from regretless.limits import Limits
 from regretless.native import Doubles
-from regretless.requests import LearnRequest, Request
 from regretless.tasks.label_task import RankingTask
 from regretless.tasks.task import Answer, check_ids
 

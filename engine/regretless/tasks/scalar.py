@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from regretless.errors import ExampleError
 from regretless.features.batch import TARGET, WEIGHT, Batch
+from regretless.inputs.limits import LARGEST_NUMBER, Limits
+from regretless.inputs.requests import LearnRequest, Request
 from regretless.layer import Demand
 from regretless.learners.interface import Regressor
-from regretless.limits import LARGEST_NUMBER, Limits
 from regretless.native import Doubles, grown, scratch
-from regretless.requests import LearnRequest, Request
 from regretless.tasks.centering import CenteringTask
 from regretless.tasks.task import Answer
 

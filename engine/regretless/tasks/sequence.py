@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 from regretless.errors import ExampleError, LimitError
 from regretless.features.batch import WEIGHT, Batch
 from regretless.features.tokens import BEGIN, INSIDE, TokenReader, span_role
-from regretless.limits import Limits
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request
 from regretless.native import Integers, Struct, grown, scratch
 from regretless.reductions.search.interface import NO_SPAN, Tagger, Tags
-from regretless.requests import LearnRequest, Request
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer, Task, check_ids
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from regretless.errors import ExampleError, pointer_to
-from regretless.limits import Limits
-from regretless.requests import LearnRequest, Request, Slot, id_of
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request, Slot, id_of
 from regretless.tasks.task import check_ids
 
 

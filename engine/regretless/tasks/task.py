@@ -7,10 +7,10 @@ from regretless.errors import ExampleError, LimitError, pointer_to
 from regretless.features.batch import Batch
 from regretless.features.example import Example
 from regretless.features.reader import Reader
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import Action, Id, LearnRequest, Request, id_of
 from regretless.layer import Layer
-from regretless.limits import Limits
 from regretless.native import compiled, scratch
-from regretless.requests import Action, Id, LearnRequest, Request, id_of
 from regretless.tasks.progress import Progress
 
 Answer = dict[str, Any]
@@ -22,7 +22,7 @@ class Task(Layer):
     """A subclass defines `run_item` natively, and `answers` and the checks in Python."""
 
     name: ClassVar[str]
-    slots: ClassVar[tuple[str, ...]] = ("reduction", "learner")
+    layers: ClassVar[tuple[str, ...]] = ("reduction", "learner")
     """The fields of a spec that name its layers, from the top."""
     options: ClassVar[tuple[str, ...]] = ()
     """Other fields of a spec that only this task has; see `settle`."""

@@ -4,8 +4,8 @@ import json
 
 from starlette.types import Receive, Scope
 
-from regretless.encoding import find_non_finite
 from regretless.errors import MalformedError, RegretlessError
+from regretless.inputs.to_json import find_non_finite
 from regretless_service.errors import TooLargeError
 
 

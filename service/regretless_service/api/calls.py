@@ -13,7 +13,7 @@ from msgspec.json import Decoder
 from starlette.types import Receive, Scope, Send
 
 from regretless.errors import ExampleError, LimitError, RegretlessError
-from regretless.requests import decode
+from regretless.inputs.requests import decode
 from regretless_service.api.admission import Admission, Ticket
 from regretless_service.api.bodies import clarify, read_body
 from regretless_service.api.problems import problem, problem_for

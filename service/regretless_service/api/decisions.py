@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from regretless.errors import ExampleError
 from regretless.evaluation import explanation
-from regretless.requests import Id, decode
+from regretless.inputs.requests import Id, decode
 from regretless_service.api.bodies import read_body
 from regretless_service.api.calls import PredictCall
 from regretless_service.api.dependencies import TheLoop

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 from msgspec.json import Decoder, schema_components
 from pydantic import BaseModel, Field
 
-from regretless.requests import decode
-from regretless.subject import Subject
+from regretless.inputs.requests import decode
+from regretless.inputs.subject import Subject
 from regretless_service.api.bodies import read_body
 from regretless_service.api.calls import Name
 from regretless_service.api.dependencies import TheLoop

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from msgspec.json import Decoder, schema_components
 from pydantic import BaseModel, Field
 
-from regretless.requests import decode
+from regretless.inputs.requests import decode
 from regretless_service.api.bodies import read_body
 from regretless_service.api.dependencies import TheLoop
 from regretless_service.api.models import ModelDescription, Name

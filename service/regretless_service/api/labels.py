@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Request
 from msgspec.json import Decoder
 
-from regretless.label_change import Rename, Restore, Retire
-from regretless.requests import decode
+from regretless.inputs.label_change import Rename, Restore, Retire
+from regretless.inputs.requests import decode
 from regretless_service.api.bodies import read_body
 from regretless_service.api.dependencies import TheLoop
 from regretless_service.api.models import ModelDescription, Name

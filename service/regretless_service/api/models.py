@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Request, Response
 from msgspec.json import Decoder
 from pydantic import BaseModel, ConfigDict, Field
 
-from regretless.requests import decode
+from regretless.inputs.requests import decode
 from regretless_service.api.bodies import read_body
 from regretless_service.api.dependencies import TheLoop
 from regretless_service.loop import admin

@@ -25,7 +25,7 @@ from regretless.files.examples import ANSWERS, read_ahead
 from regretless.files.formats import read_rows
 from regretless.files.rows import FileError, ReadOptions
 from regretless.files.text import STANDARD_INPUT, name_of
-from regretless.storage import write_atomically
+from regretless.saving.atomic_write import write_atomically
 from regretless_service.cli.reading import Display
 from regretless_service.cli.remote import RefusedError, Remote, model_path
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from regretless.pipeline import Pipeline
+    from regretless.assembly.pipeline import Pipeline
 
 Command = Callable[..., None]
 
@@ -132,8 +132,8 @@ def _parse_spec(text: str) -> dict[str, Any]:
 
 
 def load_model(path: Path) -> "Pipeline":
+    from regretless.assembly.pipeline import Pipeline
     from regretless.errors import ModelFileError
-    from regretless.pipeline import Pipeline
 
     try:
         return Pipeline.from_bytes(path.read_bytes(), max_bytes=2**62)

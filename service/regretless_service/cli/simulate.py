@@ -103,19 +103,19 @@ def _gather(
     keep: Callable[[list[bytes]], None],
 ) -> Counter[str]:
     """Keep the labelled rows of a file, and count their classes."""
+    from regretless.assembly.spec import complete
     from regretless.errors import ExampleError
+    from regretless.features.feature_spec import FeatureRules, FeatureSpec
     from regretless.features.parser import parse
-    from regretless.features.recipe import FeatureSpec, Recipe
     from regretless.files.examples import labelled
     from regretless.files.formats import read_rows
     from regretless.files.rows import FileError
     from regretless.files.scoring import require_rows
-    from regretless.limits import Limits
-    from regretless.spec import complete
+    from regretless.inputs.limits import Limits
 
     options = dataclasses.replace(options, label_may_be_last=True)
     features = complete({"task": "bandit", "features": bandit.get("features", {})})["features"]
-    recipe, limits = Recipe(FeatureSpec(**features)), Limits()
+    rules, limits = FeatureRules(FeatureSpec(**features)), Limits()
     classes: Counter[str] = Counter()
     report = display.report
     for rows in read_rows([file], {"task": "multiclass", "features": features}, options, report):
@@ -123,7 +123,7 @@ def _gather(
         for line, body in zip(rows.lines, rows.bodies):
             try:
                 row = labelled(body)
-                parse([body], recipe, limits)
+                parse([body], rules, limits)
             except ExampleError as error:
                 report.reject(FileError(str(error), rows.file, line), options)
                 continue
@@ -143,9 +143,9 @@ def _gather(
 def _in_process(spec: dict[str, Any]) -> Player:
     import msgspec
 
-    from regretless.pipeline import Pipeline
-    from regretless.requests import PredictRequest
-    from regretless.spec import complete
+    from regretless.assembly.pipeline import Pipeline
+    from regretless.assembly.spec import complete
+    from regretless.inputs.requests import PredictRequest
 
     pipeline = Pipeline(complete(spec))
 

@@ -10,9 +10,9 @@ import click
 from regretless_service.cli import reading
 
 if TYPE_CHECKING:
+    from regretless.assembly.pipeline import Pipeline
     from regretless.files.rows import ReadOptions
     from regretless.files.training import Training
-    from regretless.pipeline import Pipeline
 
 
 @click.command()
@@ -94,7 +94,7 @@ def train(
 
 
 def _new_model(task: str | None, spec: str | None) -> "Pipeline":
-    from regretless.pipeline import Pipeline
+    from regretless.assembly.pipeline import Pipeline
     from regretless_service.loop.specs import for_engine
 
     return Pipeline(for_engine(reading.new_spec(task, spec)))

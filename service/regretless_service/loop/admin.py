@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from regretless.assembly.spec import keeps_learning
 from regretless.errors import LimitError, SpecError
-from regretless.spec import keeps_learning
 from regretless_service.errors import DamagedError, NewerStateError, SpecConflictError
 from regretless_service.loop.blobs import name_blob, write_blob
 from regretless_service.loop.models import DEFAULT, NAME, Loop

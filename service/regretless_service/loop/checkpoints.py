@@ -15,7 +15,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from msgspec import Struct
 
 from regretless.errors import ModelFileError, NewerFormatError
-from regretless.model_file import Snapshot
+from regretless.saving.model_file import Snapshot
 from regretless_service.errors import DamagedError, NewerStateError, UnavailableError
 from regretless_service.loop.blobs import name_blob, origin_of, read_blob, write_blob
 from regretless_service.loop.context import Context

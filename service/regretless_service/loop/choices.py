@@ -2,7 +2,7 @@
 
 from msgspec import Raw
 
-from regretless.requests import Request, id_of
+from regretless.inputs.requests import Request, id_of
 from regretless_service.loop.items import Answer, PredictItem
 from regretless_service.loop.records import Choice, Decision, encode
 from regretless_service.loop.specs import Mode, Rewards

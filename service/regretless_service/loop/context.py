@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from regretless.limits import Limits
+from regretless.inputs.limits import Limits
 from regretless_service.loop.clock import Clock
 from regretless_service.loop.compiler import Compiler
 from regretless_service.settings import Settings

@@ -10,10 +10,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import ModelFileError, NewerFormatError
 from regretless.native import Bytes
 from regretless.native.state import room_for
-from regretless.pipeline import Pipeline
 from regretless_service.errors import DamagedError, NewerStateError, StoreUnavailableError
 from regretless_service.loop.batching import Batcher
 from regretless_service.loop.blobs import read_blob

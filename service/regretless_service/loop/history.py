@@ -11,7 +11,7 @@ from regretless.errors import ExampleError
 from regretless.evaluation.explanation import explain
 from regretless.evaluation.logged import Facts
 from regretless.files.dsjson_writer import event_of
-from regretless.subject import LearnAbout
+from regretless.inputs.subject import LearnAbout
 from regretless_service.errors import LogTrimmedError
 from regretless_service.loop.logged_json import values_of, with_categories
 from regretless_service.loop.models import Loop

@@ -8,8 +8,8 @@ import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
-from regretless.requests import EventId, Id, Number
-from regretless.subject import LearnAbout, PredictAbout
+from regretless.inputs.requests import EventId, Id, Number
+from regretless.inputs.subject import LearnAbout, PredictAbout
 from regretless_service.loop.logged_json import values_of
 from regretless_service.store.operations import SignalKind
 

@@ -1,7 +1,7 @@
 """Renaming, retiring and restoring a model's labels. Each is an entry in its log."""
 
 from regretless.errors import LabelTakenError, UnknownLabelError
-from regretless.label_change import Rename, Restore, Retire
+from regretless.inputs.label_change import Rename, Restore, Retire
 from regretless_service.errors import ServiceError
 from regretless_service.loop.admin import Amendment, amend
 from regretless_service.loop.models import Loop

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from regretless.limits import LARGEST_WEIGHT
+from regretless.inputs.limits import LARGEST_WEIGHT
 from regretless_service.errors import EventConflictError, StoreUnavailableError
 from regretless_service.loop.batching import Batcher
 from regretless_service.loop.context import Context

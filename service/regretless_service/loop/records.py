@@ -18,8 +18,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from regretless.label_change import Rename, Restore, Retire
-from regretless.limits import LARGEST_NUMBER
+from regretless.inputs.label_change import Rename, Restore, Retire
+from regretless.inputs.limits import LARGEST_NUMBER
 from regretless_service.errors import DamagedError, NewerStateError
 from regretless_service.loop.specs import Reading, Rewards, Spec
 from regretless_service.store.log import Entry

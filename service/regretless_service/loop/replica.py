@@ -8,11 +8,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Raw
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import ExampleError
-from regretless.limits import UNLIMITED
-from regretless.model_file import Snapshot
+from regretless.inputs.limits import UNLIMITED
 from regretless.native import Bytes
-from regretless.pipeline import Pipeline
+from regretless.saving.model_file import Snapshot
 from regretless_service.errors import DamagedError
 from regretless_service.loop.folds import FOLDS, Dates, Fold
 from regretless_service.loop.items import Answer, LearnItem, PredictItem

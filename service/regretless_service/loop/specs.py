@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from regretless.assembly.spec import complete
 from regretless.errors import ExampleError, SpecError
-from regretless.requests import Number, decode
-from regretless.spec import complete
+from regretless.inputs.requests import Number, decode
 from regretless_service.store.operations import Terms
 
 YEAR = 365 * 86_400

@@ -14,9 +14,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import ExampleError, SpecError
-from regretless.limits import UNLIMITED
-from regretless.pipeline import Pipeline
+from regretless.inputs.limits import UNLIMITED
 from regretless_service.errors import (
     DamagedError,
     EvaluationConflictError,

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from regretless.assembly.pipeline import Pipeline
 from regretless.errors import LimitError
-from regretless.pipeline import Pipeline
-from regretless.requests import LearnRequest, Request
+from regretless.inputs.requests import LearnRequest, Request
 from regretless_service.loop.items import Sent
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.json import Decoder
 
 from regretless.errors import ExampleError
-from regretless.requests import MOST_SLOTS, EventId, Id, Number, decode
+from regretless.inputs.requests import MOST_SLOTS, EventId, Id, Number, decode
 from regretless_service.loop.items import (
     ActivateItem,
     Answer,

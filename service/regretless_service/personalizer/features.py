@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from regretless.errors import LimitError
-from regretless.limits import Limits
+from regretless.inputs.limits import Limits
 
 Features = list[dict[str, Any]]
 

@@ -35,7 +35,7 @@ from regretless.learners.bayesian.targets import Targets
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import NO_ACTION
 from regretless.native import Doubles, borrowing, scratch
-from regretless.structures.census import BYTES_PER_FEATURE
+from regretless.structures.feature_stats import BYTES_PER_FEATURE
 from regretless.structures.hashing import combine
 
 _LIGHTEST, _HEAVIEST = 1e-12, 1e3

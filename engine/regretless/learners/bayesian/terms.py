@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless.features.example import ACTION_ID, NUMBER, WORD, Example
 from regretless.native import Floats, Integers, Struct, grown, scratch
-from regretless.structures.census import Census
+from regretless.structures.feature_stats import FeatureStats
 from regretless.structures.hashing import mix
 
 CONSTANT = 3
@@ -25,7 +25,7 @@ class Terms(Struct):
       never comes again changes nothing.
     """
 
-    census: Census
+    census: FeatureStats
     is_context: bool
 
     size: int = scratch()

@@ -8,13 +8,13 @@ and what each position does to it. The idea is the conditional contextual bandit
 from regretless.features.batch import ELIGIBLE, ROWS, SLOTS, Batch
 from regretless.features.example import Example
 from regretless.native import Integers, Struct, grown
-from regretless.reductions.bandit.seating import NOBODY, Seating
+from regretless.reductions.bandit.slot_matching import NOBODY, SlotMatching
 
 
 class Slate(Struct):
     """The slots of one item. Actions are numbered by their rows, excluded ones included."""
 
-    seating: Seating
+    matching: SlotMatching
     first_slot: int
     """Where the item's slots start among the batch's."""
     context_row: int
@@ -26,7 +26,7 @@ class Slate(Struct):
 
     def open(self, batch: Batch, item: int) -> bool:
         """Take up an item. False if its slots cannot be filled."""
-        slots, seating, page = batch.slots, self.seating, self.page
+        slots, matching, page = batch.slots, self.matching, self.page
         self.first_slot, self.context_row = batch.places[item, SLOTS], batch.places[item, ROWS]
         self.count = batch.places[item + 1, ROWS] - self.context_row - 1
         self.members = grown(self.members, self.count)
@@ -34,58 +34,58 @@ class Slate(Struct):
         for row in range(self.context_row + 1, self.context_row + 1 + self.count):
             page.add_from(batch.rows, row)
             page.end_row(batch.rows.ids[row])
-        seating.clear(batch.slot_count(item), batch.places[item, ELIGIBLE])
-        for slot in range(seating.slots):
+        matching.clear(batch.slot_count(item), batch.places[item, ELIGIBLE])
+        for slot in range(matching.slots):
             at = self.first_slot + slot
             for i in range(slots.barred_ends[at - 1] if at else 0, slots.barred_ends[at]):
                 action = self.find(slots.barred.keys[i])
                 if action != NOBODY:
-                    seating.bar(slot, action)
-        return seating.reserve()
+                    matching.bar(slot, action)
+        return matching.reserve()
 
     def find(self, key: int) -> int:
         """The action with this id, unless it is absent or excluded from every slot."""
-        ids, low, high = self.page.ids, 0, self.seating.actions
+        ids, low, high = self.page.ids, 0, self.matching.actions
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if ids[middle] < key else (low, middle)
-        return low if low < self.seating.actions and ids[low] == key else NOBODY
+        return low if low < self.matching.actions and ids[low] == key else NOBODY
 
     def find_baselines(self, batch: Batch, out: Integers) -> None:
         """Fill each slot with its first eligible action in the request's order; then start over."""
-        seating, positions = self.seating, batch.positions[self.context_row + 1 :]
-        for slot in range(seating.slots):
-            seating.offer(slot)
+        matching, positions = self.matching, batch.positions[self.context_row + 1 :]
+        for slot in range(matching.slots):
+            matching.offer(slot)
             best = NOBODY
-            for action in range(seating.actions):
+            for action in range(matching.actions):
                 is_sooner = best == NOBODY or positions[action] < positions[best]
-                if is_sooner and seating.is_eligible(slot, action):
+                if is_sooner and matching.is_eligible(slot, action):
                     best = action
-            seating.seat(slot, best)
+            matching.seat(slot, best)
             out[slot] = best
-        seating.reserve()
+        matching.reserve()
 
     def follow(self, batch: Batch, until: int) -> bool:
         """Fill the slots before `until` as they were shown. False if they cannot have been."""
         for slot in range(until):
-            self.seating.offer(slot)
+            self.matching.offer(slot)
             action = self.find(batch.slots.shown[self.first_slot + slot])
-            if action == NOBODY or not self.seating.is_eligible(slot, action):
+            if action == NOBODY or not self.matching.is_eligible(slot, action):
                 return False
-            self.seating.seat(slot, action)
+            self.matching.seat(slot, action)
         return True
 
     def offer(self, batch: Batch, slot: int) -> int:
         """Prepare `members` and the context for a slot. Gives the number of eligible actions."""
-        seating, size = self.seating, 0
-        seating.offer(slot)
-        for action in range(seating.actions):
-            if seating.is_eligible(slot, action):
+        matching, size = self.matching, 0
+        matching.offer(slot)
+        for action in range(matching.actions):
+            if matching.is_eligible(slot, action):
                 self.members[size] = action
                 size += 1
         eligible = size
         for action in range(self.count):
-            if action >= seating.actions or not seating.is_eligible(slot, action):
+            if action >= matching.actions or not matching.is_eligible(slot, action):
                 self.members[size] = action
                 size += 1
         self._join(batch.rows, batch.slots.rows, self.first_slot + slot)

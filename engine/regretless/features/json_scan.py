@@ -1,6 +1,6 @@
 """JSON as a flat list of nodes, read in one pass with no Python object.
 
-Requests reach the tape after msgspec has checked their syntax, so it looks only for what it needs
+Requests are scanned after msgspec has checked their syntax, so it looks only for what it needs
 to stay within its arrays.
 """
 
@@ -11,7 +11,7 @@ from regretless.structures.hashing import EMPTY_TEXT, extend, hash_text
 
 NULL, BOOLEAN, NUMERAL, STRING, LIST, OBJECT = range(6)
 
-# Why reading stopped. `regretless.features.faults` words them.
+# Why reading stopped. `parser.py` words them.
 MALFORMED, TOO_DEEP, NOT_AN_OBJECT, MIXED_LIST, TOO_LARGE, TOO_MANY, TOO_MANY_CROSSED = range(1, 8)
 
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,:-+.09'
@@ -109,7 +109,7 @@ def _name_of_number(value: float) -> int:
     return state
 
 
-class Tape(Struct):
+class JsonScan(Struct):
     """One JSON value, as nodes in the order of the text. Node 0 is the whole.
 
     A container is followed by its children, and an object's are keys and values in turn.

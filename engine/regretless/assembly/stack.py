@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from regretless import registry
+from regretless.assembly import registry
 from regretless.errors import SpecError
 from regretless.layer import Demand, Layer
 from regretless.native.cache import source_stamp
@@ -13,9 +13,9 @@ from regretless.structures.hashing import key_of
 from regretless.tasks.task import Task
 
 
-def family_of(task: type[Task], slot: str) -> str:
+def family_of(task: type[Task], field: str) -> str:
     """The part of the registry that a field of a spec chooses from."""
-    return task.name if slot == "reduction" else slot
+    return task.name if field == "reduction" else field
 
 
 def set_parameters(layer: Layer, spec: Mapping[str, Any]) -> None:
@@ -54,8 +54,8 @@ class Stack:
                 ) from None
 
     def _chain(self, spec: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any], str]]:
-        for slot in self.task.slots:
-            family, own, pointer = family_of(type(self.task), slot), spec[slot], f"/{slot}"
+        for field in self.task.layers:
+            family, own, pointer = family_of(type(self.task), field), spec[field], f"/{field}"
             yield family, own, pointer
             while nested := registry.load(family, own["name"]).nested:
                 family, own, pointer = nested.family, own[nested.key], f"{pointer}/{nested.key}"

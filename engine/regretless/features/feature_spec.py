@@ -41,7 +41,7 @@ class FeatureSpec(msgspec.Struct, forbid_unknown_fields=True):
         return FeatureSpec(text, categorical, [list(cross) for cross in crosses], self.hashing)
 
 
-class Recipe(Struct):
+class FeatureRules(Struct):
     """A `FeatureSpec`, for compiled code."""
 
     paths: Integers

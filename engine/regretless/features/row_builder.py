@@ -1,13 +1,13 @@
 """The features of a row as they are found, before they are crossed, sorted and merged."""
 
 from regretless.features.example import CATEGORY, NUMBER, WORD, Example, Features
-from regretless.features.recipe import LONGEST_CROSS
-from regretless.limits import LARGEST_NUMBER
+from regretless.features.feature_spec import LONGEST_CROSS
+from regretless.inputs.limits import LARGEST_NUMBER
 from regretless.native import Integers, Struct, borrowing, grown
 from regretless.structures.hashing import mix
 
 
-class Draft(Struct):
+class RowBuilder(Struct):
     """The context's features stay at the front, so that an action's can be crossed with them."""
 
     features: Features

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from regretless.requests import LearnRequest, PredictRequest
+from regretless.inputs.requests import LearnRequest, PredictRequest
 
 Subject = Annotated[str, Meta(min_length=1, max_length=1024)] | int
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from regretless.errors import ExampleError, MalformedError, pointer_to
-from regretless.limits import LARGEST_NUMBER, LARGEST_WEIGHT
+from regretless.inputs.limits import LARGEST_NUMBER, LARGEST_WEIGHT
 
 Id = Annotated[str, Meta(min_length=1)] | int
 EventId = Annotated[str, Meta(min_length=1)]

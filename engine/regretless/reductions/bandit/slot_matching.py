@@ -12,7 +12,7 @@ NOBODY = -1
 _NEEDED = -2
 
 
-class Seating(Struct):
+class SlotMatching(Struct):
     """Call `clear`, `bar` and `reserve`; then `offer` and `seat` for each slot in turn."""
 
     slots: int

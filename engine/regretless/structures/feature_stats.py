@@ -16,7 +16,7 @@ _FARTHEST = 4.0
 _WILD = 10.0
 
 
-class Census(Struct):
+class FeatureStats(Struct):
     """Running moments that one wild value cannot spoil.
 
     A value that is more than ten deviations out counts as ten. One that came before there was a

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from regretless.requests import Id
+from regretless.inputs.requests import Id
 
 
 class LabelChange(Struct, forbid_unknown_fields=True, tag_field="change"):

@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from regretless import registry
+from regretless.assembly import registry
+from regretless.assembly.spec import complete, keeps_learning
+from regretless.assembly.stack import Stack, set_parameters
 from regretless.errors import (
     ExampleError,
     LimitError,
@@ -15,17 +17,15 @@ from regretless.errors import (
 )
 from regretless.features import parser
 from regretless.features.batch import Batch
-from regretless.features.recipe import FeatureSpec, Recipe
-from regretless.label_change import LabelChange, Rename, Retire
-from regretless.limits import Limits
-from regretless.model_file import Snapshot
+from regretless.features.feature_spec import FeatureRules, FeatureSpec
+from regretless.inputs.label_change import LabelChange, Rename, Retire
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request, id_of
 from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of
 from regretless.reductions.active import Active
-from regretless.requests import LearnRequest, Request, id_of
-from regretless.soundness import restore
-from regretless.spec import complete, keeps_learning
-from regretless.stack import Stack, set_parameters
+from regretless.saving.model_file import Snapshot
+from regretless.saving.state_checks import restore
 from regretless.tasks.label_task import LabelTask
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer
@@ -47,7 +47,7 @@ class Pipeline:
         self.spec, self.limits = complete(spec), limits
         self._stack = Stack(self.spec)
         self._task = task = self._stack.task
-        self._recipe = Recipe(FeatureSpec(**self.spec["features"]))
+        self._rules = FeatureRules(FeatureSpec(**self.spec["features"]))
         self._refused = task.refused()
         self._needed = tuple(name for name, is_required in task.asks.items() if is_required)
         top = self._stack.levels[1].layer
@@ -68,7 +68,7 @@ class Pipeline:
     def compile_reader(spec: Mapping[str, Any]) -> None:
         """Fill the disk cache with the reader, which making a pipeline compiles last."""
         reader = registry.load("task", spec["task"]).reader
-        parser.parse([], Recipe(FeatureSpec()), _DEFAULT_LIMITS, reader)
+        parser.parse([], FeatureRules(FeatureSpec()), _DEFAULT_LIMITS, reader)
 
     @classmethod
     def from_bytes(
@@ -143,7 +143,7 @@ class Pipeline:
 
         Unknown fields of a body are ignored, and of a repeated one the last counts.
         """
-        batch = parser.parse(bodies, self._recipe, limits or self.limits, self._task.reader)
+        batch = parser.parse(bodies, self._rules, limits or self.limits, self._task.reader)
         if requests:
             batch._requests = requests
             self._task.prepare(batch, requests)

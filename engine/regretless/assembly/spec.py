@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import msgspec
 
-from regretless import registry
+from regretless.assembly import registry
+from regretless.assembly.stack import Stack, family_of
 from regretless.errors import SpecError, pointer_to
-from regretless.features.recipe import FeatureSpec
+from regretless.features.feature_spec import FeatureSpec
+from regretless.inputs.requests import locate
 from regretless.layer import Layer, Parameter
-from regretless.requests import locate
-from regretless.stack import Stack, family_of
 from regretless.tasks.task import Task
 
 Spec = dict[str, Any]
@@ -29,14 +29,16 @@ def complete(given: Mapping[str, Any], ignored: Collection[str] = ()) -> Spec:
         raise SpecError('a spec is an object, such as {"task": "bandit"}')
     given = {key: value for key, value in given.items() if value is not None}
     task: type[Task] = _load("task", given.get("task"), "/task")
-    _refuse_unknown(given, ["task", *task.slots, *task.options, "features", "seed", *ignored], "")
+    _refuse_unknown(given, ["task", *task.layers, *task.options, "features", "seed", *ignored], "")
 
     spec: Spec = {"task": task.name}
     wishes = _Wishes(task)
     wishes.add(task.prefer(given))
-    for slot in task.slots:
-        family = family_of(task, slot)
-        spec[slot] = _layer(family, given.get(slot, wishes.names.get(family)), wishes, f"/{slot}")
+    for field in task.layers:
+        family = family_of(task, field)
+        spec[field] = _layer(
+            family, given.get(field, wishes.names.get(family)), wishes, f"/{field}"
+        )
     spec.update(task.settle(given, spec))
     features = _convert(given.get("features", {}), FeatureSpec, "/features")
     spec["features"] = msgspec.to_builtins(features.canonical())
@@ -67,10 +69,10 @@ class _Wishes:
         self.parameters: dict[tuple[str, str], Spec] = {}
 
     def add(self, defaults: Mapping[str, Any]) -> None:
-        """Take a layer's `defaults`. Of a list for one slot, the first is the one preferred."""
-        for slot, wish in defaults.items():
+        """Take a layer's `defaults`. Of a list for one field, the first is the one preferred."""
+        for field, wish in defaults.items():
             for each in reversed(wish if isinstance(wish, list) else [wish]):
-                self.note(family_of(self.task, slot), each)
+                self.note(family_of(self.task, field), each)
 
     def note(self, family: str, wish: str | Mapping[str, Any]) -> None:
         wish = {"name": wish} if isinstance(wish, str) else wish

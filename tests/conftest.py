@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.support.servers import RedisServer, Server
+from harness.servers import RedisServer, Server
 
 STORES = ["sqlite", "redis"]
 

@@ -19,7 +19,7 @@ import redis
 from bench.speed.fixed_rate import latencies
 from bench.speed.turns import in_turns, ratio, spread, table
 from bench.standard_request import click_rate, standard_requests
-from tests.support.servers import RedisServer, Server
+from harness.servers import RedisServer, Server
 
 SCRIPT = Path(__file__).with_name("load.lua")
 DISTINCT_REQUESTS, TRAINING_ROUNDS, BATCH = 2000, 1000, 100

@@ -10,7 +10,7 @@ import psutil
 
 from bench.speed.turns import spread, table
 from bench.standard_request import standard_requests
-from tests.support.servers import Server
+from harness.servers import Server
 
 REPLAYED = 20_000
 

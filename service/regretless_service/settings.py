@@ -9,7 +9,7 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from regretless.inputs.limits import Limits
-from regretless_service.store.redis_url import SCHEMES
+from regretless_service.store.redis.url import SCHEMES
 
 MEBIBYTE = 2**20
 SHORTEST_KEY = 16

@@ -11,9 +11,9 @@ import httpx
 import numpy as np
 import pytest
 
+from harness.servers import PATIENCE, eventually, free_port
 from regretless_client import AsyncClient, Client, RefusedError, UnavailableError
 from regretless_client.fallback import baseline_of
-from tests.support.servers import PATIENCE, eventually, free_port
 
 ACTIONS = ["a", {"id": "b", "features": {"size": 2}}, 3]
 

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
+from harness.servers import Server
 from regretless import Model, registry
 from tests.docs.pages import PAGES, ROOT, blocks
-from tests.support.servers import Server
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 

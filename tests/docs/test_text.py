@@ -10,7 +10,7 @@ import pytest
 import regretless
 from regretless.assembly.registry import REGISTRY
 from regretless_service.cli import main
-from regretless_service.loop.specs import fill
+from regretless_service.log.specs import fill
 from scripts.write_reference import pages
 from tests.docs.pages import every_page, read
 

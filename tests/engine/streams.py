@@ -97,3 +97,7 @@ def every_spec():
                 continue
             specs[f"{task}-over-{name}"] = {"task": task, "learner": name}
     return specs
+
+
+def digest(model):
+    return model._pipeline.snapshot().digest()

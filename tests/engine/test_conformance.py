@@ -8,16 +8,12 @@ import pytest
 
 from regretless import Model
 from regretless.assembly.registry import REGISTRY, load
-from tests.engine.streams import COLOURS, IS_RIGHT, every_spec, stream, teach
+from tests.engine.streams import COLOURS, IS_RIGHT, digest, every_spec, stream, teach
 
 SPECS = every_spec()
 every_layer = pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
 BANDITS = {name: spec for name, spec in SPECS.items() if spec["task"] == "bandit"}
 every_bandit = pytest.mark.parametrize("spec", BANDITS.values(), ids=BANDITS)
-
-
-def digest(model):
-    return model._pipeline.snapshot().digest()
 
 
 def reverse(value):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from regretless import Decoder, ExampleError, Model, SpecError
+from tests.engine.streams import digest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "dependency_parser.py"
 POLICIES = ["reference", "learned", "mixed"]
@@ -35,10 +36,6 @@ def trained(decoder, count=40, seed=0):
     for example in parities(count, seed):
         decoder.learn(*example)
     return decoder
-
-
-def digest(decoder):
-    return decoder.model._pipeline.snapshot().digest()
 
 
 @pytest.mark.parametrize(("roll_in", "roll_out"), list(itertools.product(POLICIES, POLICIES)))
@@ -117,10 +114,10 @@ def test_a_fault_late_in_a_run_is_named_and_changes_nothing(message):
         FAULTS[message](search)
 
     decoder = Decoder(decode)
-    before = digest(decoder)
+    before = digest(decoder.model)
     with pytest.raises(ExampleError, match=message):
         decoder.learn()
-    assert digest(decoder) == before
+    assert digest(decoder.model) == before
 
 
 def test_learning_needs_a_loss():

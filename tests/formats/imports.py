@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from regretless_service.cli import main
 from regretless_service.cli.remote import Remote
-from regretless_service.loop.specs import fill
+from regretless_service.log.specs import fill
 
 ROWS = "colour,weight,label\n" + "red,1.5,cherry\ngreen,40,lime\n" * 3
 BATCH = 2

@@ -18,20 +18,20 @@ from pathlib import Path
 import msgspec
 import zstandard
 
+from harness.servers import RedisServer
 from regretless import Model, SpecError
 from regretless.assembly.registry import REGISTRY
 from regretless.assembly.spec import complete
 from regretless.inputs.label_change import Rename
+from regretless_service.admin import erasure, evaluations, labels, models, snapshots
 from regretless_service.backups.file import write_parts
 from regretless_service.backups.reading import parts_of
-from regretless_service.loop import admin, erasure, labels, snapshots, what_if
 from regretless_service.personalizer import configuration, events
 from regretless_service.personalizer.call import Call
 from tests.engine.streams import every_spec, stream, teach
 from tests.formats.imports import run_import
 from tests.formats.stores import dump_redis
 from tests.support.loops import worker
-from tests.support.servers import RedisServer
 
 FEATURES = {"text": ["title"], "categorical": ["zip"], "crosses": [["left", "right"]]}
 KINDS = {
@@ -118,11 +118,11 @@ async def use_personalizer(loop):
 
 async def evaluate(loop):
     """Leaves a what-if job that is done, with its trained candidate."""
-    spec = (await admin.describe(loop, "default"))["spec"]
-    job, status = await what_if.start(loop, "default", [spec])
+    spec = (await models.describe(loop, "default"))["spec"]
+    job, status = await evaluations.start(loop, "default", [spec])
     while status.state == "running":
-        await asyncio.sleep(what_if.BEAT_SECONDS)
-        job, status = await what_if.find(loop, "default", job.id)
+        await asyncio.sleep(evaluations.BEAT_SECONDS)
+        job, status = await evaluations.find(loop, "default", job.id)
     assert status.state == "done", status.error
     return {"candidates": job.specs, "result": msgspec.to_builtins(status.result)}
 
@@ -140,8 +140,8 @@ async def fill_store(url, folder):
             await decide(event_id, **fields)
             await loop.post("/reward", event_id=event_id, reward=len(visits) % 3)
 
-        await admin.load_file(loop, "default", (folder / "bandit-mtr.model").read_bytes())
-        await admin.reset(loop, "default")
+        await models.load_file(loop, "default", (folder / "bandit-mtr.model").read_bytes())
+        await models.reset(loop, "default")
         for number in range(4):
             await decide_and_reward(f"early-{number}", subject=f"user-{number}")
         await snapshots.take(loop, "default", "early")
@@ -152,18 +152,18 @@ async def fill_store(url, folder):
         pending = [await decide("plain"), await decide("deferred", defer=True)]
         pending.append(await decide("slate", slots=[{"id": "top"}, {"id": "side"}]))
         await loop.post("/reward", event_id="slate", slot="top", reward=1)
-        spec = (await admin.describe(loop, "default"))["spec"]
-        await admin.put(loop, "default", spec | {"rewards": {"aggregate": "sum"}})
+        spec = (await models.describe(loop, "default"))["spec"]
+        await models.put(loop, "default", spec | {"rewards": {"aggregate": "sum"}})
         pending.append(await decide("sum"))
         await loop.post("/reward", event_id="sum", reward=1, reward_id="first")
         pinned = {"personalizer": await use_personalizer(loop), "evaluation": await evaluate(loop)}
 
-        await admin.load_file(loop, "colours", (folder / "multiclass-default.model").read_bytes())
+        await models.load_file(loop, "colours", (folder / "multiclass-default.model").read_bytes())
         example = {"model": "colours", "features": {"colour": "teal"}, "event_id": "known"}
         await loop.post("/learn", **example, label="teal")
         await labels.change_label(loop, "colours", Rename(label="teal", to="cyan"))
 
-        await admin.put(loop, "spam", {"task": "binary", "reduction": "active"})
+        await models.put(loop, "spam", {"task": "binary", "reduction": "active"})
         for event_id in ("labelled", "asked"):
             await loop.post("/predict", model="spam", event_id=event_id)
         await loop.post("/learn", model="spam", event_id="labelled", label=True)

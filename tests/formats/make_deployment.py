@@ -18,7 +18,7 @@ from pathlib import Path
 
 import zstandard
 
-from tests.support.servers import RedisServer, Server
+from harness.servers import RedisServer, Server
 
 YEAR = {"window_seconds": 365 * 86_400}
 SPECS = {

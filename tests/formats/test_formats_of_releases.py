@@ -15,12 +15,12 @@ from click.testing import CliRunner
 from regretless import Model
 from regretless.assembly.registry import REGISTRY
 from regretless.errors import NewerFormatError
+from regretless_service.admin import evaluations, models, snapshots
+from regretless_service.admin.erasure import erase
 from regretless_service.backups.file import read_parts
 from regretless_service.backups.restoring import restore
 from regretless_service.cli import main
 from regretless_service.errors import NewerStateError
-from regretless_service.loop import admin, snapshots, what_if
-from regretless_service.loop.erasure import erase
 from regretless_service.personalizer import configuration, events
 from tests.engine.streams import teach
 from tests.formats.imports import BATCH, run_import
@@ -80,10 +80,10 @@ async def assert_personalizer_goes_on(loop, pinned):
 
 
 async def assert_evaluation_is_promoted(loop, pinned, learned_since):
-    ((job, status),) = await what_if.list_jobs(loop, "default")
+    ((job, status),) = await evaluations.list_jobs(loop, "default")
     assert (job.specs, status.state) == (pinned["candidates"], "done")
     assert status.result == near(pinned["result"])
-    await what_if.promote(loop, "default", job.id, 0)
+    await evaluations.promote(loop, "default", job.id, 0)
     assert await loop.version("default") == pinned["result"]["learned"] + learned_since
 
 
@@ -202,12 +202,12 @@ async def test_newer_keys_and_checkpoints_are_refused_and_untouched(redis_server
 @pytest.mark.parametrize("purpose", ["job", "status"])
 async def test_a_newer_evaluation_is_refused_and_untouched(tmp_path, purpose):
     async with worker(f"sqlite:///{unpacked_sqlite(CURRENT, tmp_path)}") as loop:
-        ((job, _),) = await what_if.list_jobs(loop, "default")
+        ((job, _),) = await evaluations.list_jobs(loop, "default")
         store, place = loop.context.store, (job.span.key, f"{purpose}-{job.id}", 0)
         await store.put_chunk(*place, newer := b'{"format": 255, "time": "noon"}')
         for call in (
-            what_if.find(loop, "default", job.id),
-            what_if.remove(loop, "default", job.id),
+            evaluations.find(loop, "default", job.id),
+            evaluations.remove(loop, "default", job.id),
         ):
             with pytest.raises(NewerStateError, match="later release"):
                 await call
@@ -224,6 +224,6 @@ async def test_a_newer_record_is_refused_and_hides_no_other_model(redis_server):
             for serve in (configuration.get_configuration, configuration.put_configuration):
                 with pytest.raises(NewerStateError, match="later release"):
                     await serve(call)
-            listed = [model["name"] for model in await admin.list_models(loop)]
+            listed = [model["name"] for model in await models.list_models(loop)]
             assert listed == ["colours", "spam"]
         assert b"255" in client.hget("regretless:{default}:model", "record")

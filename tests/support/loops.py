@@ -5,21 +5,21 @@ import json
 
 import msgspec
 
-from regretless_service.api.calls import ROUTES
-from regretless_service.loop import admin
-from regretless_service.loop.models import Loop
+from regretless_service.admin import models
+from regretless_service.api.hot_routes import ROUTES
+from regretless_service.serving.worker import Worker
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
 from regretless_service.store.bulk import held_pages, log_pages
 
 
-class Worker(Loop):
+class LocalWorker(Worker):
     async def post(self, path, **body):
         answer = await ROUTES[path](self, json.dumps(body).encode())
         return msgspec.json.decode(msgspec.json.encode(answer))
 
     async def stats(self, name="default"):
-        return (await admin.describe(self, name))["stats"]
+        return (await models.describe(self, name))["stats"]
 
     async def digest(self, name="default"):
         """Of this worker's copy of a model, once it has caught up."""
@@ -47,7 +47,7 @@ class Worker(Loop):
 
 @contextlib.asynccontextmanager
 async def worker(url, **settings):
-    loop = Worker(open_store(url), Settings(store=url, **settings))
+    loop = LocalWorker(open_store(url), Settings(store=url, **settings))
     try:
         yield loop
     finally:

@@ -3,8 +3,8 @@
 import itertools
 
 from regretless_service.cli import main
-from regretless_service.loop.follower import Follower
-from regretless_service.loop.served import ServedModel
+from regretless_service.replication.follower import Follower
+from regretless_service.serving.model import ServedModel
 from regretless_service.store.operations import Teach
 
 learn, write = ServedModel.learn, Follower.write

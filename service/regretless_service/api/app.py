@@ -26,12 +26,12 @@ from regretless_service.api import (
     snapshots,
 )
 from regretless_service.api.access import Access, Keys
-from regretless_service.api.bulletins import Board
-from regretless_service.api.calls import ROUTES, Calls, path_of
+from regretless_service.api.hot_routes import ROUTES, Calls, path_of
 from regretless_service.api.meter import Meter
+from regretless_service.api.worker_metrics import Board
 from regretless_service.dashboard import routes as dashboard
-from regretless_service.loop.models import Loop
 from regretless_service.personalizer.routes import Personalizer
+from regretless_service.serving.worker import Worker
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
 
@@ -53,19 +53,19 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     board = Board()
 
     @contextlib.asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Loop]]:
-        loop = Loop(open_store(chosen.store), chosen)
-        loop.start()
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Worker]]:
+        worker = Worker(open_store(chosen.store), chosen)
+        worker.start()
         if chosen.workers > 1:
             threading.Thread(target=_leave_with_parent, daemon=True).start()
-        settling = asyncio.create_task(_settle(loop))
-        posting = asyncio.create_task(board.keep_posting(loop))
+        settling = asyncio.create_task(_settle(worker))
+        posting = asyncio.create_task(board.keep_posting(worker))
         try:
-            yield {"loop": loop}
+            yield {"worker": worker}
         finally:
             settling.cancel()
             posting.cancel()
-            await loop.close()
+            await worker.close()
 
     app = Application(
         title="Regretless",
@@ -106,7 +106,7 @@ def _leave_with_parent() -> None:
         signal.raise_signal(signal.SIGTERM)
 
 
-async def _settle(loop: Loop) -> None:
+async def _settle(worker: Worker) -> None:
     """Spare the garbage collector the objects of start-up: a pass over numba's takes too long."""
-    await loop.started.wait()
+    await worker.started.wait()
     gc.freeze()

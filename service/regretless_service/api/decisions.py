@@ -14,13 +14,13 @@ from pydantic import BaseModel, Field
 from regretless.errors import ExampleError
 from regretless.evaluation import explanation
 from regretless.inputs.requests import Id, decode
+from regretless_service.admin import export
 from regretless_service.api.bodies import read_body
-from regretless_service.api.calls import PredictCall
-from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.dependencies import TheWorker
+from regretless_service.api.hot_routes import PredictCall
 from regretless_service.api.models import Name
-from regretless_service.loop import history
-from regretless_service.loop.records import ModelRecord, load
-from regretless_service.loop.served import ServedModel
+from regretless_service.log.records import ModelRecord, load
+from regretless_service.serving.model import ServedModel
 from regretless_service.store.log import Entry
 
 router = APIRouter(prefix="/models/{name}", tags=["evaluation"])
@@ -105,21 +105,21 @@ _QUESTION = {
 
 @router.get("/decisions")
 async def list_decisions(
-    loop: TheLoop,
+    worker: TheWorker,
     name: Name,
     limit: Annotated[int, Query(ge=1, le=200)] = 20,
     before: Annotated[int | None, Query(ge=1, description="A `sequence`, to page back.")] = None,
     explain: bool = False,
 ) -> DecisionList:
     """The latest decisions. One appears when it closes: at its reward, or its window's end."""
-    found = await history.recent(loop, name, limit, before, explain)
+    found = await export.recent(worker, name, limit, before, explain)
     return DecisionList.model_validate({"decisions": found})
 
 
 @router.post("/explain", openapi_extra={"requestBody": _QUESTION})
-async def explain_score(loop: TheLoop, name: Name, request: Request) -> Explanation:
+async def explain_score(worker: TheWorker, name: Name, request: Request) -> Explanation:
     """The features that move a score most. It decides nothing, and logs nothing."""
-    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
     question = decode(_question, body)
 
     async def answer(model: ServedModel) -> dict[str, Any]:
@@ -129,29 +129,29 @@ async def explain_score(loop: TheLoop, name: Name, request: Request) -> Explanat
         pipeline.parse([body])
         return explanation.explain(pipeline, body, question.target, question.top)
 
-    return Explanation.model_validate(await loop.using(name, answer))
+    return Explanation.model_validate(await worker.using(name, answer))
 
 
 @router.get(
     "/log", response_class=StreamingResponse, responses={200: {"content": {LINES_TYPE: {}}}}
 )
 async def export_log(
-    loop: TheLoop,
+    worker: TheWorker,
     name: Name,
     format: Literal["jsonl", "dsjson"] = "jsonl",
     after: Annotated[int, Query(ge=0, description="A `sequence`, to continue from.")] = 0,
 ) -> StreamingResponse:
     """The retained log, as JSON Lines, or as DSJSON for Vowpal Wabbit."""
-    span = await history.continued(loop.context.store, await history.span_of(loop, name), after)
+    span = await export.continued(worker.context.store, await export.span_of(worker, name), after)
     if format == "dsjson" and span.task != "bandit":
         raise ExampleError(f"DSJSON holds a bandit's decisions, and this is a {span.task} model")
-    write: Callable[[list[Entry], history.Span], bytes] = history.as_jsonl
+    write: Callable[[list[Entry], export.Span], bytes] = export.as_jsonl
     if format == "dsjson":
-        features = load(ModelRecord, (await loop.find(name)).record).spec.engine["features"]
-        write = functools.partial(history.as_dsjson, categorical=features["categorical"])
+        features = load(ModelRecord, (await worker.find(name)).record).spec.engine["features"]
+        write = functools.partial(export.as_dsjson, categorical=features["categorical"])
 
     async def lines() -> AsyncIterator[bytes]:
-        async for entries in history.pages(loop.context.store, span, after):
+        async for entries in export.pages(worker.context.store, span, after):
             yield await asyncio.to_thread(write, entries, span)
 
     headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}

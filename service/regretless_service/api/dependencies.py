@@ -4,12 +4,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from regretless_service.loop.models import Loop
+from regretless_service.serving.worker import Worker
 
 
-async def _loop(request: Request) -> Loop:
-    loop: Loop = request.state.loop
-    return loop
+async def _loop(request: Request) -> Worker:
+    worker: Worker = request.state.worker
+    return worker
 
 
-TheLoop = Annotated[Loop, Depends(_loop)]
+TheWorker = Annotated[Worker, Depends(_loop)]

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 
 from regretless.inputs.requests import decode
 from regretless.inputs.subject import Subject
+from regretless_service.admin import erasure
 from regretless_service.api.bodies import read_body
-from regretless_service.api.calls import Name
-from regretless_service.api.dependencies import TheLoop
-from regretless_service.loop import erasure
+from regretless_service.api.dependencies import TheWorker
+from regretless_service.api.hot_routes import Name
 
 router = APIRouter(tags=["models"])
 
@@ -42,12 +42,12 @@ _BODY = {
     "/erase",
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
 )
-async def erase(loop: TheLoop, request: Request) -> EraseAnswer:
+async def erase(worker: TheWorker, request: Request) -> EraseAnswer:
     """Remove the requests that named these subjects from logs and pending decisions.
 
     What the weights have learned from them stays.
     """
-    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
     call = decode(_call, body)
-    erased = await erasure.erase(loop, [str(subject) for subject in call.subjects], call.model)
+    erased = await erasure.erase(worker, [str(subject) for subject in call.subjects], call.model)
     return EraseAnswer(entries=erased.entries, cancelled=erased.cancelled)

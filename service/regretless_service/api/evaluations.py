@@ -8,10 +8,10 @@ from msgspec.json import Decoder, schema_components
 from pydantic import BaseModel, Field
 
 from regretless.inputs.requests import decode
+from regretless_service.admin import evaluations, models
 from regretless_service.api.bodies import read_body
-from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import ModelDescription, Name
-from regretless_service.loop import admin, what_if
 
 router = APIRouter(prefix="/models/{name}/evaluations", tags=["evaluation"])
 
@@ -59,11 +59,11 @@ def _takes(kind: type[Struct], example: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": content}}}
 
 
-async def _body(loop: TheLoop, request: Request) -> bytes:
-    return await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
+async def _body(worker: TheWorker, request: Request) -> bytes:
+    return await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
 
 
-def _shown(job: what_if.Job, status: what_if.Status) -> Evaluation:
+def _shown(job: evaluations.Job, status: evaluations.Status) -> Evaluation:
     return Evaluation(
         id=job.id,
         time=job.time,
@@ -78,36 +78,36 @@ def _shown(job: what_if.Job, status: what_if.Status) -> Evaluation:
 @router.post(
     "", status_code=202, openapi_extra=_takes(Candidates, {"candidates": [{"explore": "thompson"}]})
 )
-async def start_evaluation(loop: TheLoop, name: Name, request: Request) -> Evaluation:
+async def start_evaluation(worker: TheWorker, name: Name, request: Request) -> Evaluation:
     """Replay a bandit's retained log through other specs, in the background."""
-    asked = decode(Decoder(Candidates), await _body(loop, request))
-    return _shown(*await what_if.start(loop, name, asked.candidates))
+    asked = decode(Decoder(Candidates), await _body(worker, request))
+    return _shown(*await evaluations.start(worker, name, asked.candidates))
 
 
 @router.get("")
-async def list_evaluations(loop: TheLoop, name: Name) -> EvaluationList:
+async def list_evaluations(worker: TheWorker, name: Name) -> EvaluationList:
     """List a model's last ten evaluations."""
-    jobs = await what_if.list_jobs(loop, name)
+    jobs = await evaluations.list_jobs(worker, name)
     return EvaluationList(evaluations=[_shown(*each) for each in jobs])
 
 
 @router.get("/{evaluation}")
-async def get_evaluation(loop: TheLoop, name: Name, evaluation: str) -> Evaluation:
+async def get_evaluation(worker: TheWorker, name: Name, evaluation: str) -> Evaluation:
     """An evaluation's progress, or its result."""
-    return _shown(*await what_if.find(loop, name, evaluation))
+    return _shown(*await evaluations.find(worker, name, evaluation))
 
 
 @router.delete("/{evaluation}", status_code=204)
-async def delete_evaluation(loop: TheLoop, name: Name, evaluation: str) -> None:
+async def delete_evaluation(worker: TheWorker, name: Name, evaluation: str) -> None:
     """Cancel an evaluation if it is running, and delete it with its trained candidates."""
-    await what_if.remove(loop, name, evaluation)
+    await evaluations.remove(worker, name, evaluation)
 
 
 @router.post("/{evaluation}/promote", openapi_extra=_takes(Promotion, {"candidate": 0}))
 async def promote_candidate(
-    loop: TheLoop, name: Name, evaluation: str, request: Request
+    worker: TheWorker, name: Name, evaluation: str, request: Request
 ) -> PromotedModel:
     """Replace the model by a candidate trained on its log. A snapshot keeps what it replaces."""
-    asked = decode(Decoder(Promotion), await _body(loop, request))
-    snapshot = await what_if.promote(loop, name, evaluation, asked.candidate)
-    return PromotedModel(**await admin.describe(loop, name), snapshot=snapshot)
+    asked = decode(Decoder(Promotion), await _body(worker, request))
+    snapshot = await evaluations.promote(worker, name, evaluation, asked.candidate)
+    return PromotedModel(**await models.describe(worker, name), snapshot=snapshot)

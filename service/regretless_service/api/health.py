@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.dependencies import TheWorker
 from regretless_service.errors import UnavailableError
 
 router = APIRouter(tags=["health"])
@@ -26,8 +26,8 @@ async def healthz() -> Health:
 
 @router.head("/readyz", include_in_schema=False)
 @router.get("/readyz")
-async def readyz(loop: TheLoop) -> Health:
+async def readyz(worker: TheWorker) -> Health:
     """The `default` model can serve; until then, 503."""
-    if reason := loop.why_not_ready():
+    if reason := worker.why_not_ready():
         raise UnavailableError(reason)
     return Health()

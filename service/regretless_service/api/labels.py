@@ -7,10 +7,10 @@ from msgspec.json import Decoder
 
 from regretless.inputs.label_change import Rename, Restore, Retire
 from regretless.inputs.requests import decode
+from regretless_service.admin import labels, models
 from regretless_service.api.bodies import read_body
-from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import ModelDescription, Name
-from regretless_service.loop import admin, labels
 
 router = APIRouter(prefix="/models/{name}/labels", tags=["labels"])
 
@@ -28,29 +28,29 @@ def _body(**example: str) -> dict[str, Any]:
 
 
 async def _change(
-    loop: TheLoop, name: str, request: Request, kind: type[Rename | Retire | Restore]
+    worker: TheWorker, name: str, request: Request, kind: type[Rename | Retire | Restore]
 ) -> ModelDescription:
-    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
-    await labels.change_label(loop, name, decode(Decoder(kind), body))
-    return ModelDescription(**await admin.describe(loop, name))
+    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
+    await labels.change_label(worker, name, decode(Decoder(kind), body))
+    return ModelDescription(**await models.describe(worker, name))
 
 
 @router.post("/rename", openapi_extra=_body(label="postgres", to="postgresql"))
-async def rename_label(loop: TheLoop, name: Name, request: Request) -> ModelDescription:
+async def rename_label(worker: TheWorker, name: Name, request: Request) -> ModelDescription:
     """Answer with the name `to` from now on. The label keeps what it learned, and its old name.
 
     An unknown label is 404, and a name that another label has or had is 409. A repeat is harmless.
     """
-    return await _change(loop, name, request, Rename)
+    return await _change(worker, name, request, Rename)
 
 
 @router.post("/retire", openapi_extra=_body(label="flash"))
-async def retire_label(loop: TheLoop, name: Name, request: Request) -> ModelDescription:
+async def retire_label(worker: TheWorker, name: Name, request: Request) -> ModelDescription:
     """Never answer with this label, and pass over it in examples. An unknown label is 404."""
-    return await _change(loop, name, request, Retire)
+    return await _change(worker, name, request, Retire)
 
 
 @router.post("/restore", openapi_extra=_body(label="flash"))
-async def restore_label(loop: TheLoop, name: Name, request: Request) -> ModelDescription:
+async def restore_label(worker: TheWorker, name: Name, request: Request) -> ModelDescription:
     """Undo a label's retirement. An unknown label is 404."""
-    return await _change(loop, name, request, Restore)
+    return await _change(worker, name, request, Restore)

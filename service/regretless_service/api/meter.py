@@ -14,7 +14,7 @@ from collections.abc import Awaitable, Collection
 from msgspec import Struct, field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from regretless_service.api.calls import path_of
+from regretless_service.api.hot_routes import path_of
 from regretless_service.api.problems import problem
 from regretless_service.logs import current_request
 

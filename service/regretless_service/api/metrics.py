@@ -18,13 +18,13 @@ from prometheus_client.core import (
     Metric,
 )
 
-from regretless_service.api.bulletins import STALE_SECONDS, Bulletin, Copy
-from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.meter import BUCKETS, Tally
+from regretless_service.api.worker_metrics import STALE_SECONDS, Bulletin, Copy
 from regretless_service.errors import StoreUnavailableError, UnavailableError
-from regretless_service.loop.checkpoints import Manifest
-from regretless_service.loop.models import Loop
-from regretless_service.loop.records import ModelRecord, load
+from regretless_service.log.records import ModelRecord, load
+from regretless_service.replication.checkpoints import Manifest
+from regretless_service.serving.worker import Worker
 from regretless_service.store.interface import END, GoneError
 
 router = APIRouter(tags=["health"])
@@ -76,12 +76,12 @@ class Scrape:
 
 
 @router.get("/metrics", response_class=Response, responses=_TEXT)
-async def metrics(loop: TheLoop, request: Request) -> Response:
+async def metrics(worker: TheWorker, request: Request) -> Response:
     """Requests to this server's workers, and the state of every model in the store."""
-    bulletins: list[Bulletin] = request.app.state.board.read(loop)
+    bulletins: list[Bulletin] = request.app.state.board.read(worker)
     live = [each for each in bulletins if time.time() - each.time < STALE_SECONDS]
     try:
-        models = await _gather(loop, live)
+        models = await _gather(worker, live)
     except UnavailableError:
         models = None
     families = [
@@ -95,16 +95,16 @@ async def metrics(loop: TheLoop, request: Request) -> Response:
     )
 
 
-async def _gather(loop: Loop, live: list[Bulletin]) -> list[Figures]:
+async def _gather(worker: Worker, live: list[Bulletin]) -> list[Figures]:
     """Loads no model, and passes over one that is damaged, of a later release or just deleted."""
-    now = (await loop.context.clock.now()).time
+    now = (await worker.context.clock.now()).time
     models = []
-    for name in await loop.context.store.names():
+    for name in await worker.context.store.names():
         await asyncio.sleep(0)  # SQLite never waits, and there may be thousands
         copies = [each.models[name] for each in live if name in each.models]
         try:
             with contextlib.suppress(GoneError):
-                models.append(await _figures(loop, name, copies, now))
+                models.append(await _figures(worker, name, copies, now))
         except StoreUnavailableError:
             raise
         except UnavailableError:
@@ -112,8 +112,8 @@ async def _gather(loop: Loop, live: list[Bulletin]) -> list[Figures]:
     return models
 
 
-async def _figures(loop: Loop, name: str, copies: list[Copy], now: int) -> Figures:
-    store = loop.context.store
+async def _figures(worker: Worker, name: str, copies: list[Copy], now: int) -> Figures:
+    store = worker.context.store
     if (stored := await store.find(name)) is None:
         raise GoneError
     end = (await store.read(stored.key, END)).sequence

@@ -7,11 +7,11 @@ from msgspec.json import Decoder
 from pydantic import BaseModel, ConfigDict, Field
 
 from regretless.inputs.requests import decode
+from regretless_service.admin import models
 from regretless_service.api.bodies import read_body
-from regretless_service.api.dependencies import TheLoop
-from regretless_service.loop import admin
-from regretless_service.loop.models import NAME
-from regretless_service.loop.served import ServedModel
+from regretless_service.api.dependencies import TheWorker
+from regretless_service.serving.model import ServedModel
+from regretless_service.serving.worker import NAME
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -91,56 +91,56 @@ _SPEC = {
 }
 
 
-async def described(loop: TheLoop, name: str) -> ModelDescription:
+async def described(worker: TheWorker, name: str) -> ModelDescription:
     """The answer of every route that changes or shows a model."""
-    return ModelDescription(**await admin.describe(loop, name))
+    return ModelDescription(**await models.describe(worker, name))
 
 
 @router.get("")
-async def list_models(loop: TheLoop) -> ModelList:
+async def list_models(worker: TheWorker) -> ModelList:
     """List the models."""
-    return ModelList.model_validate({"models": await admin.list_models(loop)})
+    return ModelList.model_validate({"models": await models.list_models(worker)})
 
 
 @router.put(
     "/{name}", responses=_CREATED, openapi_extra={"requestBody": {"required": True, **_SPEC}}
 )
 async def put_model(
-    loop: TheLoop, name: Name, request: Request, response: Response
+    worker: TheWorker, name: Name, request: Request, response: Response
 ) -> ModelDescription:
     """Create a model, or change its `explore` parameters, `rewards` or `mode`.
 
     The same spec again changes nothing. A change that would discard learning is 409.
     """
-    body = await read_body(request.scope, request.receive, loop.context.settings.max_body_bytes)
-    if await admin.put(loop, name, decode(_spec, body)):
+    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
+    if await models.put(worker, name, decode(_spec, body)):
         response.status_code = 201
-    return await described(loop, name)
+    return await described(worker, name)
 
 
 @router.get("/{name}")
-async def get_model(loop: TheLoop, name: Name) -> ModelDescription:
+async def get_model(worker: TheWorker, name: Name) -> ModelDescription:
     """A model's spec, stack and stats."""
-    return await described(loop, name)
+    return await described(worker, name)
 
 
 @router.delete("/{name}", status_code=204)
-async def delete_model(loop: TheLoop, name: Name) -> None:
+async def delete_model(worker: TheWorker, name: Name) -> None:
     """Delete a model with its log and pending decisions. `default` comes back, as at first."""
-    await admin.delete(loop, name)
+    await models.delete(worker, name)
 
 
 @router.post("/{name}/reset")
-async def reset_model(loop: TheLoop, name: Name) -> ModelDescription:
+async def reset_model(worker: TheWorker, name: Name) -> ModelDescription:
     """Forget all that was learned. The spec, the log and the pending decisions stay."""
-    await admin.reset(loop, name)
-    return await described(loop, name)
+    await models.reset(worker, name)
+    return await described(worker, name)
 
 
 @router.get("/{name}/file", response_class=Response, responses={200: FILE})
-async def download_model(loop: TheLoop, name: Name) -> Response:
+async def download_model(worker: TheWorker, name: Name) -> Response:
     """The model as a file that `regretless.Model.load` opens."""
-    file = await loop.using(name, ServedModel.to_file)
+    file = await worker.using(name, ServedModel.to_file)
     headers = {"Content-Disposition": f'attachment; filename="{name}.model"'}
     return Response(file, headers=headers, media_type=FILE_TYPE)
 
@@ -149,10 +149,10 @@ async def download_model(loop: TheLoop, name: Name) -> Response:
     "/{name}/file", responses=_CREATED, openapi_extra={"requestBody": {"required": True, **FILE}}
 )
 async def upload_model(
-    loop: TheLoop, name: Name, request: Request, response: Response
+    worker: TheWorker, name: Name, request: Request, response: Response
 ) -> ModelDescription:
     """Create a model from a file, or put the file in place of a model of the same task."""
-    file = await read_body(request.scope, request.receive, loop.context.settings.max_model_bytes)
-    if await admin.load_file(loop, name, file):
+    file = await read_body(request.scope, request.receive, worker.context.settings.max_model_bytes)
+    if await models.load_file(worker, name, file):
         response.status_code = 201
-    return await described(loop, name)
+    return await described(worker, name)

@@ -12,16 +12,16 @@ import msgspec
 from fastapi import FastAPI
 from msgspec import Raw, Struct
 
-from regretless_service.api import access, answers, calls
+from regretless_service.api import access, answers, hot_routes
 from regretless_service.api.problems import MEDIA_TYPE, Problem
-from regretless_service.loop.items import LearnItem, PredictItem, RewardItem
-from regretless_service.loop.specs import ServiceFields
+from regretless_service.log.specs import ServiceFields
+from regretless_service.serving.requests import LearnItem, PredictItem, RewardItem
 
 SCHEMAS = "#/components/schemas/"
 
 
 class Call(NamedTuple):
-    """How one of `calls.ROUTES` is documented."""
+    """How one of `hot_routes.ROUTES` is documented."""
 
     request: type
     answer: type
@@ -38,7 +38,7 @@ _TAGGED = {**_QUESTION, "labels": ["redis", "python"]}
 
 CALLS = {
     "/predict": Call(
-        calls.PredictCall,
+        hot_routes.PredictCall,
         answers.PredictAnswer,
         {
             "bandit": {**_VISIT, "event_id": "visit-1"},
@@ -47,16 +47,18 @@ CALLS = {
         },
     ),
     "/activate": Call(
-        calls.ActivateCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "0"}}
+        hot_routes.ActivateCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "0"}}
     ),
     "/cancel": Call(
-        calls.CancelCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "1"}}
+        hot_routes.CancelCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "1"}}
     ),
     "/reward": Call(
-        calls.RewardCall, answers.RewardAnswer, {"click": {"event_id": "visit-1", "reward": 1.0}}
+        hot_routes.RewardCall,
+        answers.RewardAnswer,
+        {"click": {"event_id": "visit-1", "reward": 1.0}},
     ),
     "/learn": Call(
-        calls.LearnCall,
+        hot_routes.LearnCall,
         answers.LearnAnswer,
         {
             "bandit": {**_VISIT, "action": "sports", "probability": 0.5, "reward": 1.0},
@@ -64,19 +66,19 @@ CALLS = {
         },
     ),
     "/predict/batch": Call(
-        calls.PredictBatch,
+        hot_routes.PredictBatch,
         answers.PredictAnswers,
         {"bandit": {"items": [{**_VISIT, "event_id": "visit-2"}, _VISIT]}},
         PredictItem,
     ),
     "/reward/batch": Call(
-        calls.RewardBatch,
+        hot_routes.RewardBatch,
         answers.RewardAnswers,
         {"no_click": {"items": [{"event_id": "visit-2", "reward": 0.0}]}},
         RewardItem,
     ),
     "/learn/batch": Call(
-        calls.LearnBatch,
+        hot_routes.LearnBatch,
         answers.LearnAnswers,
         {"multilabel": {"model": "tags", "items": [_TAGGED]}},
         LearnItem,
@@ -169,7 +171,7 @@ def _schemas() -> dict[str, Any]:
 
 
 def _operation(path: str, call: Call) -> dict[str, Any]:
-    route = calls.ROUTES[path]
+    route = hot_routes.ROUTES[path]
     examples = {name: {"value": value} for name, value in call.examples.items()}
     request = {"schema": _reference(call.request), "examples": examples}
     answer = {"application/json": {"schema": _reference(call.answer)}}

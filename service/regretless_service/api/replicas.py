@@ -5,9 +5,9 @@ import asyncio
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from regretless_service.api.dependencies import TheLoop
+from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import Name
-from regretless_service.loop.served import ServedModel
+from regretless_service.serving.model import ServedModel
 from regretless_service.store.interface import END
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -24,13 +24,13 @@ class ReplicaState(BaseModel):
 
 
 @router.get("/{name}/replica")
-async def get_replica(loop: TheLoop, name: Name) -> ReplicaState:
+async def get_replica(worker: TheWorker, name: Name) -> ReplicaState:
     """This worker's copy of a model, once it has caught up with the log."""
 
     async def inspect(model: ServedModel) -> ReplicaState:
         follower = model.follower
         applied = follower.replica.sequence
-        end = await loop.context.store.read(follower.key, END)
+        end = await worker.context.store.read(follower.key, END)
         await follower.sync()
         capture = await follower.capture()
         return ReplicaState(
@@ -41,4 +41,4 @@ async def get_replica(loop: TheLoop, name: Name) -> ReplicaState:
             lag=max(0, end.sequence - applied),
         )
 
-    return await loop.using(name, inspect)
+    return await worker.using(name, inspect)

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
-from regretless_service.api.dependencies import TheLoop
+from regretless_service.admin import snapshots
+from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import FILE, FILE_TYPE, ModelDescription, Name, described
-from regretless_service.loop import snapshots
-from regretless_service.loop.models import NAME
-from regretless_service.loop.records import Snapshot
+from regretless_service.log.records import Snapshot
+from regretless_service.serving.worker import NAME
 
 router = APIRouter(prefix="/models/{name}/snapshots", tags=["snapshots"])
 
@@ -49,33 +49,35 @@ def _shown(name: str, snapshot: Snapshot) -> SnapshotDescription:
 
 
 @router.get("")
-async def list_snapshots(loop: TheLoop, name: Name) -> SnapshotList:
+async def list_snapshots(worker: TheWorker, name: Name) -> SnapshotList:
     """List a model's snapshots."""
-    found = await snapshots.list_snapshots(loop, name)
+    found = await snapshots.list_snapshots(worker, name)
     return SnapshotList(snapshots=[_shown(*each) for each in found.items()])
 
 
 @router.put("/{snapshot}", status_code=201)
-async def take_snapshot(loop: TheLoop, name: Name, snapshot: SnapshotName) -> SnapshotDescription:
+async def take_snapshot(
+    worker: TheWorker, name: Name, snapshot: SnapshotName
+) -> SnapshotDescription:
     """Keep the model as it is now. A name that is taken is 409: a snapshot never changes."""
-    return _shown(snapshot, await snapshots.take(loop, name, snapshot))
+    return _shown(snapshot, await snapshots.take(worker, name, snapshot))
 
 
 @router.get("/{snapshot}/file", response_class=Response, responses={200: FILE})
-async def download_snapshot(loop: TheLoop, name: Name, snapshot: SnapshotName) -> Response:
+async def download_snapshot(worker: TheWorker, name: Name, snapshot: SnapshotName) -> Response:
     """The snapshot as a file that `regretless.Model.load` opens."""
-    _, file = await snapshots.read(loop, name, snapshot)
+    _, file = await snapshots.read(worker, name, snapshot)
     return Response(file, media_type=FILE_TYPE)
 
 
 @router.post("/{snapshot}/rollback")
-async def roll_back(loop: TheLoop, name: Name, snapshot: SnapshotName) -> ModelDescription:
+async def roll_back(worker: TheWorker, name: Name, snapshot: SnapshotName) -> ModelDescription:
     """Forget all that was learned since the snapshot. `rewards` and `mode` stay."""
-    await snapshots.roll_back(loop, name, snapshot)
-    return await described(loop, name)
+    await snapshots.roll_back(worker, name, snapshot)
+    return await described(worker, name)
 
 
 @router.delete("/{snapshot}", status_code=204)
-async def delete_snapshot(loop: TheLoop, name: Name, snapshot: SnapshotName) -> None:
+async def delete_snapshot(worker: TheWorker, name: Name, snapshot: SnapshotName) -> None:
     """Delete a snapshot."""
-    await snapshots.remove(loop, name, snapshot)
+    await snapshots.remove(worker, name, snapshot)

@@ -14,8 +14,7 @@ import xxhash
 
 from regretless_service.backups.parts import Begin, Chunk, End, Entries, Events, Part
 from regretless_service.errors import DamagedError, UnavailableError, UnknownModelError
-from regretless_service.loop.checkpoints import Manifest
-from regretless_service.loop.records import (
+from regretless_service.log.records import (
     Blob,
     Change,
     Closed,
@@ -24,6 +23,7 @@ from regretless_service.loop.records import (
     load,
     record_of,
 )
+from regretless_service.replication.checkpoints import Manifest
 from regretless_service.store.bulk import held_pages, log_pages
 from regretless_service.store.interface import GoneError, ModelKey, Store, StoredModel
 from regretless_service.store.log import Entry, chain_of

@@ -56,7 +56,7 @@ def evaluate(
                 result = _on_service(service, name, specs, display)
         else:
             from regretless.evaluation.replay import Replay
-            from regretless_service.loop.specs import for_engine
+            from regretless_service.log.specs import for_engine
 
             replay = Replay(list(map(for_engine, specs)), least_probability)
             replay.add_files(

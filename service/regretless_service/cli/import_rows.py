@@ -94,7 +94,7 @@ def _create_if_absent(
         return
     if present["task"] != spec.get("task"):
         raise click.ClickException(f"the model {model} exists, and its task is {present['task']}")
-    from regretless_service.loop.specs import fill
+    from regretless_service.log.specs import fill
 
     asked = fill(spec).flat()
     if differing := [name for name in spec if asked.get(name) != present.get(name)]:

@@ -95,6 +95,6 @@ def train(
 
 def _new_model(task: str | None, spec: str | None) -> "Pipeline":
     from regretless.assembly.pipeline import Pipeline
-    from regretless_service.loop.specs import for_engine
+    from regretless_service.log.specs import for_engine
 
     return Pipeline(for_engine(reading.new_spec(task, spec)))

@@ -4,14 +4,14 @@ import hashlib
 from typing import NamedTuple
 
 from regretless.errors import ExampleError
-from regretless_service.loop.models import Loop
-from regretless_service.loop.specs import Spec
+from regretless_service.log.specs import Spec
+from regretless_service.serving.worker import Worker
 
 
 class Call(NamedTuple):
     """A request whose route, key and size have been checked."""
 
-    loop: Loop
+    worker: Worker
     model: str
     body: bytes
     event_id: str

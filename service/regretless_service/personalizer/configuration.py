@@ -8,11 +8,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.alias_generators import to_camel
 
 from regretless.errors import SpecError, pointer_to
-from regretless_service.loop import admin
-from regretless_service.loop.records import Change, ModelRecord, load
-from regretless_service.loop.served import ServedModel
-from regretless_service.loop.specs import Spec, fill
+from regretless_service.admin import models
+from regretless_service.log.records import Change, ModelRecord, load
+from regretless_service.log.specs import Spec, fill
 from regretless_service.personalizer.call import Call, require_bandit
+from regretless_service.serving.model import ServedModel
 
 SHORTEST_WAIT = timedelta(seconds=5)
 NOTE = "personalizer"
@@ -57,9 +57,9 @@ class Configuration(Inert):
 
 async def get_configuration(call: Call) -> dict[str, Any]:
     """The configuration as it is now."""
-    record = load(ModelRecord, (await call.loop.find(call.model)).record)
+    record = load(ModelRecord, (await call.worker.find(call.model)).record)
     require_bandit(record.spec)
-    days = math.ceil(call.loop.context.settings.retention_seconds / 86_400)
+    days = math.ceil(call.worker.context.settings.retention_seconds / 86_400)
     return _view(record, days).model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
@@ -74,15 +74,15 @@ async def put_configuration(call: Call) -> dict[str, Any]:
         exclude_none=True,
     )
 
-    def plan(record: ModelRecord) -> admin.Amendment | None:
+    def plan(record: ModelRecord) -> models.Amendment | None:
         require_bandit(record.spec)
         spec = _applied(wanted, _view(record), record.spec)
         notes = record.notes | {NOTE: record.notes.get(NOTE, {}) | inert}
         if (spec, notes) == (record.spec, record.notes):
             return None
-        return admin.Amendment(b"spec", Change(spec), notes=notes)
+        return models.Amendment(b"spec", Change(spec), notes=notes)
 
-    await call.loop.using(call.model, lambda model: admin.amend(call.loop, model, plan))
+    await call.worker.using(call.model, lambda model: models.amend(call.worker, model, plan))
     return await get_configuration(call)
 
 
@@ -96,13 +96,13 @@ async def model_properties(call: Call) -> dict[str, Any]:
         times = {"creationTime": dates.created, "lastModifiedTime": dates.modified}
         return {name: datetime.fromtimestamp(time / 1000, UTC) for name, time in times.items()}
 
-    return await call.loop.using(call.model, read)
+    return await call.worker.using(call.model, read)
 
 
 async def reset_model(call: Call) -> None:
     """Forget all that was learned."""
-    require_bandit(load(ModelRecord, (await call.loop.find(call.model)).record).spec)
-    await admin.reset(call.loop, call.model)
+    require_bandit(load(ModelRecord, (await call.worker.find(call.model)).record).spec)
+    await models.reset(call.worker, call.model)
 
 
 def _read(body: bytes) -> Configuration:

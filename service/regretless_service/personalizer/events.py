@@ -9,7 +9,10 @@ from msgspec.json import Decoder
 
 from regretless.errors import ExampleError
 from regretless.inputs.requests import MOST_SLOTS, EventId, Id, Number, decode
-from regretless_service.loop.items import (
+from regretless_service.personalizer.call import Call, require_bandit
+from regretless_service.personalizer.features import Features, merged
+from regretless_service.serving.model import ServedModel
+from regretless_service.serving.requests import (
     ActivateItem,
     Answer,
     PredictItem,
@@ -17,9 +20,6 @@ from regretless_service.loop.items import (
     Sent,
     SignalItem,
 )
-from regretless_service.loop.served import ServedModel
-from regretless_service.personalizer.call import Call, require_bandit
-from regretless_service.personalizer.features import Features, merged
 from regretless_service.store.operations import SignalKind
 
 PerSlot = Meta(min_length=1, max_length=MOST_SLOTS)
@@ -133,7 +133,7 @@ async def reward(call: Call) -> None:
 async def reward_multi_slot(call: Call) -> None:
     """Report the rewards of some slots."""
     rewards, token = decode(_multi_slot_reward, call.body).reward, call.retry_token()
-    if len(rewards) > (most := call.loop.context.settings.max_batch_items):
+    if len(rewards) > (most := call.worker.context.settings.max_batch_items):
         raise ExampleError(f"send at most {most} rewards at once", "/reward")
     items = [
         RewardItem(
@@ -150,7 +150,7 @@ async def reward_multi_slot(call: Call) -> None:
 async def activate(call: Call) -> None:
     """Report that a deferred event was seen, with all its slots."""
     item = ActivateItem(event_id=call.event_id)
-    await call.loop.using(call.model, lambda model: model.signal([item]))
+    await call.worker.using(call.model, lambda model: model.signal([item]))
 
 
 def _put_baselines_first(request: MultiSlotRankRequest) -> None:
@@ -190,11 +190,11 @@ async def _decide(call: Call, question: Question, **fields: object) -> Answer:
         rewards = msgspec.structs.replace(spec.rewards, learn_at="window_end")
         return (await model.predict([sent], rewards=rewards))[0]
 
-    return await call.loop.using(call.model, decide)
+    return await call.worker.using(call.model, decide)
 
 
 async def _signal(call: Call, items: Sequence[SignalItem], wrong_slot: str) -> None:
     """Personalizer joined later, so an event that is unknown or closed is no error."""
-    answers = await call.loop.using(call.model, lambda model: model.signal(items))
+    answers = await call.worker.using(call.model, lambda model: model.signal(items))
     if all(answer["status"] == "wrong_slot" for answer in answers):
         raise ExampleError(wrong_slot)

@@ -13,10 +13,10 @@ from regretless.errors import RegretlessError
 from regretless_service.api.access import Right
 from regretless_service.api.admission import Admission, Ticket
 from regretless_service.api.bodies import read_body
-from regretless_service.loop.models import DEFAULT, Loop
 from regretless_service.personalizer import configuration, events
 from regretless_service.personalizer.call import Call
 from regretless_service.personalizer.errors import UnservedError, error_response
+from regretless_service.serving.worker import DEFAULT, Worker
 
 KEY_HEADER = "Ocp-Apim-Subscription-Key"
 VERSION = re.compile(r"(?:v1\.0|v1\.1-preview\.[123])/")
@@ -90,8 +90,8 @@ class Personalizer:
             instead = INSTEAD.get(path.partition("/")[0], "/docs lists the routes that it has")
             detail = f"Regretless does not serve {request.method} /{path}; {instead}"
             return error_response(UnservedError(detail))
-        loop: Loop = request.state.loop
-        settings = loop.context.settings
+        worker: Worker = request.state.worker
+        settings = worker.context.settings
         most = settings.max_in_flight, settings.max_in_flight_bytes
         model = request.path_params.get("name", DEFAULT)
         request_id = request.headers.get("x-ms-client-request-id")
@@ -99,7 +99,7 @@ class Personalizer:
             request.app.state.keys.require(request.headers.get(KEY_HEADER), operation.right)
             with Ticket(self._admission, request.receive, *most) as counted:
                 body = await read_body(request.scope, counted, settings.max_body_bytes)
-                answer = await operation.serve(Call(loop, model, body, event_id, request_id))
+                answer = await operation.serve(Call(worker, model, body, event_id, request_id))
         except RegretlessError as error:
             return error_response(error, operation.invalid)
         if answer is None:

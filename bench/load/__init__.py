@@ -1,0 +1,1 @@
+"""Servers under faults, long runs and neighbours that take all they may."""

@@ -1,0 +1,1 @@
+"""How well each task learns, beside its peers."""

@@ -1,0 +1,1 @@
+"""What operators do to models: create, change, inspect, export, undo and erase."""

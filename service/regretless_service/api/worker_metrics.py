@@ -1,0 +1,95 @@
+"""What each worker of one server knows, shared through a temporary folder.
+
+A worker rewrites its own file twice a second. The file of one that has died stays, so that the
+server's counters never fall, but what it says of models is no longer believed.
+"""
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from regretless_service.api.meter import Tally
+from regretless_service.replication.follower import Follower
+from regretless_service.serving.worker import Worker
+from regretless_service.settings import SHARED_FOLDER
+
+logger = logging.getLogger(__name__)
+
+POST_SECONDS = 0.5
+STALE_SECONDS = 10
+
+
+class Copy(Struct):
+    """One worker's copy of a model."""
+
+    generation: str
+    sequence: int
+    learned: int
+    progress: dict[str, float]
+    """The `progressive_*` and `recent_*` figures of its stats."""
+
+
+class Bulletin(Struct):
+    """One worker's figures."""
+
+    time: float
+    requests: dict[str, Tally]
+    models: dict[str, Copy]
+
+
+class Board:
+    """Where this worker posts its bulletin, and reads them all."""
+
+    def __init__(self) -> None:
+        self.tallies: dict[str, Tally] = {}
+        folder = os.environ.get(SHARED_FOLDER)
+        self._file = Path(folder, f"{os.urandom(8).hex()}.json") if folder else None
+        self._copies: dict[str, Copy] = {}
+
+    async def keep_posting(self, worker: Worker) -> None:
+        """Until it is cancelled. A lone worker has nobody to tell."""
+        while self._file is not None:
+            try:
+                await asyncio.sleep(POST_SECONDS)
+            finally:
+                self._post(worker)
+
+    def read(self, worker: Worker) -> list[Bulletin]:
+        """Every worker's. This one's is posted first, so no later scrape can show less."""
+        bulletins = [self._post(worker)]
+        for file in self._file.parent.glob("*.json") if self._file else ():
+            with contextlib.suppress(OSError, msgspec.DecodeError):
+                if file != self._file:
+                    bulletins.append(msgspec.json.decode(file.read_bytes(), type=Bulletin))
+        return bulletins
+
+    def _post(self, worker: Worker) -> Bulletin:
+        self._copies = {each.key.name: self._copy_of(each) for each in worker.followers()}
+        bulletin = Bulletin(time.time(), self.tallies, self._copies)
+        if self._file is not None:
+            try:
+                self._file.parent.mkdir(mode=0o700, exist_ok=True)  # a cleaner may have taken it
+                draft = self._file.with_suffix(".draft")
+                draft.write_bytes(msgspec.json.encode(bulletin))
+                draft.replace(self._file)
+            except OSError as error:
+                logger.debug("Cannot share this worker's metrics: %s", error)
+        return bulletin
+
+    def _copy_of(self, follower: Follower) -> Copy:
+        key, replica = follower.key, follower.replica
+        known = self._copies.get(key.name)
+        if known and (known.generation, known.sequence) == (key.generation, replica.sequence):
+            return known
+        progress = {
+            name: value
+            for name, value in replica.pipeline.stats().items()
+            if name.startswith(("progressive_", "recent_")) and isinstance(value, float)
+        }
+        return Copy(key.generation, replica.sequence, replica.pipeline.version, progress)

@@ -1,0 +1,1 @@
+"""The embedded store. `store.py` is the way in."""

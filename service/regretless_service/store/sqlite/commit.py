@@ -1,0 +1,306 @@
+"""The reward join and the log on SQLite. `lua/commit.lua` has the same rules for Redis."""
+
+import sqlite3
+from collections import Counter
+from typing import NamedTuple
+
+import msgspec
+
+from regretless_service.store.interface import (
+    PAGE_BYTES,
+    PAGE_ENTRIES,
+    GoneError,
+    ModelKey,
+    Moment,
+    Tail,
+)
+from regretless_service.store.log import Entry, chain_of
+from regretless_service.store.operations import (
+    MOST_EARLY_CANCELS,
+    Amend,
+    Decide,
+    Event,
+    Operation,
+    Outcome,
+    Reward,
+    Signal,
+    Teach,
+)
+from regretless_service.store.sqlite.join import Join, is_repeat
+
+NO_PAYLOAD = 0
+
+
+class Row(NamedTuple):
+    """A row of `events`."""
+
+    id: int
+    payload: int
+    head: bytes
+    join: Join
+
+
+_encode = msgspec.json.encode
+_decode_join = msgspec.json.Decoder(Join).decode
+
+
+class Log:
+    """A model's log, for the length of one transaction."""
+
+    def __init__(self, connection: sqlite3.Connection, key: ModelKey) -> None:
+        self.execute = connection.execute
+        row = self.execute(
+            "SELECT id, sequence, chain, bytes, counters FROM models"
+            " WHERE name = ? AND generation = ?",
+            key,
+        ).fetchone()
+        if row is None:
+            raise GoneError
+        self.sequence: int
+        self.model, self.sequence, self.chain, self.bytes, counters = row
+        self.counters: Counter[str] = Counter(msgspec.json.decode(counters))
+
+    def append(self, entry: Entry, payload: int | None = None, payload_size: int = 0) -> int:
+        """Number, chain and add `entry`. `save` must follow the last of these."""
+        self.sequence = entry.sequence = self.sequence + 1
+        self.chain = chain_of(self.chain, entry)
+        size = len(entry.head) + len(entry.outcome) + payload_size
+        self.bytes += size
+        place = (self.model, entry.sequence, entry.time, entry.kind, entry.digest, self.chain)
+        self.execute(
+            "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (*place, size, payload, entry.outcome, entry.head),
+        )
+        return entry.sequence
+
+    def save(self) -> None:
+        """Write the log's end and the counters."""
+        self.execute(
+            "UPDATE models SET sequence = ?, chain = ?, bytes = ?, counters = ? WHERE id = ?",
+            (self.sequence, self.chain, self.bytes, _encode(dict(self.counters)), self.model),
+        )
+
+    def tail(self, after: int) -> Tail:
+        """The page that follows sequence number `after`."""
+        entries, total = [], 0
+        if after < self.sequence:
+            rows = self.execute(
+                "SELECT size, sequence, time, kind, head, outcome, digest, chain,"
+                " coalesce(payloads.payload, x'')"
+                " FROM log LEFT JOIN payloads ON payloads.id = log.payload"
+                " WHERE model = ? AND sequence > ? ORDER BY sequence LIMIT ?",
+                (self.model, after, PAGE_ENTRIES),
+            )
+            for size, *fields in rows:
+                entries.append(Entry(*fields))
+                total += size
+                if total >= PAGE_BYTES:
+                    break
+            rows.close()
+        return Tail(self.sequence, self.chain, entries)
+
+
+class Committer(Log):
+    """Runs the operations of one commit."""
+
+    def __init__(self, connection: sqlite3.Connection, key: ModelKey, now: Moment) -> None:
+        super().__init__(connection, key)
+        self.now = now
+
+    def sweep(self, limit: int) -> int:
+        """Close the decisions whose window has ended, and forget the ids that are due."""
+        rows = self._rows("due <= ? ORDER BY due LIMIT ?", self.now.uptime, limit)
+        for row in rows:
+            if row.join.open:
+                self._close(row, "window")
+            else:
+                self.execute("DELETE FROM events WHERE rowid = ?", (row.id,))
+        return len(rows)
+
+    def run(self, operation: Operation) -> Outcome:
+        """Do one operation."""
+        match operation:
+            case Decide():
+                return self._decide(operation)
+            case Teach():
+                return self._teach(operation)
+            case Reward(signals, patience):
+                return Outcome("done", [self._join(signal, patience) for signal in signals])
+            case Amend():
+                return self._amend(operation)
+
+    def _rows(self, condition: str, *values: int | bytes) -> list[Row]:
+        rows = self.execute(
+            f"SELECT rowid, payload, head, state FROM events WHERE model = ? AND {condition}",
+            (self.model, *values),
+        )
+        return [Row(id_, payload, head, _decode_join(state)) for id_, payload, head, state in rows]
+
+    def _known(
+        self, prefix: bytes, events: list[Event]
+    ) -> tuple[dict[bytes, bytes], list[list[object]], dict[bytes, Row]]:
+        """The heads stored under the events' ids, their mismatches, and early cancellations."""
+        early: dict[bytes, Row] = {}
+        heads: dict[bytes, bytes] = {}
+        mismatches: list[list[object]] = []
+        for position, event in enumerate(events):
+            for row in self._rows("field = ?", prefix + event.id) if event.id else ():
+                if not row.join.fingerprint:
+                    early[event.id] = row
+                    continue
+                heads[event.id] = row.head
+                if (fingerprint := row.join.fingerprint.encode()) != event.fingerprint:
+                    query = "SELECT payload FROM payloads WHERE id = ?"
+                    (payload,) = self.execute(query, (row.payload,)).fetchone() or (b"",)
+                    mismatches.append([position, fingerprint, payload])
+        return heads, mismatches, early
+
+    def _store_payload(self, event: Event) -> int | None:
+        return self.execute("INSERT INTO payloads VALUES (NULL, ?)", (event.payload,)).lastrowid
+
+    def _insert(self, field: bytes, payload: int | None, join: Join, head: bytes) -> None:
+        self.execute(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
+            (self.model, field, _due(join), payload, _encode(join), head),
+        )
+
+    def _keep(self, row: Row) -> None:
+        self.execute(
+            "UPDATE events SET due = ?, state = ? WHERE rowid = ?",
+            (_due(row.join), _encode(row.join), row.id),
+        )
+
+    def _close(self, row: Row, cause: str) -> None:
+        join = row.join
+        outcome = f'{{"closed_by":"{cause}","signals":[{join.signals}]}}'.encode()
+        entry = Entry(0, self.now.time, b"decision", row.head, outcome, join.digest.encode())
+        self.append(entry, row.payload, join.size)
+        self.counters["pending"] -= 1
+        if cause == "cancel":
+            self.counters["cancelled"] += 1
+        else:
+            self.counters["expired"] += join.rewards == 0
+        join.open, join.signals = False, ""
+        self._keep(row)
+
+    def _decide(self, operation: Decide) -> Outcome:
+        heads, mismatches, early = self._known(b"d", operation.events)
+        if mismatches:
+            return Outcome("mismatch", mismatches)
+        fresh = len({event.id for event in operation.events} - heads.keys())
+        if fresh and self.counters["pending"] + fresh > operation.cap:
+            return Outcome("full", [])
+        terms = operation.terms
+        closes = operation.uptime + terms.window
+        items = []
+        for event in operation.events:
+            items.append(heads.get(event.id, b""))
+            if event.id not in heads:
+                heads[event.id] = event.head
+                join = Join(
+                    event.fingerprint.decode(),
+                    event.digest.decode(),
+                    forgets=closes + terms.remember,
+                    open=True,
+                    closes=closes,
+                    once=terms.once,
+                    eager=terms.eager,
+                    size=len(event.payload),
+                    slots={slot: {} for slot in event.slots or ("",)},
+                )
+                if event.id in early:
+                    self._insert_cancelled(event, join, early[event.id])
+                else:
+                    self._insert(b"d" + event.id, self._store_payload(event), join, event.head)
+        self.counters["decisions"] += fresh
+        self.counters["pending"] += fresh
+        return Outcome("done", items)
+
+    def _insert_cancelled(self, event: Event, join: Join, early: Row) -> None:
+        join.signals = early.join.signals
+        for slot, kinds in join.slots.items():
+            if slot in early.join.slots or "" in early.join.slots:
+                kinds["cancel"] = True
+        self.execute("DELETE FROM events WHERE rowid = ?", (early.id,))
+        self._insert(b"d" + event.id, self._store_payload(event), join, event.head)
+        if cause := join.reason_to_close():
+            self._close(self._rows("field = ?", b"d" + event.id)[0]._replace(join=join), cause)
+
+    def _teach(self, operation: Teach) -> Outcome:
+        heads, mismatches, _ = self._known(b"e", operation.events)
+        if mismatches:
+            return Outcome("mismatch", mismatches)
+        forgets = self.now.uptime + operation.remember
+        items = []
+        for event in operation.events:
+            if event.id in heads:
+                items.append(0)
+                continue
+            payload = self._store_payload(event)
+            entry = Entry(0, self.now.time, b"example", event.head, b"", event.digest)
+            items.append(self.append(entry, payload, len(event.payload)))
+            if event.id:
+                heads[event.id] = b""
+                join = Join(event.fingerprint.decode(), event.digest.decode(), forgets)
+                self._insert(b"e" + event.id, payload, join, b"")
+        return Outcome("done", items)
+
+    def _join(self, signal: Signal, patience: int) -> bytes:
+        row = next(iter(self._rows("field = ?", b"d" + signal.event_id)), None)
+        is_reward = signal.kind == "reward"
+        if row is None or not row.join.fingerprint:
+            if signal.kind == "cancel":
+                return self._cancel_early(signal, row, patience)
+            self.counters["unknown_rewards"] += is_reward
+            return b"unknown"
+        join, slot = row.join, signal.slot.decode()
+        if join.open and join.closes <= self.now.uptime:
+            self._close(row, "window")
+        if (slot or is_reward) and slot not in join.slots:
+            return b"wrong_slot"
+        addressed = [join.slots[slot]] if slot else list(join.slots.values())
+        shown = [kinds for kinds in addressed if "cancel" not in kinds]
+        if is_repeat(signal, join, addressed, shown):
+            return b"duplicate"
+        if not (join.open and shown):
+            self.counters["late_rewards"] += is_reward and bool(shown)
+            return b"late"
+        if signal.id:
+            join.seen[signal.id.decode()] = True
+        if is_reward:
+            self.counters["rewarded"] += join.rewards == 0
+            join.rewards += 1
+        join.note(signal, shown)
+        if cause := join.reason_to_close():
+            self._close(row, cause)
+        else:
+            self._keep(row)
+        return b"accepted"
+
+    def _cancel_early(self, signal: Signal, row: Row | None, patience: int) -> bytes:
+        join, slot = row.join if row else Join("", "", 0), signal.slot.decode()
+        if slot in join.slots or "" in join.slots:
+            return b"duplicate"
+        if slot and len(join.slots) >= MOST_EARLY_CANCELS:
+            return b"wrong_slot"
+        join.forgets = self.now.uptime + patience
+        join.note(signal, [join.slots.setdefault(slot, {})])
+        if row:
+            self._keep(row)
+        else:
+            self._insert(b"d" + signal.event_id, NO_PAYLOAD, join, b"")
+        return b"accepted"
+
+    def _amend(self, operation: Amend) -> Outcome:
+        replaced = self.execute(
+            "UPDATE models SET record = ? WHERE id = ? AND record = ?",
+            (operation.record, self.model, operation.expected),
+        )
+        if not replaced.rowcount:
+            return Outcome("stale", [])
+        entry = Entry(0, self.now.time, operation.kind, operation.head, b"", b"")
+        return Outcome("done", [self.append(entry)])
+
+
+def _due(join: Join) -> int:
+    return join.closes if join.open else join.forgets

@@ -1,0 +1,111 @@
+"""`/models`, health and the OpenAPI document, over HTTP."""
+
+import msgspec
+
+from regretless import Model
+from regretless_service.api import calls, openapi
+from tests.service.api.test_calls import without
+
+TAUGHT = {"actions": ["a", "b"], "action": "a", "probability": 0.5, "reward": 1}
+
+
+def test_the_same_spec_again_changes_nothing(server):
+    name = server.create(rewards={"aggregate": "sum"})
+    server.post("/learn", model=name, **TAUGHT)
+    described = server.http.get(f"/models/{name}").json()
+    assert described["stack"]
+    assert described["spec"]["mode"] == "online"
+    assert described["spec"]["rewards"] == {
+        "window_seconds": 600,
+        "default": 0,
+        "aggregate": "sum",
+        "remember_seconds": 3600,
+        "learn_at": "window_end",
+    }
+    for spec in ({"task": "bandit", "rewards": {"aggregate": "sum"}}, described["spec"]):
+        response = server.http.put(f"/models/{name}", json=spec)
+        assert (response.status_code, response.json()) == (200, described)
+    assert {"name": name, "spec": described["spec"]} in server.http.get("/models").json()["models"]
+
+
+def test_exploration_changes_and_learning_stays(server):
+    name = server.create(explore={"name": "epsilon_greedy", "epsilon": 0.2})
+    server.post("/learn", model=name, **TAUGHT)
+    server.post("/learn", model=name, **TAUGHT | {"action": "b", "reward": 0})  # breaks the tie
+    for epsilon in (0.5, 0.2):
+        spec = {"task": "bandit", "explore": {"name": "epsilon_greedy", "epsilon": epsilon}}
+        assert server.http.put(f"/models/{name}", json=spec).status_code == 200
+        answer = server.post("/predict", model=name, actions=["a", "b"])
+        least = min(entry["probability"] for entry in answer["ranking"])
+        assert (round(least, 6), answer["model_version"]) == (epsilon / 2, 2)
+
+
+def test_a_namesake_inherits_nothing(server):
+    name = server.create()
+    server.post("/predict", model=name, actions=["a"], event_id="old")
+    server.post("/learn", model=name, **TAUGHT)
+    assert server.http.delete(f"/models/{name}").status_code == 204
+    assert server.http.post("/predict", json={"model": name, "actions": ["a"]}).status_code == 404
+    assert server.http.put(f"/models/{name}", json={"task": "bandit"}).status_code == 201
+    assert server.stats(name).items() >= {"learned": 0, "pending": 0}.items()
+    reward = {"model": name, "event_id": "old", "reward": 1}
+    assert server.http.post("/reward", json=reward).status_code == 404
+
+
+def test_deleting_the_default_model_resets_it(server):
+    server.post("/learn", **TAUGHT)
+    assert server.http.delete("/models/default").status_code == 204
+    assert "default" in [model["name"] for model in server.http.get("/models").json()["models"]]
+    assert server.post("/predict", actions=["a"])["model_version"] == 0
+    assert [server.http.get(probe).status_code for probe in ("/healthz", "/readyz")] == [200, 200]
+
+
+def test_a_reset_forgets_learning_and_keeps_pending_decisions(server):
+    name = server.create()
+    fresh = server.post("/predict", model=name, actions=["a", "b"], event_id="open")
+    server.post("/learn", model=name, **TAUGHT)
+    assert server.http.post(f"/models/{name}/reset").json()["stats"]["learned"] == 0
+    ranking = server.post("/predict", model=name, actions=["a", "b"])["ranking"]
+    assert all(entry in fresh["ranking"] for entry in ranking)
+    assert server.post("/reward", model=name, event_id="open", reward=1)["model_version"] == 1
+
+
+def test_model_files_go_both_ways(server, tmp_path):
+    local, path = Model({"task": "regression", "seed": 5}), tmp_path / "local.model"
+    local.learn({"x": 1}, label=3)
+    local.save(path)
+    file, existing = path.read_bytes(), server.create("regression")
+    assert server.http.put(f"/models/{server.create()}/file", content=file).status_code == 409
+    assert server.http.put(f"/models/{existing}/file", content=file[:-1]).status_code == 422
+    local.learn({"x": 2}, label=1)
+    for name, status in [(existing, 200), (f"{existing}-copy", 201)]:
+        response = server.http.put(f"/models/{name}/file", content=file)
+        assert (response.status_code, response.json()["spec"]["seed"]) == (status, 5)
+        server.post("/learn", model=name, features={"x": 2}, label=1)
+        answer = server.post("/predict", model=name, features={"x": 4})
+        assert without(answer, "model_version") == local.predict({"x": 4})
+        path.write_bytes(server.http.get(f"/models/{name}/file").content)
+        assert Model.load(path).predict({"x": 4}) == local.predict({"x": 4})
+
+
+def test_the_openapi_examples_run_and_answer_as_documented(sqlite_service):
+    http = sqlite_service.http
+    document = http.get("/openapi.json").json()
+
+    def examples(path, method):
+        content = document["paths"][path][method]["requestBody"]["content"]["application/json"]
+        return [example["value"] for example in content["examples"].values()]
+
+    assert http.delete("/models/default").status_code == 204
+    assert http.put("/models/tags", json=examples("/models/{name}", "put")[0]).status_code == 201
+    assert openapi.CALLS.keys() == calls.ROUTES.keys()
+    for path, call in openapi.CALLS.items():
+        for example in examples(path, "post"):
+            answer = sqlite_service.post(path, **example)
+            assert msgspec.to_builtins(msgspec.convert(answer, call.answer)) == answer
+
+
+def test_every_reference_in_the_openapi_document_resolves(sqlite_service):
+    response = sqlite_service.http.get("/openapi.json")
+    named = {part.split('"')[0] for part in response.text.split(openapi.SCHEMAS)[1:]}
+    assert named == response.json()["components"]["schemas"].keys()

@@ -1,0 +1,181 @@
+"""`import`, `download` and `upload`, against a real server."""
+
+import itertools
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+from regretless_service.cli import remote
+from tests.service.cli.samples import printed, write_fruit
+
+_numbers = itertools.count()
+
+
+@pytest.fixture
+def model(url, monkeypatch):
+    monkeypatch.setenv("REGRETLESS_URL", url)
+    return f"fruit-{next(_numbers)}"
+
+
+@pytest.fixture
+def learned(url, model):
+    return lambda: httpx.get(f"{url}/models/{model}").json()["stats"]["learned"]
+
+
+@pytest.fixture
+def command(model):
+    return f"import fruit.csv --model {model} --task multiclass --batch-size 100"
+
+
+def interrupt(monkeypatch, *, call, arrives, error=KeyboardInterrupt):
+    """Make one call to /learn/batch fail, before or after it reaches the service."""
+    send, calls = httpx.Client.request, itertools.count(1)
+
+    def request(client, method, url, **arguments):
+        if url == "/learn/batch" and next(calls) == call:
+            if arrives:
+                send(client, method, url, **arguments)
+            raise error
+        return send(client, method, url, **arguments)
+
+    monkeypatch.setattr(httpx.Client, "request", request)
+
+
+def a_day_later(monkeypatch):
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 86_400)
+
+
+def test_import_teaches_what_train_does_and_files_move_both_ways(run, command, model, url):
+    write_fruit()
+    assert printed(run(command))["learned"] == 300
+    run(f"download {model} served")
+    run("train fruit.csv --task multiclass -o trained")
+    answers = run("predict fruit.csv --model trained").stdout
+    assert run("predict fruit.csv --model served").stdout == answers
+
+    run(f"upload {model}-copy trained")
+    question = {"model": f"{model}-copy", "features": {"colour": "green"}}
+    assert httpx.post(f"{url}/predict", json=question).json()["label"] == "lime"
+
+
+def test_running_again_sends_only_appended_rows(run, command, learned, monkeypatch):
+    write_fruit(rows=250)
+    run(command)
+    a_day_later(monkeypatch)
+    write_fruit(rows=300)
+    summary = printed(run(command))
+    assert (summary["already_learned"], summary["learned"], learned()) == (250, 50, 300)
+
+
+def test_a_lost_answer_is_retried(run, command, learned, monkeypatch):
+    write_fruit()
+    interrupt(monkeypatch, call=2, arrives=True, error=httpx.ReadError("lost"))
+    run(command)
+    assert learned() == 300
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_an_interrupted_import_resumes(run, command, learned, monkeypatch, arrives):
+    write_fruit()
+    interrupt(monkeypatch, call=2, arrives=arrives)
+    run(command, status=1)
+    assert printed(run(f"{command} --batch-size 7"))["learned"] == (100 if arrives else 200)
+    assert learned() == 300
+
+
+def test_a_forgotten_batch_that_never_arrived_is_sent(run, command, learned, monkeypatch):
+    write_fruit()
+    interrupt(monkeypatch, call=2, arrives=False)
+    run(command, status=1)
+    a_day_later(monkeypatch)
+    run(command)
+    assert learned() == 300
+
+
+def test_a_forgotten_batch_in_doubt_is_the_user_s_call(run, command, learned, monkeypatch):
+    write_fruit()
+    interrupt(monkeypatch, call=2, arrives=True)
+    run(command, status=1)
+    a_day_later(monkeypatch)
+    assert "100 rows (lines 102 to 201)" in run(command, status=1).stderr
+    assert printed(run(f"{command} --in-doubt skip"))["skipped_in_doubt"] == 100
+    assert learned() == 300
+
+
+def test_a_namesake_that_has_learned_more_is_noticed(run, command, model, url):
+    write_fruit()
+    run(command)
+    file = httpx.get(f"{url}/models/{model}/file").content
+    httpx.delete(f"{url}/models/{model}")
+    assert httpx.put(f"{url}/models/{model}/file", content=file).json()["model_version"] == 300
+    assert "replaced" in run(command, status=1).stderr
+
+
+def test_an_upload_is_noticed_though_the_model_has_learned_as_much(run, command, model):
+    write_fruit()
+    run(command)
+    run("train fruit.csv --task multiclass -o trained")
+    run(f"upload {model} trained")
+    assert "reset or replaced" in run(command, status=1).stderr
+
+
+def test_files_of_one_name_may_begin_alike(run, model, learned):
+    for folder, rows in (("old", 3), ("new", 5)):
+        Path(folder).mkdir()
+        write_fruit(f"{folder}/fruit.csv", rows)
+    run(f"import old/fruit.csv new/fruit.csv --model {model} --task multiclass")
+    assert learned() == 8
+
+
+def test_a_file_whose_label_was_not_found_is_not_done(run, command, learned):
+    write_fruit(label="kind")
+    for _ in range(2):
+        assert "no row to use" in run(command, status=1).stderr
+    run(f"{command} --label kind")
+    assert learned() == 300
+
+
+def test_a_spec_that_is_not_applied_is_noted(run, command):
+    write_fruit()
+    assert not run(command, "--spec", '{"seed": 1}').stderr
+    assert "keeps its own" not in run(command, "--spec", '{"seed": 1}').stderr
+    assert "keeps its own `seed`" in run(command, "--spec", '{"seed": 2}').stderr
+
+
+def test_a_changed_file_or_model_needs_a_restart(run, command, model, learned, url):
+    path = write_fruit()
+    run(command)
+    httpx.delete(f"{url}/models/{model}")
+    assert "replaced" in run(command, status=1).stderr
+    run(f"{command} --restart")
+    path.write_text(path.read_text().replace("lime", "kiwi"))
+    assert "changed" in run(command, status=1).stderr
+    assert learned() == 300
+
+
+def test_a_refused_row_is_named_and_can_be_mended_or_skipped(run, command, learned):
+    path = write_fruit(rows=150)
+    sound, long = path.read_text(), "x" * 300
+    path.write_text(f"{sound}red,1,{long}\n")
+    assert "fruit.csv, line 152: /label" in run(command, status=1).stderr
+    assert learned() == 100
+    path.write_text(f"{sound}red,1,cherry\nred,1,{long}\nred,1,\n")
+    summary = printed(run(f"{command} --skip-bad-rows"))
+    assert (summary["bad_rows"], summary["unlabelled_rows"], learned()) == (1, 1, 151)
+
+
+def test_the_api_key_is_sent_as_a_bearer_token(url):
+    with remote.Remote(url, "secret") as service, service.stream("GET", "/healthz") as response:
+        assert response.request.headers["Authorization"] == "Bearer secret"
+
+
+def test_mistakes_are_explained(run, model):
+    write_fruit()
+    assert "404" in run(f"download {model} m", status=1).stderr
+    assert "404" in run(f"import fruit.csv --model {model}", status=1).stderr
+    assert "model file" in run(f"upload {model} fruit.csv", status=1).stderr
+    assert "--url" in run("download a m --url nonsense", status=2).stderr
+    assert not Path("m").exists()

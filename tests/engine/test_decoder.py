@@ -92,7 +92,7 @@ def test_save_load_and_continue_equals_never_stopping(tmp_path):
     decoder = trained(Decoder(parity, **settings), 5)
     decoder.save(tmp_path / "model")
     loaded = Decoder.load(tmp_path / "model", parity, **settings)
-    assert digest(trained(loaded, 5, 1)) == digest(trained(decoder, 5, 1))
+    assert digest(trained(loaded, 5, 1).model) == digest(trained(decoder, 5, 1).model)
 
 
 calls = itertools.count()

@@ -3,7 +3,7 @@
 import msgspec
 
 from regretless import Model
-from regretless_service.api import calls, openapi
+from regretless_service.api import hot_routes, openapi
 from tests.service.api.test_calls import without
 
 TAUGHT = {"actions": ["a", "b"], "action": "a", "probability": 0.5, "reward": 1}
@@ -98,7 +98,7 @@ def test_the_openapi_examples_run_and_answer_as_documented(sqlite_service):
 
     assert http.delete("/models/default").status_code == 204
     assert http.put("/models/tags", json=examples("/models/{name}", "put")[0]).status_code == 201
-    assert openapi.CALLS.keys() == calls.ROUTES.keys()
+    assert openapi.CALLS.keys() == hot_routes.ROUTES.keys()
     for path, call in openapi.CALLS.items():
         for example in examples(path, "post"):
             answer = sqlite_service.post(path, **example)

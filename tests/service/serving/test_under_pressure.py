@@ -14,7 +14,7 @@ from regretless_service.api.hot_routes import Calls
 from regretless_service.errors import StoreUnavailableError
 from regretless_service.replication.maintenance import QUIET_LOGS_A_TICK
 from regretless_service.serving.requests import LearnItem, PredictItem
-from tests.service import test_followers
+from tests.service.replication import test_followers
 from tests.service.replication.test_followers import (
     NAME,
     checkpoint,

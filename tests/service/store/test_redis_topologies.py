@@ -14,7 +14,7 @@ from regretless_service.serving.requests import LearnItem, RewardItem
 from regretless_service.store import open_store
 from regretless_service.store.redis.store import keys_of
 from regretless_service.store.redis.url import Address, parse
-from tests.service import test_followers
+from tests.service.replication import test_followers
 from tests.service.replication.test_followers import NAME, checkpoint, question, sent, state, teach
 from tests.support.loops import worker
 

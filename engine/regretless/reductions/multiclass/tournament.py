@@ -23,6 +23,7 @@ from regretless.reductions.multiclass.routing import Routing
 from regretless.reductions.ranking import Ranking, Truth
 
 _WINNER, _LOSER = range(2)
+_LEFT, _RIGHT = range(2)
 
 
 @compiled
@@ -106,11 +107,14 @@ class Tournament(Routing):
         last = min(self.errors, count - 1)
         for final in range(min(tier, last - 1) if tier <= last else -1, -1, -1):
             match, weight = self._match(root_of(count), final, 0), self.errors + 1 - final
-            if not self._wins(example, match, final != tier, weight * truth.weight):
+            side = _LEFT if final == tier else _RIGHT
+            if self._train_match(example, match, side, weight * truth.weight) != side:
                 return
 
-    def _wins(self, example: Example, match: int, is_right: bool, weight: float) -> bool:
-        return (self.base.learn(example, match, 1.0 if is_right else 0.0, weight) > 0.5) == is_right
+    def _train_match(self, example: Example, match: int, side: int, weight: float) -> int:
+        """Teach a match that `side` should win. Gives the side that won it before the lesson."""
+        lean = self.base.learn(example, match, float(side), weight)
+        return _RIGHT if lean > 0.5 else _LEFT
 
     def _climb(self, example: Example, node: int, tier: int, truth: Truth) -> int:
         """Take the right class through a node of the bracket, and give the tier that it ends in."""
@@ -119,8 +123,12 @@ class Tournament(Routing):
         while tier <= self.errors and rung <= tier + 1:
             entrants = _entrants(node, tier, truth.label_count)
             is_played = (entrants & (entrants - 1)) >> rung & 1
-            match = self._match(node, tier, rung)
-            if is_played and not self._wins(example, match, rung == entrant, truth.weight):
-                tier, entrant = tier + 1, rung + 1
+            if is_played:
+                side = _RIGHT if rung == entrant else _LEFT
+                winner = self._train_match(
+                    example, self._match(node, tier, rung), side, truth.weight
+                )
+                if winner != side:
+                    tier, entrant = tier + 1, rung + 1
             rung += 1
         return tier

@@ -147,6 +147,21 @@ def test_the_distribution_is_the_formula(name):
         assert distribution(pipeline) == pytest.approx(expected, abs=tolerance)
 
 
+@pytest.mark.parametrize("optimism", [0, 0.8, 3])
+def test_ucb_favours_the_highest_bound_of_its_formula(optimism):
+    for seed in range(40):
+        pipeline, table = explorer("ucb", seed, floor=FLOOR, optimism=optimism)
+        rng = np.random.default_rng(seed)
+        taken = rng.multinomial(LEARNED, rng.dirichlet(np.full(K, 0.5)))
+        for action in np.repeat(np.arange(K), taken):
+            teach(pipeline, action, 0.5, 1)
+        counts = 1 / table.deviations**2
+        neglect = np.maximum(LEARNED / K / (1 + taken), counts.mean() / counts)
+        widths = optimism * table.deviations * np.sqrt(np.log(2 + neglect))
+        expected = floored(leaders(table.means[:K] - widths), FLOOR)
+        assert distribution(pipeline) == pytest.approx(expected, abs=1e-12)
+
+
 def test_epsilon_greedy_and_the_smoothing_of_cover_are_their_formulas():
     pipeline, table = explorer("epsilon_greedy", epsilon=0.2)
     assert distribution(pipeline) == pytest.approx(0.2 / K + 0.8 * leaders(table.means[:K]))

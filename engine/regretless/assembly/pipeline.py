@@ -24,6 +24,7 @@ from regretless.inputs.requests import LearnRequest, Request, id_of
 from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of
 from regretless.reductions.active import Active
+from regretless.saving.derived import compile_deriving, derived_names
 from regretless.saving.model_file import Snapshot
 from regretless.saving.state_checks import restore
 from regretless.tasks.label_task import LabelTask
@@ -55,6 +56,7 @@ class Pipeline:
         self._stack.link()
         self.train(Batch())
         self.parse([])
+        compile_deriving(task)
         self.nbytes  # noqa: B018 (it compiles the access to arrays)
         with contextlib.suppress(OSError):
             _marker(self._stack).touch()
@@ -221,7 +223,7 @@ class Pipeline:
 
     def snapshot(self, room: Bytes | None = None) -> Snapshot:
         """A copy, which is quickest in `room_for(nbytes)`."""
-        return Snapshot(self.spec, read_state(self._task, room))
+        return Snapshot(self.spec, read_state(self._task, room), derived_names(self._task))
 
 
 def _marker(stack: Stack) -> Path:

@@ -85,6 +85,9 @@ def native_type(annotation: Any) -> Any:
         element = typing.get_args(array)[-1]
         element = (typing.get_args(element) or [element])[0]
         return types.Array(from_dtype(np.dtype(element)), dimensions, "C")
+    if isinstance(annotation, type) and issubclass(annotation, tuple):
+        members = [native_type(each) for each in typing.get_type_hints(annotation).values()]
+        return types.BaseTuple.from_types(members, annotation)
     if hasattr(annotation, "_numba_type_"):
         return annotation._numba_type_
     raise TypeError(f"{annotation} has no native type")

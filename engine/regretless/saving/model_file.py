@@ -8,6 +8,7 @@
     arrays       one Zstandard frame of their little-endian bytes, in the header's order
 
 A name is the path of a field from the task down the stack, such as `base.base.stripes.table`.
+From format 2 on, arrays that follow from the others are left out (`derived.py`).
 """
 
 import io
@@ -23,7 +24,7 @@ import zstandard
 
 from regretless.errors import ModelFileError, NewerFormatError
 
-VERSION = 1
+VERSION = 2
 
 _MAGIC = b"REGRETLS"
 _PREFIX = struct.Struct("<8sI16s")
@@ -37,12 +38,15 @@ class Snapshot:
 
     spec: dict[str, Any]
     state: dict[str, Any]
+    derived: frozenset[str] = frozenset()
+    """The part of the state that a file need not hold."""
 
-    def _parts(self) -> tuple[bytes, list[Any]]:
-        arrays = {name: each for name, each in self.state.items() if isinstance(each, np.ndarray)}
+    def _parts(self, omitted: frozenset[str]) -> tuple[bytes, list[Any]]:
+        state = {name: each for name, each in self.state.items() if name not in omitted}
+        arrays = {name: each for name, each in state.items() if isinstance(each, np.ndarray)}
         header = {
             "spec": self.spec,
-            "numbers": {name: each for name, each in self.state.items() if name not in arrays},
+            "numbers": {name: each for name, each in state.items() if name not in arrays},
             "arrays": [[name, each.dtype.str, each.shape] for name, each in arrays.items()],
         }
         content = [each.reshape(-1).view(np.uint8) for each in arrays.values()]
@@ -50,14 +54,14 @@ class Snapshot:
 
     def digest(self) -> str:
         """Equal for equal models."""
-        header, arrays = self._parts()
+        header, arrays = self._parts(frozenset())
         digest = xxhash.xxh3_128(header)
         for array in arrays:
             digest.update(array)
         return digest.hexdigest()
 
     def to_bytes(self) -> bytes:
-        header, arrays = self._parts()
+        header, arrays = self._parts(self.derived)
         out = io.BytesIO()
         out.write(bytes(_PREFIX.size) + _SIZE.pack(len(header)) + header)
         with zstandard.ZstdCompressor(level=1).stream_writer(out, closefd=False) as writer:

@@ -13,12 +13,13 @@ import numpy as np
 from regretless.learners.stripes import HEAD, Stripes
 from regretless.native import Struct
 from regretless.native.state import stored_fields, write_state
+from regretless.saving.derived import derive
 from regretless.structures.index import MOST_ROWS, ROW_BITS, Index
 from regretless.tasks.labels import Labels
 
 
 def restore(task: Struct, state: Mapping[str, Any]) -> None:
-    """`write_state`, or a `ValueError` that names what does not fit."""
+    """`write_state` and `derive`, or a `ValueError` that names what does not fit."""
     fields = list(stored_fields(task))
     for name, _, field in fields:
         if name not in state:
@@ -31,6 +32,7 @@ def restore(task: Struct, state: Mapping[str, Any]) -> None:
         if not fits:
             raise ValueError(f"`{name}` is of the wrong kind")
     write_state(task, dict(state))
+    derive(task, state)
     for place, holder in {name.rpartition(".")[0]: each for name, each, _ in fields}.items():
         if not _is_sound(holder):
             raise ValueError(f"the parts of `{place}` do not fit each other")

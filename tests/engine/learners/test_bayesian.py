@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from regretless import Model
+from regretless.assembly.pipeline import Pipeline
+from regretless.errors import ModelFileError
 from regretless.learners.bayesian import triangle
 from regretless.learners.bayesian.basis import SIZE, SLOTS, WAVE_POWER
 from regretless.learners.bayesian.priors import OWN, field_factor
@@ -204,3 +206,40 @@ def test_a_rate_that_chance_put_below_zero_comes_back(seed):
     model = regress([({"type": "a"}, 1.0), *clicks])
     for kind in "ab":
         assert model.predict({"type": kind})["value"] == pytest.approx(0.03, abs=0.015)
+
+
+def clicked(count):
+    """A bandit over 14 categories and 6 numbers, with 10 actions of 5 features."""
+    model, rng = Model({"task": "bandit"}), random.Random(0)
+    sizes = [3, 5, 8, 50, 200, 1000, 20, 30, 4, 12, 7, 4, 100, 2]
+    articles = [
+        {"topic": f"t{i % 6}", "author": f"w{i}", "format": f"f{i % 3}", "words": i, "stars": i % 4}
+        for i in range(10)
+    ]
+    actions = [{"id": i, "features": each} for i, each in enumerate(articles)]
+    for _ in range(count):
+        features = {f"c{i}": f"v{int(size * rng.random() ** 2)}" for i, size in enumerate(sizes)}
+        features |= {f"n{i}": rng.random() for i in range(6)}
+        choice = model.predict(features, actions=actions)
+        taught = {key: choice[key] for key in ("action", "probability")}
+        model.learn(features, actions=actions, **taught, reward=int(rng.random() < 0.15))
+    return model
+
+
+def test_a_bandit_that_has_learned_a_hundred_examples_is_a_small_file():
+    assert len(clicked(100)._pipeline.snapshot().to_bytes()) < 90_000
+
+
+@pytest.mark.parametrize(("count", "is_closed"), [(0, False), (500, False), (3500, True)])
+def test_a_file_gives_back_every_bit_with_the_journal_or_without(count, is_closed):
+    model = clicked(count)
+    assert learner_of(model).pool.journal.is_closed == is_closed
+    saved = model._pipeline.snapshot()
+    assert Pipeline.from_bytes(saved.to_bytes()).snapshot().digest() == saved.digest()
+
+
+def test_a_journal_that_names_a_block_before_it_is_made_is_refused():
+    saved = regress(saddle(20))._pipeline.snapshot()
+    next(each for name, each in saved.state.items() if name.endswith("codes"))[5] += 1 << 16
+    with pytest.raises(ModelFileError, match="pool"):
+        Pipeline.from_bytes(saved.to_bytes())

@@ -39,27 +39,9 @@ _COSINE = tuple(
 )
 
 
-@vectorized
-def _fill_waves(vector: Floats, frequencies: FloatMatrix, owned: int) -> None:
-    """The frequencies are in turns, and their last row holds the phases."""
-    waves = vector[: SIZE - owned]
-    for j in range(len(waves)):
-        waves[j] = frequencies[SLOTS, j]
-    for slot in range(owned):
-        value = vector[SIZE - 1 - slot]
-        if value != 0.0:
-            for j in range(len(waves)):
-                waves[j] += value * frequencies[slot, j]
-    for j in range(len(waves)):
-        # A Taylor series runs in SIMD lanes, which a call to `cos` does not.
-        turn = waves[j] - np.rint(waves[j])
-        square, c = turn * turn, _COSINE
-        rest = c[4] + square * (c[5] + square * (c[6] + square * c[7]))
-        waves[j] = c[0] + square * (c[1] + square * (c[2] + square * (c[3] + square * rest)))
-
-
 class Basis(Struct):
     frequencies: FloatMatrix
+    """In turns. The last row holds the phases. Files leave them out: they follow from the seed."""
     owners: Index
     """Its rows are the slots."""
     last_used: Integers
@@ -85,8 +67,7 @@ class Basis(Struct):
     def project(self, terms: Terms) -> None:
         self.slots = grown(self.slots, terms.size)
         vector, slots, keys, values = self.vector, self.slots, terms.keys, terms.values
-        for j in range(SIZE):
-            vector[j] = 0.0
+        self.clear()
         self.is_empty, is_full = True, self.owners.count == SLOTS
         for i in range(terms.size):
             slots[i] = self.owners.find(keys[i])
@@ -97,7 +78,31 @@ class Basis(Struct):
                 vector[SIZE - 1 - (keys[i] >> 1) % SLOTS] += values[i] * (1 - 2 * (keys[i] & 1))
             self.is_empty &= slots[i] == ABSENT
         if not self.is_empty:
-            _fill_waves(vector, self.frequencies, self.owners.count)
+            self.fill_waves(self.owners.count)
+
+    def clear(self) -> None:
+        vector = self.vector
+        for j in range(SIZE):
+            vector[j] = 0.0
+
+    @vectorized
+    def fill_waves(self, owned: int) -> None:
+        """Complete the vector from its `owned` linear coordinates."""
+        vector, frequencies = self.vector, self.frequencies
+        waves = vector[: SIZE - owned]
+        for j in range(len(waves)):
+            waves[j] = frequencies[SLOTS, j]
+        for slot in range(owned):
+            value = vector[SIZE - 1 - slot]
+            if value != 0.0:
+                for j in range(len(waves)):
+                    waves[j] += value * frequencies[slot, j]
+        for j in range(len(waves)):
+            # A Taylor series runs in SIMD lanes, which a call to `cos` does not.
+            turn = waves[j] - np.rint(waves[j])
+            square, c = turn * turn, _COSINE
+            rest = c[4] + square * (c[5] + square * (c[6] + square * c[7]))
+            waves[j] = c[0] + square * (c[1] + square * (c[2] + square * (c[3] + square * rest)))
 
     def admit(self, terms: Terms, now: int) -> tuple[int, int]:
         """Give slots to the terms last projected. Returns the coordinates that changed meaning."""

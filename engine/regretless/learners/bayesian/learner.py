@@ -24,17 +24,20 @@ others, Web-Scale Bayesian Click-Through Rate Prediction (2010); MacKay, Bayesia
 
 import math
 
+import numpy as np
+
 from regretless.features.example import CONTEXT, Example
 from regretless.layer import Demand, Layer, parameter
 from regretless.learners.bayesian.basis import SIZE, WAVE_POWER, Basis
 from regretless.learners.bayesian.changes import ChangeDetectors
+from regretless.learners.bayesian.journal import BYTES_PER_STEP
 from regretless.learners.bayesian.pool import BYTES_PER_BLOCK, Pool
 from regretless.learners.bayesian.priors import FEATURE, OWN, SHARED, Priors
 from regretless.learners.bayesian.tail import BYTES_PER_WEIGHT, Partner, Tail
 from regretless.learners.bayesian.targets import Targets
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import NO_ACTION
-from regretless.native import Doubles, borrowing, scratch
+from regretless.native import Doubles, borrowing, compiled
 from regretless.structures.feature_stats import BYTES_PER_FEATURE
 from regretless.structures.hashing import combine
 
@@ -42,6 +45,29 @@ _LIGHTEST, _HEAVIEST = 1e-12, 1e3
 """A weight beyond these counts as the nearest."""
 _FAMILIAR = 5.0
 """The experience that halves the doubt about an action that has no block."""
+_LONGEST_JOURNAL = 2**16
+"""A few thousand examples at most, which bounds the time that opening a file takes."""
+
+
+@compiled
+def _owner(example: Example, instance: int, action: int) -> int:
+    """The key of an action in a sub-model."""
+    return combine(instance, 1 if action == NO_ACTION else example.action_id(action))
+
+
+@compiled
+def _everyone(instance: int) -> Partner:
+    """The partner of the shared weights."""
+    return Partner(combine(instance, 0), 1.0, 0, SHARED, False)
+
+
+@borrowing
+def _partner(terms: Terms, term: int, instance: int, owner: int, has_block: bool) -> Partner:
+    """One of an action's terms. Its constant stands for its id."""
+    if term == 0:
+        return Partner(owner, 1.0, 0, OWN, has_block)
+    key, value = combine(instance, terms.keys[term]), np.float64(terms.values[term])
+    return Partner(key, value, terms.groups[term], FEATURE, False)
 
 
 class Bayesian(Layer):
@@ -58,9 +84,6 @@ class Bayesian(Layer):
     """The first watches the first sub-model, and each of the others a block."""
     updates: int
 
-    partner: Partner = scratch()
-    wave_variance: float = scratch()
-
     def setup(self, demand: Demand) -> Demand:
         budget = (self.memory_mb - 0.5) * 2**20
         self.context = Terms(is_context=True)
@@ -68,6 +91,7 @@ class Bayesian(Layer):
         self.action.census.index.capacity = int(0.02 * budget / BYTES_PER_FEATURE)
         self.tail.index.capacity = min(int(0.5 * budget / BYTES_PER_WEIGHT), 2**27)
         self.pool.capacity = int(0.4 * budget / (1.5 * BYTES_PER_BLOCK))
+        self.pool.journal.capacity = min(int(0.03 * budget / BYTES_PER_STEP), _LONGEST_JOURNAL)
         self.basis.setup(demand.seed)
         return demand
 
@@ -132,84 +156,97 @@ class Bayesian(Layer):
     def _project(self) -> None:
         self.basis.project(self.context)
         self.pool.refresh(self.basis, self.priors)
-        waves = 0 if self.basis.is_empty else SIZE - self.basis.owners.count
-        self.wave_variance = waves * WAVE_POWER * self.pool.wanted[0]
 
     def _mean(self, example: Example, instance: int, action: int) -> float:
         return self.targets.confine(instance, self._predict(example, instance, action)[0])
 
     def _predict(self, example: Example, instance: int, action: int) -> tuple[float, float]:
+        """f(x, a), and Σ xᵀPx over the parts."""
         shared, own = self._shared(instance), self._own(example, instance, action)
         return shared[0] + own[0], shared[1] + own[1]
 
     def _shared(self, instance: int) -> tuple[float, float]:
-        self.partner.become(combine(instance, 0), 1.0, 0, SHARED, False)
+        """The part of a prediction that is the same for all actions."""
         mean, variance = self.tail.estimate(
-            self.context, self.basis.slots, self.partner, self.priors
+            self.context, self.basis.slots, _everyone(instance), self.priors
         )
         return self.targets.units(instance)[0] + mean, variance
 
-    def _owner(self, example: Example, instance: int, action: int) -> int:
-        return combine(instance, 1 if action == NO_ACTION else example.action_id(action))
-
     @borrowing
     def _own(self, example: Example, instance: int, action: int) -> tuple[float, float]:
-        """The part of a prediction that depends on the action, whose terms it leaves read."""
-        owner, row = self._owner(example, instance, action), action + 1
+        """The part of a prediction that depends on the action."""
+        owner = _owner(example, instance, action)
         block = self.pool.find(owner)
-        if block < 0:
-            mean = 0.0
-            variance = self.wave_variance / (1.0 + self.tail.experience(owner) / _FAMILIAR)
-        elif self.basis.is_empty:
-            mean = variance = 0.0
-        else:
-            mean, variance = self.pool.estimate(block, self.basis.vector)
-        end = example.starts[row] if action == NO_ACTION else example.ends[row]
-        self.action.read(example, example.starts[row], end)
-        for term in range(self.action.size):
-            self._pair(instance, term, owner, block)
-            part = self.tail.estimate(self.context, self.basis.slots, self.partner, self.priors)
+        mean, variance = self._dense(owner, block)
+        terms = self._action_terms(example, action)
+        for term in range(terms.size):
+            partner = _partner(terms, term, instance, owner, block >= 0)
+            part = self.tail.estimate(self.context, self.basis.slots, partner, self.priors)
             mean, variance = mean + part[0], variance + part[1]
         return mean, variance
 
     @borrowing
-    def _pair(self, instance: int, term: int, owner: int, block: int) -> None:
-        """Make one of the action's terms the partner. Its constant stands for its id."""
-        if term == 0:
-            self.partner.become(owner, 1.0, 0, OWN, block >= 0)
-        else:
-            key, value = combine(instance, self.action.keys[term]), self.action.values[term]
-            self.partner.become(key, value, self.action.groups[term], FEATURE, False)
+    def _dense(self, owner: int, block: int) -> tuple[float, float]:
+        """φ(x)·wₐ and its variance. With no block, that is the waves' prior, less experience."""
+        if self.basis.is_empty:
+            return 0.0, 0.0
+        if block >= 0:
+            return self.pool.estimate(block, self.basis.vector)
+        prior = (SIZE - self.basis.owners.count) * WAVE_POWER * self.pool.wanted[0]
+        return 0.0, prior / (1.0 + self.tail.experience(owner) / _FAMILIAR)
+
+    @borrowing
+    def _action_terms(self, example: Example, action: int) -> Terms:
+        """u, which lasts until the next action is read."""
+        start = example.starts[action + 1]
+        self.action.read(example, start, start if action == NO_ACTION else example.ends[action + 1])
+        return self.action
 
     def _update(
         self, example: Example, instance: int, action: int, target: float, weight: float
     ) -> None:
-        pool, tail, basis, priors = self.pool, self.tail, self.basis, self.priors
-        first, end = basis.admit(self.context, self.updates)
+        block = self._make_room(_owner(example, instance, action))
+        self.updates += 1
+        weight = min(max(weight, _LIGHTEST), _HEAVIEST)  # h
+        predicted, doubt = self._predict(example, instance, action)  # f, Σ xᵀPx
+        variance = 1.0 / weight + doubt  # S
+        error, surprise = self.targets.observe(instance, target, weight, predicted, 1.0 + doubt)
+        self._correct(example, instance, action, block, error, variance)
+        spread = self.targets.units(instance)[1] * variance  # σ²S
+        self.priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
+        self._watch(instance, block, surprise * min(weight, 1.0))
+
+    def _make_room(self, owner: int) -> int:
+        """Give the context its dense coordinates and `owner` a block, if any is to be had."""
+        first, end = self.basis.admit(self.context, self.updates)
         for coordinate in range(first, end):
-            pool.forget(coordinate)
+            for block in range(self.pool.count):
+                self.pool.forget(block, coordinate)
         if first < end:
             self._project()
-        owner = self._owner(example, instance, action)
-        block = pool.find(owner)
-        if block < 0 and not basis.is_empty:
-            block = pool.grant(owner, self.updates)
-        predicted, doubt = self._predict(example, instance, action)
-        self.updates += 1
-        weight = min(max(weight, _LIGHTEST), _HEAVIEST)
-        variance = 1.0 / weight + doubt
-        error, surprise = self.targets.observe(instance, target, weight, predicted, 1.0 + doubt)
+        block = self.pool.find(owner)
+        if block < 0 and not self.basis.is_empty:
+            return self.pool.grant(owner, self.updates)
+        return block
 
-        self.partner.become(combine(instance, 0), 1.0, 0, SHARED, False)
-        for term in range(-1, self.action.size):
-            if term >= 0:
-                self._pair(instance, term, owner, block)
-            tail.update(self.context, basis.slots, self.partner, priors, error, variance)
-        if block >= 0 and not basis.is_empty:
-            pool.update(block, basis, priors, error, variance, self.updates)
-        spread = self.targets.units(instance)[1] * variance
-        priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
-        self._watch(instance, block, surprise * min(weight, 1.0))
+    def _correct(
+        self,
+        example: Example,
+        instance: int,
+        action: int,
+        block: int,
+        error: float,
+        variance: float,
+    ) -> None:
+        """In each part:  w += Px·e/S,  P -= PxxᵀP/S."""
+        context, slots, priors = self.context, self.basis.slots, self.priors
+        owner, terms = _owner(example, instance, action), self._action_terms(example, action)
+        self.tail.update(context, slots, _everyone(instance), priors, error, variance)
+        for term in range(terms.size):
+            partner = _partner(terms, term, instance, owner, block >= 0)
+            self.tail.update(context, slots, partner, priors, error, variance)
+        if block >= 0 and not self.basis.is_empty:
+            self.pool.update(block, self.basis, priors, error, variance, self.updates)
 
     def _watch(self, instance: int, block: int, surprise: float) -> None:
         """Widen the posteriors by the square of a shift, once the errors show one."""

@@ -6,11 +6,13 @@ newly learned prior applies to all weights at once. The update is assumed-densit
 weight, the uncertainty of the others is more noise.
 """
 
+from typing import NamedTuple
+
 from regretless.learners.bayesian.basis import SKETCHED
 from regretless.learners.bayesian.priors import SURPLUS, Priors, field_factor, kind_factor
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import cross
-from regretless.native import Doubles, Integers, Struct, borrowing, grown
+from regretless.native import Doubles, Integers, Struct, borrowing, compiled, grown
 from regretless.structures.index import BYTES_PER_ROW, Index, find
 
 BYTES_PER_WEIGHT = BYTES_PER_ROW + 24
@@ -19,7 +21,7 @@ _MOST_EVIDENCE = 50_000.0
 """Beyond this τ, old examples fade."""
 
 
-class Partner(Struct):
+class Partner(NamedTuple):
     """The term of an action that the terms of the context are multiplied by."""
 
     key: int
@@ -29,14 +31,12 @@ class Partner(Struct):
     has_block: bool
     """If so, pairs with a dense coordinate keep the means that they had, and the block learns."""
 
-    def become(self, key: int, value: float, group: int, side: int, has_block: bool) -> None:
-        self.key, self.value, self.group = key, value, group
-        self.side, self.has_block = side, has_block
 
-    def factors(self, kind: int, group: int, slot: int) -> tuple[int, int]:
-        """Where the factors of the prior are, for its pair with a term of the context."""
-        kind = SURPLUS if slot == SKETCHED else kind
-        return kind_factor(kind, self.side), field_factor(group, self.side, self.group)
+@compiled
+def _factors(partner: Partner, kind: int, group: int, slot: int) -> tuple[int, int]:
+    """Where the factors of the prior are, for a partner's pair with a term of the context."""
+    kind = SURPLUS if slot == SKETCHED else kind
+    return kind_factor(kind, partner.side), field_factor(group, partner.side, partner.group)
 
 
 class Tail(Struct):
@@ -53,7 +53,7 @@ class Tail(Struct):
         table, evidence, factors = self.index.slots, self.evidence, priors.factors
         mean = variance = 0.0
         for i in range(context.size):
-            kind, field = partner.factors(kinds[i], groups[i], slots[i])
+            kind, field = _factors(partner, kinds[i], groups[i], slots[i])
             spread, value = float(factors[kind] * factors[field]), values[i] * partner.value
             row = find(table, cross(keys[i], partner.key))
             if row >= 0:
@@ -86,7 +86,7 @@ class Tail(Struct):
                 self.evidence = grown(self.evidence, 2 * row + 2)
                 self.evidence[2 * row] = self.evidence[2 * row + 1] = 0.0
             precision, pull = self.evidence[2 * row], self.evidence[2 * row + 1]
-            kind, field = partner.factors(context.kinds[i], context.groups[i], slots[i])
+            kind, field = _factors(partner, context.kinds[i], context.groups[i], slots[i])
             prior = float(priors.factors[kind] * priors.factors[field])
             spread, value = prior / (1.0 + prior * precision), context.values[i] * partner.value
             part = value * spread * pull

@@ -11,6 +11,7 @@ from typing import Any, Self, TypedDict, Unpack
 import msgspec
 from msgspec.structs import asdict
 
+from regretless.assembly.label_edits import change_label, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.evaluation.explanation import explain
 from regretless.inputs.label_change import LabelChange, Rename, Restore, Retire
@@ -153,8 +154,8 @@ class Model:
     def _change_label(self, change: LabelChange) -> None:
         change = decode(msgspec.json.Decoder(type(change)), encode(asdict(change)))
         with self._lock:
-            self._pipeline.check_label_change(change)
-            self._pipeline.change_label(change)
+            check_label_change(self._pipeline, change)
+            change_label(self._pipeline, change)
 
     def end_pass(self) -> None:
         """Mark the end of a pass over the data. Only batch learners need it.

@@ -73,6 +73,25 @@ def test_only_an_explorers_parameters_change_on_a_live_model():
     assert (chances, model.version) == (pytest.approx([0.2, 0.2, 0.6]), 100)
 
 
+def test_naming_a_further_field_keeps_what_was_learned():
+    def spec(**features):
+        return complete({"task": "multiclass", "features": features})
+
+    first = spec(text=["title"], crosses=[["a", "b"]])
+    wider = spec(text=["title", "body"], categorical=["zip"], crosses=[["b", "a"], ["a", "c"]])
+    assert keeps_learning(first, wider)
+    for other in (spec(text=["title"]), spec(categorical=["title"], crosses=[["a", "b"]])):
+        assert not keeps_learning(first, other)
+    model = teach(Model(first), 100)
+    asked, _ = next(stream("multiclass", 1))
+    before = model.predict(**asked)
+    model._pipeline.retune(wider)
+    assert model.predict(**asked) == before
+    for _ in range(5):
+        model.learn({"body": "REFUND"}, label="billing")
+    assert model.predict({"body": "refund!"})["label"] == "billing", "it is read as text"
+
+
 @pytest.mark.parametrize(
     ("task", "example", "pointer"),
     [

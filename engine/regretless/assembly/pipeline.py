@@ -1,7 +1,7 @@
 """A model for those who hold JSON bytes: the service, the file readers and `Model` itself."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,17 @@ from regretless.errors import (
 from regretless.features import parser
 from regretless.features.batch import Batch
 from regretless.features.feature_spec import FeatureRules, FeatureSpec
-from regretless.inputs.label_change import LabelChange, Rename, Retire
+from regretless.features.training import add_labels
 from regretless.inputs.limits import Limits
-from regretless.inputs.requests import LearnRequest, Request, id_of
+from regretless.inputs.requests import LearnRequest, Request
 from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of
 from regretless.reductions.active import Active
 from regretless.saving.derived import compile_deriving, derived_names
 from regretless.saving.model_file import Snapshot
 from regretless.saving.state_checks import restore
+from regretless.tasks.bandit.choice import Choice
+from regretless.tasks.bandit.task import Bandit
 from regretless.tasks.label_task import LabelTask
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer
@@ -55,7 +57,8 @@ class Pipeline:
         self._active = top if isinstance(top, Active) else None
         self._stack.link()
         self.train(Batch())
-        self.parse([])
+        add_labels(empty := self.parse([]), [])
+        empty.measure()
         compile_deriving(task)
         self.nbytes  # noqa: B018 (it compiles the access to arrays)
         with contextlib.suppress(OSError):
@@ -115,6 +118,11 @@ class Pipeline:
     def nbytes(self) -> int:
         return size_of(self._task)
 
+    @property
+    def labels(self) -> Labels | None:
+        """None for a task with no set of labels. `label_edits.py` changes them."""
+        return self._task.labels if isinstance(self._task, LabelTask) else None
+
     def stats(self) -> dict[str, Any]:
         return self._task.stats()
 
@@ -155,6 +163,12 @@ class Pipeline:
         """An answer for each item. It changes nothing."""
         return self._answer(batch, False)
 
+    def choose(self, batch: Batch) -> list[Choice]:
+        """A bandit's `predict`, before it is worded."""
+        assert isinstance(self._task, Bandit)
+        self._task.run(batch, False, True)
+        return self._task.choices(batch, batch._requests)
+
     def learn(self, batch: Batch) -> list[Answer]:
         """Learn the items in order. Each answer is from just before its own update."""
         return self._answer(batch, True)
@@ -174,52 +188,19 @@ class Pipeline:
             self._active.finish_batch(answers, batch._requests)
         return answers
 
-    def check_label_change(self, change: LabelChange) -> None:
-        """Raise an `ExampleError` unless the change can be made to the labels as they are now."""
-        labels = self._labels()
-        new_name = id_of(change.to) if isinstance(change, Rename) else None
-        for pointer, name in (("/label", id_of(change.label)), ("/to", new_name or "")):
-            if len(name) > self.limits.id_length:
-                detail = f"a label may have at most {self.limits.id_length} characters"
-                raise LimitError(detail, pointer)
-        labels.check_change(id_of(change.label), new_name)
-
-    def change_label(self, change: LabelChange) -> bool:
-        """Rename, retire or restore a label. What cannot be done gives False, not an error."""
-        name = id_of(change.label)
-        try:
-            labels = self._labels()
-            labels.check_change(name, id_of(change.to) if isinstance(change, Rename) else None)
-        except ExampleError:
-            return False
-        if isinstance(change, Rename):
-            labels.rename(name, id_of(change.to))
-        else:
-            labels.set_retired(name, isinstance(change, Retire))
-        return True
-
-    def label_namer(self) -> Callable[[str], str | None] | None:
-        """See `Labels.namer`. None for a task with no set of labels."""
-        return self._task.labels.namer() if isinstance(self._task, LabelTask) else None
-
-    def _labels(self) -> Labels:
-        if not isinstance(self._task, LabelTask):
-            raise ExampleError(f"a {self.task_name} model has no set of labels to change")
-        return self._task.labels
-
     def end_pass(self) -> list[str]:
         """Have a batch learner fit the pass, and give what it has to tell the user."""
         notes: list[str] = getattr(self._stack.levels[-1].layer, "end_pass", list)()
         return notes
 
     def retune(self, spec: Mapping[str, Any]) -> None:
-        """Change the explorer's parameters, and keep all that was learned."""
+        """Take a spec that `keeps_learning` allows, and keep all that was learned."""
         spec = complete(spec)
         if not keeps_learning(self.spec, spec):
-            raise SpecError("only the explorer's parameters can change without losing learning")
+            raise SpecError("this change of spec would discard what the model has learned")
         if "explore" in spec:
             set_parameters(self._stack.levels[1].layer, spec["explore"])
-        self.spec = spec
+        self.spec, self._rules = spec, FeatureRules(FeatureSpec(**spec["features"]))
 
     def snapshot(self, room: Bytes | None = None) -> Snapshot:
         """A copy, which is quickest in `room_for(nbytes)`."""
@@ -227,4 +208,5 @@ class Pipeline:
 
 
 def _marker(stack: Stack) -> Path:
-    return cache.entry_path(stack.code(), cache.source_stamp(parser.__name__))
+    readers = parser.__name__, add_labels.__module__
+    return cache.entry_path(stack.code(), *map(cache.source_stamp, readers))

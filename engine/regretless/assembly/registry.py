@@ -5,7 +5,7 @@ from typing import Any
 
 REGISTRY: dict[str, dict[str, str]] = {
     "task": {
-        "bandit": "tasks.bandit.Bandit",
+        "bandit": "tasks.bandit.task.Bandit",
         "binary": "tasks.scalar.Binary",
         "cost_sensitive": "tasks.cost_sensitive.CostSensitive",
         "multiclass": "tasks.multiclass.Multiclass",

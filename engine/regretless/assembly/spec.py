@@ -51,13 +51,15 @@ def keeps_learning(old: Spec, new: Spec) -> bool:
     """Whether a model can go from one completed spec to another and keep what it has learned."""
 
     def essence(spec: Spec) -> Spec:
+        spec = spec | {"features": None}
         if "explore" not in spec:
             return spec
         parameters = registry.load("explore", spec["explore"]["name"]).parameters()
         free = {name for name, each in parameters.items() if not each.shapes_state}
         return spec | {"explore": {k: v for k, v in spec["explore"].items() if k not in free}}
 
-    return essence(old) == essence(new)
+    named, now_named = (FeatureSpec(**spec["features"]) for spec in (old, new))
+    return now_named.extends(named) and essence(old) == essence(new)
 
 
 class _Wishes:

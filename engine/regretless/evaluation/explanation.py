@@ -13,6 +13,7 @@ from regretless.tasks.task import Answer
 
 MOST_FIELDS = 500
 MOST_BYTES = 2**21
+MOST_WORK = 20_000_000
 """Bounds on the variants of one request. Fields past them are counted, and not tried."""
 
 LABELS_SCORED = 100
@@ -53,7 +54,8 @@ def explain(
     for action in fields.get("actions") or ():
         if isinstance(action, dict) and str(action["id"]) == chosen:
             found = [*_fields("action", action.get("features") or {}), *found]
-    tried = found[: min(MOST_FIELDS, max(1, MOST_BYTES // len(whole)))]
+    _, work = pipeline.parse([whole], limits=UNLIMITED).measure()
+    tried = found[: max(1, min(MOST_FIELDS, MOST_BYTES // len(whole), MOST_WORK // work))]
     variants = _score(pipeline, [_without(field, fields) for field in tried], request)
     effects = [
         {

@@ -6,7 +6,16 @@ import numpy as np
 
 from regretless.features.example import Example
 from regretless.inputs.requests import Request
-from regretless.native import Bytes, DoubleMatrix, Doubles, IntegerMatrix, Integers, Struct, grown
+from regretless.native import (
+    Bytes,
+    DoubleMatrix,
+    Doubles,
+    IntegerMatrix,
+    Integers,
+    Struct,
+    compiled,
+    grown,
+)
 
 # The columns of `Batch.numbers`. An absent weight is 1; any other absent number is NaN.
 TARGET, PROBABILITY, WEIGHT, K, THRESHOLD = range(5)
@@ -14,6 +23,9 @@ TARGET, PROBABILITY, WEIGHT, K, THRESHOLD = range(5)
 # The columns of `Batch.places`. Those from `ROWS` on say where an item's part of a list starts,
 # and the next item's where it ends.
 CHOSEN, ELIGIBLE, HAS_CANDIDATES, DRAW, SLOT, ROWS, SLOTS, LABELS, CANDIDATES, PLACES = range(10)
+
+_ROW_WORK = 32
+"""What an action, a token or a label costs before it has any feature."""
 
 
 class Names(Struct):
@@ -83,6 +95,26 @@ class Batch(Struct):
         example.share(self.rows)
         for row in range(first, first + 1 + self.places[item, ELIGIBLE]):
             example.share_row(self.rows, row)
+
+    @compiled
+    def measure(self) -> tuple[int, int]:
+        """Its features, crossed ones included, and a bound on the work that it takes.
+
+        The work is in units of one feature's, whose time depends on the model.
+        """
+        rows, features, work = self.rows, 0, 0
+        for item in range(self.count):
+            first, end = self.places[item, ROWS], self.places[item + 1, ROWS]
+            own = rows.ends[end - 1] - rows.starts[first] if end > first else 0
+            turns = 1
+            if self.places[item, ELIGIBLE]:
+                turns = max(self.slot_count(item), 1)
+                context = rows.ends[first] - rows.starts[first]
+                features += turns * context * (own - context)
+            features += own
+            names = self.places[item + 1, LABELS] - self.places[item, LABELS]
+            work += turns * _ROW_WORK * (end - first) + (own + _ROW_WORK) * names
+        return features, features + work
 
     def slot_count(self, item: int) -> int:
         """0 for an item that is no slate."""

@@ -27,6 +27,15 @@ class FeatureSpec(msgspec.Struct, forbid_unknown_fields=True):
     crosses: Annotated[list[Cross], msgspec.Meta(max_length=1000)] = []
     hashing: int = HASHING
 
+    def extends(self, other: "FeatureSpec") -> bool:
+        """Whether it only names more than `other`, so that all other fields are read alike."""
+        return (
+            self.hashing == other.hashing
+            and set(self.text) >= set(other.text)
+            and set(self.categorical) >= set(other.categorical)
+            and set(map(tuple, self.crosses)) >= set(map(tuple, other.crosses))
+        )
+
     def canonical(self) -> "FeatureSpec":
         """The same spec in a fixed order with no repeats, if it is a possible one."""
         if both := set(self.text) & set(self.categorical):

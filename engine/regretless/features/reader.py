@@ -196,7 +196,7 @@ class Reader(FieldReader):
         has_taught = self._sort_ids(scan.member(0, _SLOT)) == 1
         taught = self.keys[0] if has_taught else 0
         first, earlier = slots.rows.row_count, self._sort_ids(scan.member(0, _EARLIER))
-        slots.shown = grown(slots.shown, first + earlier)
+        slots.shown = grown(slots.shown, first + max(earlier, count))
         for position in range(earlier):
             slots.shown[first + position] = self.keys[position]
 

@@ -59,7 +59,7 @@ def measure(
     checker = Checker(pipeline, ReadOptions(), Report())
     settings = {"k": max(DEPTHS)} if pipeline.task_name == "multilabel" else {}
     measures = Measures(pipeline.spec)
-    name_of, unknown = pipeline.label_namer(), ""
+    name_of, unknown = pipeline.labels and pipeline.labels.namer(), ""
 
     def name(given: str) -> str:
         nonlocal unknown

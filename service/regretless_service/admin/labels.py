@@ -1,5 +1,6 @@
 """Renaming, retiring and restoring a model's labels. Each is an entry in its log."""
 
+from regretless.assembly.label_edits import check_label_change
 from regretless.errors import LabelTakenError, UnknownLabelError
 from regretless.inputs.label_change import Rename, Restore, Retire
 from regretless_service.admin.models import Amendment, amend
@@ -26,13 +27,13 @@ async def change_label(worker: Worker, name: str, change: Rename | Retire | Rest
 
     async def work(model: ServedModel) -> None:
         def plan(record: ModelRecord) -> Amendment:
-            model.follower.replica.pipeline.check_label_change(change)
+            check_label_change(model.follower.replica.pipeline, change)
             return Amendment(b"label", Change(record.spec, label=change))
 
         await model.follower.sync()
         await amend(worker, model, plan)
         # An example may have taken the new name just before the entry, which then did nothing.
-        model.follower.replica.pipeline.check_label_change(change)
+        check_label_change(model.follower.replica.pipeline, change)
 
     try:
         await worker.using(name, work)

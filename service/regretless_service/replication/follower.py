@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from regretless.assembly.label_edits import change_label
 from regretless.assembly.pipeline import Pipeline
 from regretless.errors import ModelFileError, NewerFormatError
 from regretless.native import Bytes
@@ -252,7 +253,7 @@ class Follower:
 
     async def _change(self, replica: Replica, entry: Entry, change: Change) -> None:
         if change.label is not None:
-            replica.pipeline.change_label(change.label)
+            change_label(replica.pipeline, change.label)
         elif entry.kind != b"spec":
             replica.pipeline = await self._pipeline_after(change)
         elif change.spec.engine != replica.spec.engine:

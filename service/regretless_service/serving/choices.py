@@ -1,6 +1,7 @@
 """From the engine's answer to the decision that is logged, and what an apprentice answers."""
 
 from msgspec import Raw
+from msgspec.structs import astuple
 
 from regretless.inputs.requests import Request, id_of
 from regretless_service.log.records import Choice, Decision, encode
@@ -25,19 +26,10 @@ def _choices_of(request: Request, answer: Answer) -> list[Choice]:
     """One choice for each slot, or the only one of a plain decision. A query has none."""
     if request.actions is None:
         return []
-    if request.slots is None:
-        eligible = _eligible(request)
-        return [Choice(answer["action"], answer["probability"], eligible[0], len(eligible))]
+    choice = answer.pop("choice")
     return [
-        Choice(
-            slot["action"],
-            slot["probability"],
-            slot.baseline,
-            len(slot.distribution),
-            slot["id"],
-            slot.distribution,
-        )
-        for slot in answer["slots"]
+        Choice(*[*astuple(pick)[:5], pick.chances and choice.distribution_of(pick)])
+        for pick in choice.picks
     ]
 
 

@@ -211,7 +211,10 @@ class ServedModel:
     async def _predict_together(self, calls: list[Sequence[Sent]]) -> list[Predicted | Exception]:
         def answer(items: Sequence[Sent]) -> list[Answer]:
             bodies, requests = zip(*items)
-            return pipeline.predict(pipeline.parse(bodies, requests))
+            batch = pipeline.parse(bodies, requests)
+            if spec.task != "bandit":
+                return pipeline.predict(batch)
+            return [choice.worded() | {"choice": choice} for choice in pipeline.choose(batch)]
 
         async def predict(group: list[Sequence[Sent]]) -> list[Predicted]:
             answers = iter(await in_turns(answer, [sent for call in group for sent in call]))

@@ -10,12 +10,20 @@ import pytest
 
 from regretless import Model
 from regretless.errors import ExampleError
+from regretless.features.training import Observation, TrainingExample, add_labels
 from regretless.inputs.requests import PredictRequest
 from tests.engine.streams import COLOURS, digest, teach
 
 DEFAULT, LINEAR = {"task": "bandit"}, {"task": "bandit", "learner": "linear"}
 both_learners = pytest.mark.parametrize("spec", [DEFAULT, LINEAR], ids=["default", "linear"])
 ACTIONS = [*COLOURS, "mauve", "teal"]
+
+
+def choice(model, features=None, **fields):
+    """What the engine chose, before it is worded."""
+    body = json.dumps({"features": features, **fields}).encode()
+    request = msgspec.json.decode(body, type=PredictRequest)
+    return model._pipeline.choose(model._pipeline.parse([body], [request]))[0]
 
 
 def lessons(answer):
@@ -40,8 +48,30 @@ def test_a_count_gives_distinct_actions_and_the_first_slot_is_the_headline(spec)
         slots[0]["probability"],
     )
     ranked = {each["id"]: each["probability"] for each in answer["ranking"]}
-    assert ranked == slots[0].distribution | {"teal": 0}
-    assert json.loads(msgspec.json.encode(slots))[0].keys() == {"id", "action", "probability"}
+    assert ranked == dict.fromkeys(ACTIONS, 1 / 4) | {"teal": 0}
+    assert slots[0].keys() == {"id", "action", "probability"}
+
+
+@both_learners
+def test_an_observation_teaches_what_the_same_fields_in_the_body_do(spec):
+    told, observing, rng = Model(spec), Model(spec), random.Random(2)
+    examples = []
+    for number in range(60):
+        asked = {"features": {"n": number % 4}, "actions": [*ACTIONS, 7, "é"], "exclude": ["red"]}
+        asked |= rng.choice([{}, {"slots": 3}, {"slots": [{"id": "top"}, {"id": 5}]}])
+        answer = told.predict(**asked)
+        plain = [{name: answer[name] for name in ("action", "probability")}]
+        for label in lessons(answer) if "slots" in asked else plain:
+            reward, weight = rng.random(), rng.choice([None, 2])
+            told.learn(**asked, **label, reward=reward, weight=weight)
+            taken = label["action"], label["probability"], reward, label.get("earlier", ())
+            examples.append(
+                TrainingExample(json.dumps(asked).encode(), Observation(*taken), weight)
+            )
+    batch = observing._pipeline.parse([example.body for example in examples])
+    add_labels(batch, examples)
+    observing._pipeline.train(batch)
+    assert digest(observing) == digest(told)
 
 
 def test_a_slate_is_drawn_as_often_as_its_probabilities_multiply_to():
@@ -80,13 +110,14 @@ def test_exclusions_are_refused_or_filled_exactly_as_brute_force_says():
             with pytest.raises(ExampleError, match="slot"):
                 model.predict(**asked)
             continue
-        answer = model.predict(**asked)
-        assert tuple(slot.baseline for slot in answer["slots"]) == possible[0]
-        for place, slot in enumerate(answer["slots"]):
-            assert slot.distribution.keys() == {slate[place] for slate in possible}
-            assert sum(slot.distribution.values()) == pytest.approx(1)
-            assert slot.distribution[slot["action"]] == slot["probability"] > 0
-            possible = [slate for slate in possible if slate[place] == slot["action"]]
+        answer, chosen = model.predict(**asked), choice(model, **asked)
+        assert tuple(slot.baseline for slot in chosen.picks) == possible[0]
+        for place, slot in enumerate(chosen.picks):
+            distribution = chosen.distribution_of(slot)
+            assert distribution.keys() == {slate[place] for slate in possible}
+            assert sum(distribution.values()) == pytest.approx(1)
+            assert distribution[slot.action] == slot.probability > 0
+            possible = [slate for slate in possible if slate[place] == slot.action]
         model.learn(**asked, **rng.choice(lessons(answer)), reward=rng.random())
     assert min(outcomes.values()) > 100
 
@@ -98,13 +129,15 @@ def test_learning_a_slot_returns_that_slots_earlier_prediction(spec):
     for number in range(30):
         asked = {"actions": ACTIONS, "slots": slots, "event_id": str(number)}
         answer, place = model.predict({"colour": "red"}, **asked), number % 3
+        chosen = choice(model, {"colour": "red"}, **asked)
+        distribution = chosen.distribution_of(chosen.picks[place])
         learned = model.learn(
             {"colour": "red"}, **asked, **lessons(answer)[place], reward=rng.random()
         )
         slot = answer["slots"][place]
         assert (learned["action"], learned["probability"]) == (slot["action"], slot["probability"])
         ranked = {each["id"]: each["probability"] for each in learned["ranking"]}
-        assert ranked == dict.fromkeys(ACTIONS, 0) | slot.distribution
+        assert ranked == dict.fromkeys(ACTIONS, 0) | distribution
         assert "slots" not in learned
 
 

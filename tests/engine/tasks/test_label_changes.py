@@ -3,6 +3,7 @@
 import pytest
 
 from regretless import ExampleError, Model
+from regretless.assembly.label_edits import change_label
 from regretless.inputs.label_change import Rename, Restore, Retire
 from tests.engine.streams import digest, stream, teach
 
@@ -113,7 +114,7 @@ def test_replaying_a_change_that_cannot_be_made_does_nothing(task):
     model = teach(Model({"task": task}), 20)
     before = digest(model)
     for change in [Rename("red", "green"), Rename("a", "b"), Retire("a"), Restore("a")]:
-        assert model._pipeline.change_label(change) is False
+        assert change_label(model._pipeline, change) is False
     assert digest(model) == before
     with pytest.raises(ExampleError):
         model.retire_label("a")

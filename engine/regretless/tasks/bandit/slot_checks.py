@@ -1,21 +1,11 @@
-"""The checks on a request that has `slots`, and the answer for one slot."""
+"""The checks on a request that has `slots`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from regretless.errors import ExampleError, pointer_to
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request, Slot, id_of
 from regretless.tasks.task import check_ids
-
-
-class SlotAnswer(dict[str, Any]):
-    """An entry of an answer's `slots`. Its attributes are for the log, and are never serialised."""
-
-    baseline: str
-    """The slot's first eligible action in the request's order, after the earlier baselines."""
-    distribution: dict[str, float]
-    """The chance of each eligible action, given what the earlier slots chose."""
 
 
 def slot_ids(slots: int | Sequence[Slot]) -> list[str]:

@@ -1,0 +1,45 @@
+"""What a service takes from the engine, beside `errors` and `inputs`, which need no numba.
+
+It is no part of the public API. A service reaches nothing else, so all behind it may move.
+"""
+
+from regretless.assembly.label_edits import change_label, check_label_change
+from regretless.assembly.pipeline import Batch, Pipeline
+from regretless.assembly.spec import complete, keeps_learning
+from regretless.evaluation import betting, explanation
+from regretless.evaluation.logged import Facts
+from regretless.evaluation.replay import Replay
+from regretless.evaluation.scoreboard import Outcome, Scoreboard
+from regretless.features.training import Observation, TrainingExample, add_labels
+from regretless.files import dsjson_writer
+from regretless.native import Bytes
+from regretless.native.state import room_for
+from regretless.saving.model_file import Snapshot, read_spec
+from regretless.structures.random import lot_of
+from regretless.tasks.bandit.choice import Choice, Pick
+
+__all__ = [
+    "Batch",
+    "Bytes",
+    "Choice",
+    "Facts",
+    "Observation",
+    "Outcome",
+    "Pick",
+    "Pipeline",
+    "Replay",
+    "Scoreboard",
+    "Snapshot",
+    "TrainingExample",
+    "add_labels",
+    "betting",
+    "change_label",
+    "check_label_change",
+    "complete",
+    "dsjson_writer",
+    "explanation",
+    "keeps_learning",
+    "lot_of",
+    "read_spec",
+    "room_for",
+]

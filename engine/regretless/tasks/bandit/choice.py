@@ -1,0 +1,51 @@
+"""What a bandit chose. A service stores these, so the names of their fields are permanent."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Pick(Struct, omit_defaults=True, gc=False):
+    """The action of a plain decision, or of one slot."""
+
+    action: str
+    probability: float
+    """Given the actions of the earlier slots."""
+    baseline: str
+    """The first eligible action in the request's order, after the earlier slots' baselines."""
+    eligible: int
+    """The number of actions that could have been chosen."""
+    slot: str | None = None
+    chances: list[float | None] | None = None
+    """A slot's, in the order of `Choice.ranking`; None for an action that was not eligible."""
+
+
+class Choice(Struct, gc=False):
+    """One pick, or one for each slot, and how the first was come by."""
+
+    picks: list[Pick]
+    ranking: list[str]
+    """Every action, excluded ones too: the one picked first, and the rest by score."""
+    probabilities: list[float]
+    scores: list[float]
+    """Estimated rewards. Like `probabilities`, they are in the order of `ranking`."""
+
+    def distribution_of(self, pick: Pick) -> dict[str, float]:
+        """The chances that a pick was drawn from. An action that is absent had none."""
+        chances = zip(self.ranking, pick.chances or self.probabilities)
+        return {action: chance for action, chance in chances if chance is not None}
+
+    def worded(self) -> dict[str, Any]:
+        """The fields of a prediction."""
+        first = self.picks[0]
+        ranking = [
+            {"id": action, "probability": probability, "score": score}
+            for action, probability, score in zip(self.ranking, self.probabilities, self.scores)
+        ]
+        fields = {"action": first.action, "probability": first.probability, "ranking": ranking}
+        if first.slot is not None:
+            fields["slots"] = [
+                {"id": pick.slot, "action": pick.action, "probability": pick.probability}
+                for pick in self.picks
+            ]
+        return fields

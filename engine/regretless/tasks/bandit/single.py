@@ -1,0 +1,72 @@
+"""Choosing one action, and learning from its reward. A slate does this for each slot."""
+
+from regretless.features.batch import (
+    CHOSEN,
+    PROBABILITY,
+    ROWS,
+    TARGET,
+    WEIGHT,
+    Batch,
+)
+from regretless.native import Doubles, compiled, scratch
+from regretless.reductions.bandit.interface import Explorer, Feedback
+from regretless.reductions.bandit.reward_scale import RewardScale
+from regretless.structures.random import uniform_of
+from regretless.tasks.progress import Progress
+from regretless.tasks.task import Task
+
+
+@compiled
+def sample(probabilities: Doubles, draw: float) -> int:
+    """The action that a uniform `draw` falls on. Rounding never picks one of probability 0."""
+    chosen = 0
+    for action in range(len(probabilities)):
+        if probabilities[action] > 0.0 and draw >= 0.0:
+            chosen, draw = action, draw - probabilities[action]
+    return chosen
+
+
+class SingleAction(Task):
+    base: Explorer
+    scale: RewardScale
+    exploration: Progress
+    """Of 1 - the logged probability. Its mean is the chance that deciding again would differ."""
+    feedback: Feedback = scratch()
+    probabilities: Doubles = scratch()
+    costs: Doubles = scratch()
+    """With `probabilities`, an entry for each row of the batch."""
+
+    def _run_single(
+        self, batch: Batch, item: int, key: int, learning: bool, answering: bool
+    ) -> int:
+        first, end = batch.places[item, ROWS] + 1, batch.places[item + 1, ROWS]
+        eligible = first + self.example.action_count() if answering else first
+        probabilities, costs = self.probabilities[first:eligible], self.costs[first:eligible]
+        if answering and eligible < end:
+            self.example.row_count = 1
+            for row in range(eligible, end):
+                self.example.share_row(batch.rows, row)
+            self._score_only(self.probabilities[eligible:end], self.costs[eligible:end])
+            batch.select(item, self.example)
+        if learning:
+            self._learn(batch, item, batch.places[item, CHOSEN], probabilities, costs)
+        else:
+            self.base.predict(self.example, 0, probabilities, costs)
+        return sample(probabilities, uniform_of(key))
+
+    def _learn(
+        self, batch: Batch, item: int, action: int, probabilities: Doubles, costs: Doubles
+    ) -> None:
+        feedback, reward = self.feedback, batch.numbers[item, TARGET]
+        feedback.action, feedback.weight = action, batch.numbers[item, WEIGHT]
+        feedback.probability = batch.numbers[item, PROBABILITY]
+        feedback.cost = -self.scale.admit(reward) if feedback.weight > 0.0 else 0.0
+        self.base.learn(self.example, 0, feedback, probabilities, costs)
+        self.progress.add(reward, feedback.weight)
+        self.exploration.add(1.0 - feedback.probability, feedback.weight)
+
+    def _score_only(self, probabilities: Doubles, costs: Doubles) -> None:
+        """For actions that may not be chosen."""
+        self.base.predict(self.example, 0, probabilities, costs)
+        for action in range(len(probabilities)):
+            probabilities[action] = 0.0

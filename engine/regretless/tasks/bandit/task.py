@@ -1,0 +1,140 @@
+"""The `bandit` task: choose one action, or one for each slot, and learn from its reward alone."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import xxhash
+
+from regretless.errors import ExampleError
+from regretless.features.batch import (
+    DRAW,
+    ELIGIBLE,
+    ROWS,
+    Batch,
+)
+from regretless.inputs.limits import Limits
+from regretless.inputs.requests import LearnRequest, Request, id_of
+from regretless.layer import Demand
+from regretless.native import Doubles, Integers, grown, scratch
+from regretless.structures.hashing import combine
+from regretless.structures.sorting import argsort
+from regretless.tasks.bandit.choice import Choice, Pick
+from regretless.tasks.bandit.defaults import adjusted
+from regretless.tasks.bandit.slates import Slates
+from regretless.tasks.bandit.slot_checks import check_slots, slot_ids
+from regretless.tasks.task import Answer, check_actions, check_ids
+
+
+class Bandit(Slates):
+    """A decision's draw is a hash of the seed and the event id, so a retry decides alike."""
+
+    name: ClassVar = "bandit"
+    layers: ClassVar = ("explore", "reduction", "learner")
+    defaults: ClassVar = {"explore": "ucb", "reduction": "dm", "learner": "bayesian"}
+    asks: ClassVar = {
+        "actions": True,
+        "exclude": False,
+        "slots": False,
+        "slot": False,
+        "earlier": False,
+    }
+    teaches: ClassVar = ("action", "probability", "reward")
+    measure: ClassVar = "reward"
+
+    seed: int
+    order: Integers = scratch()
+    """For each row of the batch, the action that ranks there."""
+
+    @classmethod
+    def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return adjusted(cls.defaults, given)
+
+    def stats(self) -> dict[str, Any]:
+        return super().stats() | self.exploration.report("exploration")
+
+    def setup(self, demand: Demand) -> Demand:
+        self.seed = demand.seed
+        return demand
+
+    def check(self, request: Request, limits: Limits) -> None:
+        eligible = check_actions(request.actions or (), limits)
+        if request.exclude:
+            eligible.difference_update(
+                check_ids("exclude", request.exclude, limits.actions, limits)
+            )
+            if not eligible:
+                raise ExampleError("every action is excluded: leave at least one", "/exclude")
+        if isinstance(request, LearnRequest) and str(request.action) not in eligible:
+            detail = f"`{request.action}` must be one of `actions`, and not excluded"
+            raise ExampleError(detail, "/action")
+        check_slots(request, eligible, limits)
+
+    def prepare(self, batch: Batch, requests: Sequence[Request]) -> None:
+        batch.places[:-1, DRAW] = [
+            xxhash.xxh3_64_intdigest((request.event_id or "").encode()) >> 1 for request in requests
+        ]
+
+    def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
+        first, end = batch.places[item, ROWS] + 1, batch.places[item + 1, ROWS]
+        if answering and end > len(self.order):
+            self.order = grown(self.order, batch.rows.row_count)
+            self.probabilities = grown(self.probabilities, batch.rows.row_count)
+            self.costs = grown(self.costs, batch.rows.row_count)
+        if item == 0:
+            self.chances_used = 0
+        origin, unit = self.scale.origin, self.scale.unit
+        key = combine(self.seed, batch.places[item, DRAW])
+        # Slots that cannot be filled never pass `check`. Unchecked, they count as absent.
+        if batch.slot_count(item) == 0 or not self.slate.open(batch, item):
+            chosen = self._run_single(batch, item, key, learning, answering)
+        elif learning:
+            chosen = self._learn_slot(batch, item, key, answering)
+        else:
+            chosen = self._fill_slots(batch, item, key)
+        if answering:
+            self._rank(chosen, self.costs[first:end], self.order[first:end])
+            for row in range(first, end):
+                self.costs[row] = unit * self.costs[row] - origin
+
+    def _rank(self, chosen: int, costs: Doubles, order: Integers) -> None:
+        """The chosen action first, and the rest by cost."""
+        argsort(costs, order)
+        moving = chosen
+        for place in range(len(order)):
+            moving, order[place] = order[place], moving
+            if moving == chosen:
+                break
+
+    def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
+        return [choice.worded() for choice in self.choices(batch, requests)]
+
+    def choices(self, batch: Batch, requests: Sequence[Request]) -> list[Choice]:
+        """What the last `run` left in working memory."""
+        size = batch.rows.row_count
+        order, positions = self.order[:size].tolist(), batch.positions[:size].tolist()
+        probabilities, scores = (
+            self.probabilities[:size].tolist(),
+            (0.0 - self.costs[:size]).tolist(),
+        )
+        eligible = batch.places[:-1, ELIGIBLE].tolist()
+        choices = []
+        end = slots_read = chances_read = 0
+        for request, count in zip(requests, eligible):
+            offered = [each if type(each) is str else id_of(each) for each in request.actions or ()]
+            first, end = end + 1, end + 1 + len(offered)
+            rows = [first + action for action in order[first:end]]
+            ranking = [offered[positions[row]] for row in rows]
+            slots = [] if request.slots is None else slot_ids(request.slots)
+            if slots and self.chances_used:
+                actions = [offered[position] for position in positions[first:end]]
+                picks = self._slot_picks(
+                    slots, actions, order[first:end], (slots_read, chances_read)
+                )
+            else:
+                baseline = offered[min(positions[first : first + count])]
+                picks = [Pick(ranking[0], probabilities[rows[0]], baseline, count)]
+            chances = [probabilities[row] for row in rows]
+            choices.append(Choice(picks, ranking, chances, [scores[row] for row in rows]))
+            slots_read += len(slots)
+            chances_read += len(slots) * len(offered)
+        return choices

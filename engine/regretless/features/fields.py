@@ -27,16 +27,23 @@ from regretless.features.json_scan import (
     TOO_LARGE,
     TOO_MANY,
     TOO_MANY_CROSSED,
+    TOO_MUCH_TEXT,
     JsonScan,
 )
 from regretless.features.row_builder import RowBuilder
 from regretless.features.text import add_words, has_space, is_ascii
-from regretless.inputs.limits import LARGEST_NUMBER
+from regretless.inputs.limits import LARGEST_NUMBER, TEXT_BYTES_PER_FEATURE
 from regretless.native import Bytes, IntegerMatrix, Integers, Struct, borrowing, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, hash_text, key_of, mix
 
 _NAMESPACE, _POSITION = key_of("namespace"), key_of("position")
 _DOT = ord(".")
+
+_KEPT_BYTES, _KEPT_ENTRIES = 2**20, 2**16
+"""A reader that has held more text, or more nodes or features, is not kept for the next request."""
+
+RESERVED_FEATURES = 2**18
+"""The most features that a batch has room for before any is read."""
 
 
 class Foreign(Struct):
@@ -68,6 +75,20 @@ class FieldReader(Struct):
     seen: Integers
     features_left: int
     crosses_left: int
+    text_left: int
+    is_large: bool
+    """Whether it holds more memory than usual requests need."""
+
+    @borrowing
+    def scan_item(self, start: int, end: int, limits: tuple[int, int, int]) -> None:
+        """Scan one body, within the limits on nesting, features and crossed features."""
+        self.scan.read(start, end, limits[0])
+        self.features_left, self.crosses_left = limits[1], limits[2]
+        self.text_left = TEXT_BYTES_PER_FEATURE * limits[1]
+
+    def note_size(self) -> None:
+        entries = max(len(self.scan.kinds), len(self.builder.features.keys))
+        self.is_large = entries > _KEPT_ENTRIES or len(self.scan.text) > _KEPT_BYTES
 
     @borrowing
     def read_row(
@@ -84,7 +105,7 @@ class FieldReader(Struct):
         if node and scan.kinds[node] != OBJECT:
             scan.fail(NOT_AN_OBJECT, node)
         elif node:
-            self._walk(node, root, rules)
+            self._walk(node, root, rules, first + self.features_left)
         end = builder.features.size
         self.features_left -= end - first
         if self.features_left < 0:
@@ -100,14 +121,15 @@ class FieldReader(Struct):
         builder.features.size = end
 
     @borrowing
-    def _walk(self, top: int, root: int, rules: FeatureRules) -> None:
+    def _walk(self, top: int, root: int, rules: FeatureRules, most: int) -> None:
+        """Add the features of an object, until the builder has more than `most`."""
         scan, features = self.scan, self.builder.features
         if scan.count > len(self.pending):
-            self._reserve_nodes(2 * scan.count)
+            self._reserve_nodes(scan.count + scan.count // 2)
         pending, kinds, numbers = self.pending, scan.kinds, scan.numbers
         has_crosses = len(rules.crosses) > 0
         depth = self._push(0, top, root, root, EMPTY_TEXT, EVERY_FIELD)
-        while depth and not scan.fault:
+        while depth and not scan.fault and features.size <= most:
             depth -= 1
             node, key, group = pending[depth, 0], pending[depth, 1], pending[depth, 2]
             path, marks, kind, before = (
@@ -125,7 +147,7 @@ class FieldReader(Struct):
                     scan.fail(TOO_LARGE, node)
                 features.add(key, numbers[node], group, NUMBER)
             elif kind != NULL:
-                self._add_name(node, key, group, marks)
+                self._add_name(node, key, group, marks, most)
             if has_crosses:
                 self.builder.mark(before, marks)
 
@@ -199,7 +221,7 @@ class FieldReader(Struct):
         return depth
 
     @borrowing
-    def _add_name(self, node: int, key: int, group: int, marks: int) -> None:
+    def _add_name(self, node: int, key: int, group: int, marks: int, most: int) -> None:
         """Add a scalar as a category, and its words if it has any."""
         scan, features, foreign = self.scan, self.builder.features, self.foreign
         name = scan.name(node)
@@ -207,14 +229,17 @@ class FieldReader(Struct):
         if not marks & TEXT:
             features.add(combine(key, name), 1.0, group, WORD if marks & IN_BAG else CATEGORY)
             if not marks & CATEGORICAL and has_space(text, start, end):
-                add_words(features, key, mix(group), text, start, end, False)
+                add_words(features, key, mix(group), text, start, end, False, most)
         elif is_ascii(text, start, end):
-            add_words(features, key, group, text, start, end, True)
+            add_words(features, key, group, text, start, end, True, most)
         else:
             at = foreign.count
             foreign.count += 1
             if foreign.is_ready:
                 start, end = foreign.offsets[at], foreign.offsets[at + 1]
-                add_words(features, key, group, foreign.text, start, end, True)
+                add_words(features, key, group, foreign.text, start, end, True, most)
             else:
                 foreign.note(at, start, end)
+            self.text_left -= max(end - start, TEXT_BYTES_PER_FEATURE)
+            if self.text_left < 0:
+                scan.fail(TOO_MUCH_TEXT, node)

@@ -13,11 +13,14 @@ NULL, BOOLEAN, NUMERAL, STRING, LIST, OBJECT = range(6)
 
 # Why reading stopped. `parser.py` words them.
 MALFORMED, TOO_DEEP, NOT_AN_OBJECT, MIXED_LIST, TOO_LARGE, TOO_MANY, TOO_MANY_CROSSED = range(1, 8)
+TOO_MUCH_TEXT = 8
 
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _ZERO, _NINE = b'"\\,:-+.09'
 _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT, _SPACE = b"[]{} "
 _A, _E, _N, _T, _U, _Z = b"aentuz"
 _LOWER_CASE = 0x20
+_FEW_NODES = 2**14
+"""Room for so many is made with no counting."""
 _POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(309)])
 _ESCAPED = np.arange(256, dtype=np.uint8)
 _ESCAPED[list(b"bfnrt")] = list(b"\b\f\n\r\t")
@@ -92,6 +95,16 @@ def _unescape(text: Bytes, at: int, end: int) -> tuple[int, int]:
     return out, at
 
 
+@borrowing
+def _most_nodes(text: Bytes, start: int, end: int) -> int:
+    """In well-formed JSON, each node but the first follows one of four marks."""
+    count = 1
+    for at in range(start, end):
+        byte = text[at]
+        count += (byte == _COMMA) | (byte == _COLON) | (byte == _OPEN_LIST) | (byte == _OPEN_OBJECT)
+    return count
+
+
 @compiled
 def _name_of_number(value: float) -> int:
     """The key of a number that was written with a point or an exponent."""
@@ -149,7 +162,9 @@ class JsonScan(Struct):
         """Read an object from `text`, whose strings it unescapes in place."""
         most = (end - at) // 2 + 1
         if most > len(self.kinds):
-            self._reserve(2 * most)
+            most = min(most, _most_nodes(self.text, at, end)) if most > _FEW_NODES else most
+        if most > len(self.kinds):
+            self._reserve(most + min(most, _FEW_NODES))
         text, kinds, sizes, nexts = self.text, self.kinds, self.sizes, self.nexts
         starts, ends, hashes, numbers = self.starts, self.ends, self.hashes, self.numbers
         # While a container is open, `nexts` holds its parent.

@@ -6,7 +6,7 @@ from regretless.features import batch as columns
 from regretless.features.batch import Batch, Names
 from regretless.features.example import ACTION_ID, CATEGORY
 from regretless.features.feature_spec import FeatureRules
-from regretless.features.fields import FieldReader
+from regretless.features.fields import RESERVED_FEATURES, FieldReader
 from regretless.features.json_scan import (
     BOOLEAN,
     LIST,
@@ -65,16 +65,16 @@ class Reader(FieldReader):
         self.foreign.count = 0
         batch.allocate(count)
         # Most features take at least a dozen bytes to write.
-        batch.rows.reserve(len(text) // 12)
+        batch.rows.reserve(min(len(text) // 12, RESERVED_FEATURES))
         for item in range(count + 1):
             batch.places[item, columns.ROWS] = batch.rows.row_count
             batch.places[item, columns.LABELS] = batch.names.size
             batch.places[item, columns.SLOTS] = batch.slots.rows.row_count
             if item < count:
-                scan.read(offsets[item], offsets[item + 1], limits[0])
-                self.features_left, self.crosses_left = limits[1], limits[2]
+                self.scan_item(offsets[item], offsets[item + 1], limits)
                 if not scan.fault:
                     self._read_item(item, rules, batch)
+                self.note_size()
                 if scan.fault:
                     return item
         return -1

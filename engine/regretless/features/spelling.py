@@ -17,6 +17,7 @@ SUFFIX = PREFIX + LONGEST_AFFIX
 TRAITS = SUFFIX + LONGEST_AFFIX
 """A word has these traits, in this order. Its affix of n letters is `PREFIX + n - 1`, and so on."""
 
+_KEPT = 8
 _CASED, _KANA, _KATAKANA, _TABLED, _FIRST_EMOJI = 0x2000, 0x3040, 0x30A0, 0x3100, 0x1F000
 _CAPITAL, _SMALL, _DIGIT, _UNCASED, _HIRAGANA_SIGN, _KATAKANA_SIGN, _EMOJI = b"Xxdahke"
 
@@ -37,11 +38,12 @@ class Speller(Struct):
     """Working memory for one word."""
 
     letters: Integers
+    """The first `_KEPT` letters, then the latest `_KEPT` in a ring."""
 
     def add_traits(self, text: Bytes, at: int, end: int, out: Example) -> None:
         """Add the `TRAITS` keys of a UTF-8 word. A word is its own affix when it is too short."""
-        if end - at > len(self.letters):
-            self.letters = grown(self.letters, end - at)
+        if len(self.letters) == 0:
+            self.letters = grown(self.letters, 2 * _KEPT)
         letters, length, last_sign = self.letters, 0, -1
         word = lower = shape = pattern = EMPTY_TEXT
         while at < end:
@@ -58,7 +60,9 @@ class Speller(Struct):
             word, lower = extend(word, code), extend(lower, letter)
             shape = shape if sign == last_sign else extend(shape, sign)
             pattern = pattern if length >= LONGEST_PATTERN else extend(pattern, sign)
-            letters[length], length, last_sign = letter, length + 1, sign
+            if length < _KEPT:
+                letters[length] = letter
+            letters[_KEPT + length % _KEPT], length, last_sign = letter, length + 1, sign
 
         out.reserve(TRAITS)
         keys, first = out.keys, out.size
@@ -67,7 +71,8 @@ class Speller(Struct):
         prefix = suffix = EMPTY_TEXT
         for i in range(LONGEST_AFFIX):
             if i < length:
-                prefix, suffix = extend(prefix, letters[i]), extend(suffix, letters[length - 1 - i])
+                prefix = extend(prefix, letters[i])
+                suffix = extend(suffix, letters[_KEPT + (length - 1 - i) % _KEPT])
             keys[first + PREFIX + i], keys[first + SUFFIX + i] = prefix, suffix
         values, groups, kinds = out.values, out.groups, out.kinds
         for i in range(first, first + TRAITS):

@@ -6,8 +6,6 @@ misspellings. In scripts written without spaces each character counts as a word,
 are of characters.
 """
 
-import unicodedata
-
 import numpy as np
 
 from regretless.features.example import WORD, Features
@@ -43,12 +41,6 @@ _CLASSES = np.zeros(0x10000, np.uint8)
 for _first, _last, _class in _RANGES:
     _CLASSES[_first : _last + 1] = _class
 _CLASSES[_SPACES] = SPACE
-
-
-def normalize(text: bytes) -> bytes:
-    """NFKC and case folding, which compiled code asks for when a text is not plain ASCII."""
-    folded = unicodedata.normalize("NFKC", text.decode(errors="replace")).casefold()
-    return unicodedata.normalize("NFKC", folded).encode()
 
 
 @borrowing
@@ -112,11 +104,11 @@ def _add_trigrams(out: Features, field: int, group: int, text: Bytes, at: int, e
 
 @borrowing
 def add_words(
-    out: Features, field: int, group: int, text: Bytes, at: int, end: int, full: bool
+    out: Features, field: int, group: int, text: Bytes, at: int, end: int, full: bool, most: int
 ) -> None:
-    """Add the words of a string; if `full`, with its n-grams."""
+    """Add the words of a string, with its n-grams if `full`, until `out` has more than `most`."""
     previous, spelled_end = 0, at + _SPELLED_BYTES if full else at
-    while at < end:
+    while at < end and out.size <= most:
         start = at
         kind, at = read_character(text, at, end)
         if kind == SPACE or kind == PUNCTUATION:

@@ -8,7 +8,7 @@ is no word. Labels keep their order too.
 from regretless.features import batch as columns
 from regretless.features.batch import Batch
 from regretless.features.feature_spec import FeatureRules
-from regretless.features.fields import Foreign
+from regretless.features.fields import RESERVED_FEATURES, Foreign
 from regretless.features.json_scan import (
     LIST,
     MALFORMED,
@@ -51,6 +51,10 @@ class TokenReader(Struct):
     def foreign(self) -> Foreign:
         return self.fields.foreign
 
+    @property
+    def is_large(self) -> bool:
+        return self.fields.is_large
+
     @compiled
     def read(
         self,
@@ -65,18 +69,18 @@ class TokenReader(Struct):
         scan.text = batch.text = text
         fields.foreign.count = 0
         batch.allocate(count)
-        batch.rows.reserve(len(text) // 10 * TRAITS)
+        batch.rows.reserve(min(len(text) // 10 * TRAITS, RESERVED_FEATURES))
         for item in range(count + 1):
             batch.places[item, columns.ROWS] = batch.rows.row_count
             batch.places[item, columns.LABELS] = batch.names.size
             batch.places[item, columns.SLOTS] = 0
             if item == count:
                 break
-            scan.read(offsets[item], offsets[item + 1], limits[0])
-            fields.features_left, fields.crosses_left = limits[1], limits[2]
+            fields.scan_item(offsets[item], offsets[item + 1], limits)
             if not scan.fault:
                 batch.places[item, columns.ELIGIBLE] = self._read_tokens(rules, batch)
                 self._read_labels(batch)
+            fields.note_size()
             if scan.fault:
                 return item
             batch.places[item, columns.CANDIDATES] = batch.names.size

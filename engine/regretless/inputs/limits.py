@@ -8,6 +8,9 @@ LARGEST_NUMBER = 1e15
 LARGEST_WEIGHT = 1e6
 """The largest importance weight."""
 
+TEXT_BYTES_PER_FEATURE = 20
+"""An example may have this much text that is not ASCII for each feature that it may have."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
@@ -25,6 +28,20 @@ class Limits:
     """Labels given."""
     id_length: int = 256
     """Characters in an action, a label or an event id."""
+
+    @property
+    def values(self) -> int:
+        """JSON values of any kind, since nulls and empty objects cost time and are no features."""
+        return 2 * self.features + 5 * (self.actions + self.labels)
+
+    @property
+    def text_bytes(self) -> int:
+        """Bytes in `text` fields that are not plain ASCII, as sent and as normalised."""
+        return TEXT_BYTES_PER_FEATURE * self.features
+
+    def too_deep(self) -> str:
+        """What to say of an example that is past `nesting`."""
+        return f"features may be nested at most {self.nesting} deep"
 
 
 UNLIMITED = Limits(

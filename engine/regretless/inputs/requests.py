@@ -10,8 +10,8 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from regretless.errors import ExampleError, MalformedError, pointer_to
-from regretless.inputs.limits import LARGEST_NUMBER, LARGEST_WEIGHT
+from regretless.errors import ExampleError, LimitError, MalformedError, pointer_to
+from regretless.inputs.limits import LARGEST_NUMBER, LARGEST_WEIGHT, Limits
 
 Id = Annotated[str, Meta(min_length=1)] | int
 EventId = Annotated[str, Meta(min_length=1)]
@@ -88,8 +88,10 @@ def decode(decoder: msgspec.json.Decoder[T], body: bytes | Raw) -> T:
         return decoder.decode(body)
     except msgspec.ValidationError as error:
         raise locate(str(error)) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise MalformedError(str(error)) from None
+    except RecursionError:
+        raise LimitError(Limits().too_deep()) from None
 
 
 def locate(message: str) -> ExampleError:

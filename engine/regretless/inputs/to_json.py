@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from regretless.errors import ExampleError, pointer_to
+from regretless.errors import ExampleError, LimitError, pointer_to
+from regretless.inputs.limits import Limits
 
 
 def _plain(value: Any) -> Any:
@@ -24,20 +25,23 @@ def encode(example: Mapping[str, Any]) -> bytes:
     """The example as JSON, or an `ExampleError` if it has no such form."""
     try:
         body = _encoder.encode(example)
-    except (TypeError, ValueError, RecursionError) as error:
+        # NaN and infinity are written as null too.
+        pointer = _find_non_finite(example) if b"null" in body else None
+    except (TypeError, ValueError) as error:
         raise ExampleError(str(error)) from None
-    # NaN and infinity are written as null too.
-    if b"null" in body and (pointer := find_non_finite(example)) is not None:
+    except RecursionError:
+        raise LimitError(Limits().too_deep()) from None
+    if pointer is not None:
         detail = "NaN and infinity cannot be learned from: give None for a missing value"
         raise ExampleError(detail, pointer)
     return body
 
 
-def find_non_finite(value: Any) -> str | None:
+def _find_non_finite(value: Any) -> str | None:
     """The pointer to the first NaN or infinity in `value`, if it has one."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping | list | tuple):
         for key, each in value.items() if isinstance(value, Mapping) else enumerate(value):
-            if (rest := find_non_finite(each)) is not None:
+            if each is not None and (rest := _find_non_finite(each)) is not None:
                 return pointer_to(key) + rest
     return "" if isinstance(value, float) and not math.isfinite(value) else None

@@ -1,12 +1,24 @@
-"""Reads a request's body as it was sent, whatever its `Content-Type`, up to a limit."""
+"""Reads a request's body as it was sent, whatever its `Content-Type`, up to a limit.
 
-import json
+Decoding holds the event loop, and makes objects many times the size of their JSON. So a large JSON
+body is first surveyed, in a thread and without the GIL, and refused if it holds too much.
+"""
 
+import asyncio
+
+from starlette.requests import Request
 from starlette.types import Receive, Scope
 
-from regretless.errors import MalformedError, RegretlessError
-from regretless.inputs.to_json import find_non_finite
+from regretless.errors import LimitError, MalformedError, RegretlessError
+from regretless.features.survey import BatchLimits, survey
 from regretless_service.errors import TooLargeError
+from regretless_service.settings import Settings
+
+SMALL_BYTES = 64 * 1024
+"""Whatever a body of this size holds, decoding it takes a few milliseconds."""
+
+SPEC_BYTES = 256 * 1024
+"""The largest body that holds specs, which Python reads name by name."""
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
@@ -25,16 +37,41 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
             return b"".join(chunks)
 
 
-def clarify(error: RegretlessError, body: bytes) -> RegretlessError:
-    """Name the field of a NaN or an infinity, which many encoders write though JSON has neither."""
-    if not isinstance(error, MalformedError) or (b"NaN" not in body and b"Infinity" not in body):
+async def read_json(scope: Scope, receive: Receive, limit: int | None = None) -> bytes:
+    """A body that is cheap to decode. If it is small and proves bad, `clarify` the error."""
+    most = _settings(scope).max_body_bytes
+    body = await read_body(scope, receive, min(most, limit or most))
+    if len(body) > SMALL_BYTES and (found := await asyncio.to_thread(_survey, scope, body)):
+        # Raising `found` would tie it to this frame, and keep the body until a collection.
+        raise type(found)(found.detail, found.pointer)
+    return body
+
+
+async def json_of(request: Request, limit: int | None = None) -> bytes:
+    """`read_json`, for a route that can spare microseconds: its errors need no clarifying."""
+    body = await read_json(request.scope, request.receive, limit)
+    if len(body) <= SMALL_BYTES and (found := _survey(request.scope, body)):
+        raise found
+    return body
+
+
+def clarify(error: RegretlessError, scope: Scope, body: bytes) -> RegretlessError:
+    """Name the limit on nesting, or the field of a NaN, which many encoders write."""
+    if len(body) > SMALL_BYTES or not isinstance(error, MalformedError | LimitError):
         return error
-    try:
-        pointer = find_non_finite(json.loads(body))
-    except (ValueError, RecursionError):
-        return error
-    detail = "JSON has no NaN or infinity: send a finite number, or null for a missing value"
-    return error if pointer is None else MalformedError(detail, pointer)
+    return _survey(scope, body) or error
+
+
+def _survey(scope: Scope, body: bytes) -> RegretlessError | None:
+    settings = _settings(scope)
+    items = settings.max_batch_items
+    batch = BatchLimits(items, listed=4 * settings.max_batch_scores + 10 * items)
+    return survey(body, settings.limits(), batch if scope["path"].endswith("/batch") else None)
+
+
+def _settings(scope: Scope) -> Settings:
+    settings: Settings = scope["state"]["worker"].context.settings
+    return settings
 
 
 def _declared_size(scope: Scope) -> int:

@@ -15,7 +15,7 @@ from regretless.errors import ExampleError
 from regretless.evaluation import explanation
 from regretless.inputs.requests import Id, decode
 from regretless_service.admin import export
-from regretless_service.api.bodies import read_body
+from regretless_service.api.bodies import json_of
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.hot_routes import PredictCall
 from regretless_service.api.models import Name
@@ -119,7 +119,7 @@ async def list_decisions(
 @router.post("/explain", openapi_extra={"requestBody": _QUESTION})
 async def explain_score(worker: TheWorker, name: Name, request: Request) -> Explanation:
     """The features that move a score most. It decides nothing, and logs nothing."""
-    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
+    body = await json_of(request)
     question = decode(_question, body)
 
     async def answer(model: ServedModel) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from regretless.inputs.requests import decode
 from regretless.inputs.subject import Subject
 from regretless_service.admin import erasure
-from regretless_service.api.bodies import read_body
+from regretless_service.api.bodies import json_of
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.hot_routes import Name
 
@@ -47,7 +47,7 @@ async def erase(worker: TheWorker, request: Request) -> EraseAnswer:
 
     What the weights have learned from them stays.
     """
-    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
+    body = await json_of(request)
     call = decode(_call, body)
     erased = await erasure.erase(worker, [str(subject) for subject in call.subjects], call.model)
     return EraseAnswer(entries=erased.entries, cancelled=erased.cancelled)

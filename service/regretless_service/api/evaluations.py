@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from regretless.inputs.requests import decode
 from regretless_service.admin import evaluations, models
-from regretless_service.api.bodies import read_body
+from regretless_service.api.bodies import SPEC_BYTES, json_of
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import ModelDescription, Name
 
@@ -59,10 +59,6 @@ def _takes(kind: type[Struct], example: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": content}}}
 
 
-async def _body(worker: TheWorker, request: Request) -> bytes:
-    return await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
-
-
 def _shown(job: evaluations.Job, status: evaluations.Status) -> Evaluation:
     return Evaluation(
         id=job.id,
@@ -80,7 +76,7 @@ def _shown(job: evaluations.Job, status: evaluations.Status) -> Evaluation:
 )
 async def start_evaluation(worker: TheWorker, name: Name, request: Request) -> Evaluation:
     """Replay a bandit's retained log through other specs, in the background."""
-    asked = decode(Decoder(Candidates), await _body(worker, request))
+    asked = decode(Decoder(Candidates), await json_of(request, SPEC_BYTES))
     return _shown(*await evaluations.start(worker, name, asked.candidates))
 
 
@@ -108,6 +104,6 @@ async def promote_candidate(
     worker: TheWorker, name: Name, evaluation: str, request: Request
 ) -> PromotedModel:
     """Replace the model by a candidate trained on its log. A snapshot keeps what it replaces."""
-    asked = decode(Decoder(Promotion), await _body(worker, request))
+    asked = decode(Decoder(Promotion), await json_of(request, SPEC_BYTES))
     snapshot = await evaluations.promote(worker, name, evaluation, asked.candidate)
     return PromotedModel(**await models.describe(worker, name), snapshot=snapshot)

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from regretless.errors import ExampleError, LimitError, RegretlessError
 from regretless.inputs.requests import decode
 from regretless_service.api.admission import Admission, Ticket
-from regretless_service.api.bodies import clarify, read_body
+from regretless_service.api.bodies import clarify, read_json
 from regretless_service.api.problems import problem, problem_for
 from regretless_service.errors import UnknownEventError, WindowClosedError
 from regretless_service.runtime.time_slices import each_in_turns
@@ -220,10 +220,10 @@ class Calls:
         sent = b""
         try:
             with Ticket(self._admission, receive, *most) as counted:
-                sent = await read_body(scope, counted, settings.max_body_bytes)
+                sent = await read_json(scope, counted)
                 answer = await route(worker, sent)
         except RegretlessError as error:
-            refusal = problem_for(clarify(error, sent), batch=path.endswith("/batch"))
+            refusal = problem_for(clarify(error, scope, sent), batch=path.endswith("/batch"))
             return await refusal(scope, receive, send)
         body = msgspec.json.encode(answer)
         headers = [_JSON, (b"content-length", b"%d" % len(body))]

@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 from regretless.inputs.label_change import Rename, Restore, Retire
 from regretless.inputs.requests import decode
 from regretless_service.admin import labels, models
-from regretless_service.api.bodies import read_body
+from regretless_service.api.bodies import json_of
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import ModelDescription, Name
 
@@ -30,7 +30,7 @@ def _body(**example: str) -> dict[str, Any]:
 async def _change(
     worker: TheWorker, name: str, request: Request, kind: type[Rename | Retire | Restore]
 ) -> ModelDescription:
-    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
+    body = await json_of(request)
     await labels.change_label(worker, name, decode(Decoder(kind), body))
     return ModelDescription(**await models.describe(worker, name))
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from regretless.inputs.requests import decode
 from regretless_service.admin import models
-from regretless_service.api.bodies import read_body
+from regretless_service.api.bodies import SPEC_BYTES, json_of, read_body
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import NAME
@@ -112,7 +112,7 @@ async def put_model(
 
     The same spec again changes nothing. A change that would discard learning is 409.
     """
-    body = await read_body(request.scope, request.receive, worker.context.settings.max_body_bytes)
+    body = await json_of(request, SPEC_BYTES)
     if await models.put(worker, name, decode(_spec, body)):
         response.status_code = 201
     return await described(worker, name)

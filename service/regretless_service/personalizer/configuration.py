@@ -34,6 +34,7 @@ class Inert(BaseModel):
 
     model_export_frequency: timedelta | None = timedelta(minutes=5)
     log_retention_days: int | None = Field(default=None, ge=-1, lt=2**31)
+    model_retrain_days: int | None = Field(default=0, ge=-(2**31), lt=2**31)
     is_auto_optimization_enabled: bool | None = False
     auto_optimization_frequency: timedelta | None = None
     auto_optimization_start_date: datetime | None = None

@@ -43,9 +43,12 @@ def error_response(error: RegretlessError, invalid: str = "BadRequest") -> Respo
     if target:
         body |= {"message": f"{target}: {message}", "target": target}
     body["innerError"] = {"code": error.code}
+    headers = {"x-ms-error-code": code}
+    if status == 503:
+        headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
     return Response(
         msgspec.json.encode({"error": body}),
         400 if status in (413, 422) else status,
-        {"Retry-After": str(RETRY_AFTER_SECONDS)} if status == 503 else None,
+        headers,
         "application/json",
     )

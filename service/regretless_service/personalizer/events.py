@@ -1,14 +1,16 @@
 """Rank, reward and activate, with their multi-slot forms."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar
 
 import msgspec
 from msgspec import Meta, Struct
 from msgspec.json import Decoder
 
-from regretless.errors import ExampleError
-from regretless.inputs.requests import MOST_SLOTS, EventId, Id, Number, decode
+from regretless.errors import ExampleError, LimitError
+from regretless.inputs.requests import MOST_SLOTS, Id, Number, decode
+from regretless_service.api.bodies import SMALL_BYTES
 from regretless_service.personalizer.call import Call, require_bandit
 from regretless_service.personalizer.features import Features, merged
 from regretless_service.serving.model import ServedModel
@@ -50,7 +52,8 @@ class Question(Body, kw_only=True):
 
     actions: Annotated[list[Action], Meta(min_length=1)]
     context_features: Features | None = None
-    event_id: EventId | None = None
+    event_id: str | None = None
+    """An empty one is none."""
     defer_activation: bool | None = None
 
 
@@ -97,8 +100,7 @@ _item = Decoder(RankItem)
 
 async def rank(call: Call) -> dict[str, Any]:
     """Choose one action."""
-    request = decode(_rank, call.body)
-    answer = await _decide(call, request, exclude=request.excluded_actions)
+    answer = await _decide(call, _read_rank)
     return {
         "ranking": [
             {"id": entry["id"], "probability": entry["probability"]} for entry in answer["ranking"]
@@ -110,13 +112,7 @@ async def rank(call: Call) -> dict[str, Any]:
 
 async def rank_multi_slot(call: Call) -> dict[str, Any]:
     """Choose an action for each slot."""
-    request = decode(_multi_slot_rank, call.body)
-    _put_baselines_first(request)
-    slots = [
-        {"id": slot.id, "features": merged(slot.features), "exclude": slot.excluded_actions}
-        for slot in request.slots
-    ]
-    answer = await _decide(call, request, slots=slots)
+    answer = await _decide(call, _read_multi_slot_rank)
     return {
         "slots": [{"id": slot["id"], "rewardActionId": slot["action"]} for slot in answer["slots"]],
         "eventId": answer["event_id"],
@@ -153,6 +149,21 @@ async def activate(call: Call) -> None:
     await call.worker.using(call.model, lambda model: model.signal([item]))
 
 
+def _read_rank(call: Call) -> Sent:
+    request = decode(_rank, call.body)
+    return _translated(call, request, exclude=request.excluded_actions)
+
+
+def _read_multi_slot_rank(call: Call) -> Sent:
+    request = decode(_multi_slot_rank, call.body)
+    _put_baselines_first(request)
+    slots = [
+        {"id": slot.id, "features": merged(slot.features), "exclude": slot.excluded_actions}
+        for slot in request.slots
+    ]
+    return _translated(call, request, slots=slots)
+
+
 def _put_baselines_first(request: MultiSlotRankRequest) -> None:
     """Order the actions so that each slot's baseline is the first that no earlier slot has."""
     known = {str(action.id) for action in request.actions}
@@ -170,8 +181,9 @@ def _put_baselines_first(request: MultiSlotRankRequest) -> None:
     request.actions.sort(key=lambda action: places.get(str(action.id), len(places)))
 
 
-async def _decide(call: Call, question: Question, **fields: object) -> Answer:
-    """Personalizer's applications report only clicks, so the decision waits for its window."""
+def _translated(call: Call, question: Question, **fields: object) -> Sent:
+    if len(question.actions) > (most := call.worker.context.settings.max_actions):
+        raise LimitError(f"`actions` may have at most {most} entries", "/actions")
     ours = {
         "features": merged(question.context_features),
         "actions": [
@@ -182,7 +194,12 @@ async def _decide(call: Call, question: Question, **fields: object) -> Answer:
         **fields,
     }
     body = msgspec.json.encode({name: value for name, value in ours.items() if value})
-    sent = Sent(body, decode(_item, body))
+    return Sent(body, decode(_item, body))
+
+
+async def _decide(call: Call, read: Callable[[Call], Sent]) -> Answer:
+    """Personalizer's applications report only clicks, so the decision waits for its window."""
+    sent = read(call) if len(call.body) <= SMALL_BYTES else await asyncio.to_thread(read, call)
 
     async def decide(model: ServedModel) -> Answer:
         spec = model.follower.replica.spec

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from regretless.errors import RegretlessError
 from regretless_service.api.access import Right
 from regretless_service.api.admission import Admission, Ticket
-from regretless_service.api.bodies import read_body
+from regretless_service.api.bodies import SPEC_BYTES, clarify, read_json
 from regretless_service.personalizer import configuration, events
 from regretless_service.personalizer.call import Call
 from regretless_service.personalizer.errors import UnservedError, error_response
@@ -31,6 +31,7 @@ class Operation(NamedTuple):
     right: Right
     invalid: str = "BadRequest"
     """Personalizer's code for a request that is at fault."""
+    largest_body: int | None = None
 
 
 _EVENT = "events/(.+)"
@@ -47,7 +48,7 @@ OPERATIONS = {
     ),
     "GET configurations/service": Operation(configuration.get_configuration, 200, "teach"),
     "PUT configurations/service": Operation(
-        configuration.put_configuration, 200, "admin", "InvalidServiceConfiguration"
+        configuration.put_configuration, 200, "admin", "InvalidServiceConfiguration", SPEC_BYTES
     ),
     "GET model/properties": Operation(configuration.model_properties, 200, "teach"),
     "DELETE model": Operation(configuration.reset_model, 204, "admin"),
@@ -95,13 +96,14 @@ class Personalizer:
         most = settings.max_in_flight, settings.max_in_flight_bytes
         model = request.path_params.get("name", DEFAULT)
         request_id = request.headers.get("x-ms-client-request-id")
+        body = b""
         try:
             request.app.state.keys.require(request.headers.get(KEY_HEADER), operation.right)
             with Ticket(self._admission, request.receive, *most) as counted:
-                body = await read_body(request.scope, counted, settings.max_body_bytes)
+                body = await read_json(request.scope, counted, operation.largest_body)
                 answer = await operation.serve(Call(worker, model, body, event_id, request_id))
         except RegretlessError as error:
-            return error_response(error, operation.invalid)
+            return error_response(clarify(error, request.scope, body), operation.invalid)
         if answer is None:
             return Response(status_code=operation.status)
         body = msgspec.json.encode(answer)

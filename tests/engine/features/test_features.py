@@ -7,11 +7,14 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import Raw
+from msgspec.json import Decoder
 
 from regretless.errors import ExampleError, LimitError
 from regretless.features.feature_spec import FeatureRules, FeatureSpec
 from regretless.features.parser import parse
 from regretless.inputs.limits import UNLIMITED, Limits
+from regretless.inputs.requests import decode
 
 
 def rows_of(body, limits=UNLIMITED, **spec):
@@ -155,6 +158,14 @@ def test_numbers_agree_with_the_standard_library(numeral):
         assert list(rows_of(body)[0].values()) == [pytest.approx(expected, rel=1e-15, abs=1e-300)]
 
 
+def attempt(read, body):
+    """None if the body is refused."""
+    try:
+        return read(body)
+    except ExampleError:
+        return None
+
+
 def test_mutated_bodies_read_as_the_standard_library_reads_them_or_are_refused():
     rng, outcomes = random.Random(0), Counter()
     seed = (
@@ -168,12 +179,15 @@ def test_mutated_bodies_read_as_the_standard_library_reads_them_or_are_refused()
             body[at : at + rng.randint(0, 3)] = rng.choices(
                 b'{}[]",:\\u01-.eabc ', k=rng.randint(0, 2)
             )
-        try:
-            ours = rows_of(bytes(body))
-            standard = json.loads(body)
-        except (ExampleError, ValueError):
-            outcomes["refused"] += 1
+        ours = attempt(rows_of, bytes(body))  # It must survive any bytes.
+        is_json = attempt(lambda text: decode(Decoder(Raw), text), bytes(body)) is not None
+        if not is_json:
+            outcomes["not JSON"] += 1
             continue
-        outcomes["read"] += 1
-        assert [pytest.approx(row) for row in ours] == rows_of(standard)
-    assert min(outcomes["read"], outcomes["refused"]) > 300
+        standard = json.loads(body)  # Whatever gets as far as the reader is JSON.
+        theirs = attempt(rows_of, json.dumps(standard).replace("Infinity", "1e999").encode())
+        assert (ours is None) == (theirs is None), body
+        assert [pytest.approx(row) for row in ours or ()] == (theirs or [])
+        outcomes["refused" if ours is None else "read"] += 1
+    assert min(outcomes["read"], outcomes["not JSON"]) > 300
+    assert outcomes["refused"]

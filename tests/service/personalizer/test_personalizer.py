@@ -123,6 +123,9 @@ def test_the_configuration_is_a_view_of_the_spec(make_loop):
     first, first_spec = loop.admin.get_service_configuration(), spec()
     assert loop.admin.update_service_configuration(first) == first
     assert spec() == first_spec
+    required = "rewardWaitTime defaultReward rewardAggregation explorationPercentage"
+    required += " modelExportFrequency logRetentionDays modelRetrainDays"
+    assert set(required.split()) <= first.keys()
     wanted = first | {
         "rewardWaitTime": "PT4H",
         "defaultReward": -0.5,
@@ -131,6 +134,7 @@ def test_the_configuration_is_a_view_of_the_spec(make_loop):
         "learningMode": "LoggingOnly",
         "modelExportFrequency": "PT1H",
         "logRetentionDays": -1,
+        "modelRetrainDays": 2,
     }
     assert loop.admin.update_service_configuration(wanted) == wanted
     changed = {"rewardWaitTime": "PT5S"}
@@ -171,6 +175,12 @@ def test_every_family_of_urls_is_served(make_loop, version):
     assert loop.server.stats(loop.name)["rewarded"] == 1
 
 
+def test_an_empty_event_id_is_none(make_loop):
+    loop = make_loop()
+    ids = {loop.new.rank({"actions": ACTIONS, "eventId": ""})["eventId"] for _ in range(2)}
+    assert len(ids - {""}) == 2
+
+
 def test_errors_have_personalizers_shape(make_loop):
     loop = make_loop()
     http = loop.server.http
@@ -180,7 +190,6 @@ def test_errors_have_personalizers_shape(make_loop):
     for path, body, target in [
         ("rank", {"actions": []}, "actions"),
         ("rank", {"actions": [None]}, "actions"),
-        ("rank", {"eventId": ""}, "eventId"),
         ("rank", {"eventId": "x" * 257}, "eventId"),
         ("rank", {"contextFeatures": [None]}, "contextFeatures"),
         ("rank", {"contextFeatures": [{"mixed": [1, "a"]}]}, "contextFeatures"),
@@ -194,6 +203,7 @@ def test_errors_have_personalizers_shape(make_loop):
         error = answer.json()["error"]
         assert (answer.status_code, error["code"]) == (400, "InvalidRankRequest")
         assert error.get("target") == target
+        assert answer.headers["x-ms-error-code"] == error["code"]
     assert loop.server.stats(loop.name)["decisions"] == 0
     with pytest.raises(HttpResponseError, match="InvalidRewardRequest"):
         loop.new.reward("e", {"value": float("nan")})

@@ -14,7 +14,7 @@ from regretless.features.fields import Foreign
 from regretless.features.json_scan import OBJECT, JsonScan
 from regretless.features.normal_form import normalize
 from regretless.features.reader import Reader
-from regretless.features.survey import survey
+from regretless.features.survey import item_bounds, survey
 from regretless.inputs.limits import LARGEST_NUMBER, Limits
 from regretless.native import Bytes, Integers
 
@@ -28,6 +28,7 @@ def parse(
     offsets = np.array([0, *itertools.accumulate(map(len, bodies))], np.int64)
     if not bodies:  # Parsing nothing is how all that parsing needs is compiled.
         survey(b"", Limits())
+        item_bounds(b"", 0)
     elif offsets[-1] > 2 * limits.values:  # A value takes two bytes or more.
         _survey_each(bodies, limits)
     if not hasattr(_thread, kind.__name__):

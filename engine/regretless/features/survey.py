@@ -11,7 +11,7 @@ import numpy as np
 
 from regretless.errors import ExampleError, LimitError, MalformedError, pointer_to
 from regretless.inputs.limits import Limits
-from regretless.native import Bytes, IntegerMatrix, borrowing
+from regretless.native import Bytes, IntegerMatrix, Integers, borrowing
 
 _SOUND, _NOT_FINITE, _TOO_DEEP, _TOO_MANY_VALUES, _TOO_MANY_ITEMS, _TOO_MANY_LISTED = range(6)
 
@@ -67,6 +67,12 @@ def survey(body: bytes, limits: Limits, batch: BatchLimits | None = None) -> Exa
     )
 
 
+def item_bounds(body: bytes, most: int) -> list[int]:
+    """Where the brackets and commas of a batch's `items` are, if it has at most `most`."""
+    bounds = np.empty(most + 1, np.int64)
+    return bounds[: _find_bounds(np.frombuffer(body, np.uint8), bounds)].tolist()
+
+
 def _key(quoted: bytes) -> str:
     try:
         return str(json.loads(quoted[:_LONGEST_KEY]))
@@ -80,6 +86,41 @@ def _starts_with(text: Bytes, at: int, word: Bytes) -> bool:
     while same < len(word) and at + same < len(text) and text[at + same] == word[same]:
         same += 1
     return same == len(word)
+
+
+@borrowing
+def _end_of_string(text: Bytes, at: int) -> int:
+    while at < len(text) and text[at] != _QUOTE:
+        at += 2 if text[at] == _BACKSLASH else 1
+    return at + 1
+
+
+@borrowing
+def _find_bounds(text: Bytes, bounds: Integers) -> int:
+    """Gives how many there are: 0 unless the body has one list of `items`, and they fit."""
+    at, depth, string_start, count, in_items = 0, 0, 0, 0, False
+    while at < len(text):
+        byte, is_bound = text[at], False
+        at += 1
+        if byte == _COMMA:
+            is_bound = in_items and depth == 2
+        elif byte == _QUOTE:
+            string_start, at = at - 1, _end_of_string(text, at)
+        elif byte == _OPEN_LIST or byte == _OPEN_OBJECT:
+            depth += 1
+            if depth == 2 and byte == _OPEN_LIST and _starts_with(text, string_start, _ITEMS):
+                if count:
+                    return 0
+                in_items = is_bound = True
+        elif byte == _CLOSE_LIST or byte == _CLOSE_OBJECT:
+            depth -= 1
+            if in_items and depth == 1:
+                in_items, is_bound = False, True
+        if is_bound:
+            if count == len(bounds):
+                return 0
+            bounds[count], count = at - 1, count + 1
+    return 0 if in_items else count
 
 
 @borrowing
@@ -97,9 +138,7 @@ def _count(
             levels[depth, _POSITION] += 1
         elif byte == _QUOTE:
             string_start = at - 1
-            while at < end and text[at] != _QUOTE:
-                at += 2 if text[at] == _BACKSLASH else 1
-            at = string_end = at + 1
+            at = string_end = _end_of_string(text, at)
             continue
         elif byte < _COLON:
             continue

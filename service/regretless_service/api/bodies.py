@@ -5,12 +5,17 @@ body is first surveyed, in a thread and without the GIL, and refused if it holds
 """
 
 import asyncio
+import itertools
+from typing import Protocol, TypeVar
 
+from msgspec import Raw
+from msgspec.json import Decoder
 from starlette.requests import Request
 from starlette.types import Receive, Scope
 
 from regretless.errors import LimitError, MalformedError, RegretlessError
-from regretless.features.survey import BatchLimits, survey
+from regretless.features.survey import BatchLimits, item_bounds, survey
+from regretless.inputs.requests import decode
 from regretless_service.errors import TooLargeError
 from regretless_service.settings import Settings
 
@@ -19,6 +24,16 @@ SMALL_BYTES = 64 * 1024
 
 SPEC_BYTES = 256 * 1024
 """The largest body that holds specs, which Python reads name by name."""
+
+_WHOLE_BATCH_BYTES = 4 * 2**20
+"""The decoder passes over so much in about 20 ms."""
+
+
+class _HasItems(Protocol):
+    items: list[Raw]
+
+
+_Batch = TypeVar("_Batch", bound=_HasItems)
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
@@ -53,6 +68,17 @@ async def json_of(request: Request, limit: int | None = None) -> bytes:
     if len(body) <= SMALL_BYTES and (found := _survey(request.scope, body)):
         raise found
     return body
+
+
+async def decode_batch(decoder: Decoder[_Batch], body: bytes, most_items: int) -> _Batch:
+    """Decode all but the items, whose syntax may be left to be checked when each is decoded."""
+    is_large = len(body) > _WHOLE_BATCH_BYTES
+    bounds = await asyncio.to_thread(item_bounds, body, most_items) if is_large else []
+    if len(bounds) < 3:  # One item is within an item's limits.
+        return decode(decoder, body)
+    batch, view = decode(decoder, body[: bounds[0] + 1] + body[bounds[-1] :]), memoryview(body)
+    batch.items = [Raw(view[start + 1 : end]) for start, end in itertools.pairwise(bounds)]
+    return batch
 
 
 def clarify(error: RegretlessError, scope: Scope, body: bytes) -> RegretlessError:

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from regretless.errors import ExampleError, LimitError, RegretlessError
 from regretless.inputs.requests import decode
 from regretless_service.api.admission import Admission, Ticket
-from regretless_service.api.bodies import clarify, read_json
+from regretless_service.api.bodies import clarify, decode_batch, read_json
 from regretless_service.api.problems import problem, problem_for
 from regretless_service.errors import UnknownEventError, WindowClosedError
 from regretless_service.runtime.time_slices import each_in_turns
@@ -129,7 +129,7 @@ async def cancel(worker: Worker, body: bytes) -> Answer:
 
 async def predict_batch(worker: Worker, body: bytes) -> Answer:
     """Choose or predict for several items."""
-    call = decode(_predict_batch, body)
+    call = await decode_batch(_predict_batch, body, worker.context.settings.max_batch_items)
     items = await _items(worker, call, lambda body: Sent(body, decode(_predict_item, body)))
     answers = await worker.predict(call.model or DEFAULT, items, call.min_model_version)
     return await _batch_answer(worker, call, answers)
@@ -137,14 +137,14 @@ async def predict_batch(worker: Worker, body: bytes) -> Answer:
 
 async def learn_batch(worker: Worker, body: bytes) -> Answer:
     """Teach a model several examples, in order."""
-    call = decode(_learn_batch, body)
+    call = await decode_batch(_learn_batch, body, worker.context.settings.max_batch_items)
     items = await _items(worker, call, lambda body: Sent(body, decode(_learn_item, body)))
     return await _batch_answer(worker, call, await worker.learn(call.model or DEFAULT, items))
 
 
 async def reward_batch(worker: Worker, body: bytes) -> Answer:
     """Report several rewards. Each has a `status` of its own."""
-    call = decode(_reward_batch, body)
+    call = await decode_batch(_reward_batch, body, worker.context.settings.max_batch_items)
     items = await _items(worker, call, lambda body: decode(_reward_item, body))
     answers = await worker.reward(call.model or DEFAULT, items)
     for answer in answers:

@@ -1,5 +1,6 @@
 """A large body is refused with its cause, in little memory, or else it is served."""
 
+import json
 import sys
 
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from harness.refusals import MODELS, REFUSALS, SIZE, Memory, filled
 from harness.servers import Server, eventually
 from tests.service.api.test_bad_input import assert_problem
+
+TAUGHT = '"action": "],[", "probability": 1, "reward": 1, "actions"'
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +70,17 @@ def test_what_is_within_the_limits_is_served(server):
     assert len(server.post("/predict/batch", model="bandit", items=[item] * 7)["items"]) == 7
     theirs = {"actions": [{"id": "a"}], "contextFeatures": [{name: 1} for name in wide]}
     assert server.http.post("/personalizer/rank", json=theirs).status_code == 201
+
+
+def test_a_large_batch_is_read_as_a_small_one_is(server):
+    def batch(items, padding, end="]"):
+        first = json.dumps({"actions": ["],["], "features": {"_": '\\"' + " " * padding}})
+        body = f'{{"items" : [ {first} ,\n{items} {end}, "model": "bandit"}}'
+        return server.http.post("/learn/batch", content=body.replace('"actions"', TAUGHT))
+
+    for padding in 0, 5_000_000:
+        assert len(batch('{"actions": ["],["]}', padding).json()["items"]) == 2
+        for bad in "", '{"actions": ["],["]},', '{"actions": ["],["]} {}', '{"features": {"a" 1}}':
+            assert batch(bad, padding).json()["code"] == "malformed_json"
+        assert batch('{"actions": ["],["]}', padding, "}").json()["code"] == "malformed_json"
+    assert server.stats("bandit")["learned"] == 4

@@ -30,6 +30,6 @@ RUN python -c "from regretless import Model; from regretless.evaluation import b
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \
-    CMD ["python", "-c", "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(os.environ['REGRETLESS_PORT']), timeout=4); c.request('GET', '/readyz'); sys.exit(c.getresponse().status != 200)"]
+    CMD ["python", "-m", "regretless_service.health_check"]
 ENTRYPOINT ["regretless"]
 CMD ["serve"]

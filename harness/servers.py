@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import sqlite3
+import ssl
 import subprocess
 import sys
 import time
@@ -148,15 +149,21 @@ class RedisServer(Process):
 
 
 class Server(Process):
-    """`regretless serve` on `store`, with further `flags`. `http` is a client for it."""
+    """`regretless serve` on `store`, with further `flags`. `http` is a client for it.
+
+    With a `certificate`, which is the files of one and of its key, it speaks TLS.
+    """
 
     _names = itertools.count()
 
-    def __init__(self, folder, store, *flags, environment=None):
+    def __init__(self, folder, store, *flags, environment=None, certificate=None):
         super().__init__(folder)
         self.store = store
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.port}"
+        trust = ssl.create_default_context(cafile=certificate[0]) if certificate else True
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False, verify=trust)
+        if certificate:
+            flags = (*flags, "--tls-cert", certificate[0], "--tls-key", certificate[1])
         self.environment |= environment or {}
         self.command = [str(Path(sys.executable).with_name("regretless")), "serve"]
         self.command += ["--port", str(self.port), "--store", store, *map(str, flags)]

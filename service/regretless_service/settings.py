@@ -1,6 +1,5 @@
 """A server's settings. Each field is a flag of `regretless serve` and a `REGRETLESS_*` variable."""
 
-import os
 import re
 from typing import Literal, Self
 from urllib.parse import unquote
@@ -9,6 +8,7 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from regretless.inputs.limits import Limits
+from regretless_service.environment import DEFAULT_PORT, value_for, variable_for
 from regretless_service.store.redis.url import SCHEMES
 
 MEBIBYTE = 2**20
@@ -21,11 +21,6 @@ SHARED_FOLDER = "_REGRETLESS_SHARED_FOLDER"
 def default_store() -> str:
     """The URL of the embedded store in the user's data folder."""
     return f"sqlite:///{platformdirs.user_data_path('regretless') / 'regretless.db'}"
-
-
-def variable_for(field: str) -> str:
-    """The environment variable of a setting."""
-    return f"REGRETLESS_{field.upper()}"
 
 
 def passwords_in(url: str) -> list[str]:
@@ -46,7 +41,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
-    port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
+    port: int = Field(default=DEFAULT_PORT, ge=0, le=65535, description="The port to listen on.")
+    tls_cert: str = Field(
+        default="", description="Speak HTTPS with the certificate chain in this PEM file."
+    )
+    tls_key: str = Field(default="", description="The PEM file of its key, not encrypted.")
     workers: int = Field(default=1, ge=1, description="Worker processes.")
     store: str = Field(
         default_factory=default_store,
@@ -174,7 +173,7 @@ class Settings(BaseModel):
     @classmethod
     def from_environment(cls) -> Self:
         """The settings that the `REGRETLESS_*` variables give."""
-        given = {field: os.environ.get(variable_for(field)) for field in cls.model_fields}
+        given = {field: value_for(field) for field in cls.model_fields}
         return cls.model_validate({field: value for field, value in given.items() if value})
 
     def to_environment(self) -> dict[str, str]:

@@ -16,6 +16,7 @@ from prometheus_client.core import (
     GaugeMetricFamily,
     HistogramMetricFamily,
     Metric,
+    UnknownMetricFamily,
 )
 
 from regretless_service.api.dependencies import TheWorker
@@ -44,7 +45,6 @@ COUNTERS = {
 GAUGES = {
     "pending_decisions": "Decisions that await a reward.",
     "join_ratio": "Decisions rewarded, as a share of those rewarded or expired.",
-    "log_entries": "Entries ever logged.",
     "checkpoint_age_seconds": "Time since the newest checkpoint.",
     "checkpoint_lag_entries": "Entries that a restart would replay.",
     "lag_entries": "Entries that the slowest worker of this server has yet to apply.",
@@ -60,6 +60,7 @@ class Figures(NamedTuple):
     """One model's."""
 
     name: str
+    log_entries: int
     counters: dict[str, int]
     gauges: dict[str, float]
     progress: dict[str, float]
@@ -117,7 +118,7 @@ async def _figures(worker: Worker, name: str, copies: list[Copy], now: int) -> F
     if (stored := await store.find(name)) is None:
         raise GoneError
     end = (await store.read(stored.key, END)).sequence
-    figures = Figures(name, {}, {"log_entries": end, "checkpoint_lag_entries": end - 1}, {})
+    figures = Figures(name, end, {}, {"checkpoint_lag_entries": end - 1}, {})
     gauges = figures.gauges
     if load(ModelRecord, stored.record).spec.task == "bandit":
         counted = stored.counters
@@ -163,7 +164,12 @@ def _of_models(models: list[Figures]) -> Iterator[Metric]:
         name: GaugeMetricFamily(f"regretless_{name}", meaning, labels=["model"])
         for name, meaning in GAUGES.items()
     }
+    name, labels = "regretless_log_entries", ["model"]
+    logged = CounterMetricFamily(name, "Entries ever logged.", labels=labels)
+    alias = UnknownMetricFamily(name, f"The older name of {name}_total.", labels=labels)
     for model in models:
+        logged.add_metric([model.name], model.log_entries)
+        alias.add_metric([model.name], model.log_entries)
         for counter, count in model.counters.items():
             counters[counter].add_metric([model.name], count)
         for name, value in (model.gauges | model.progress).items():
@@ -171,4 +177,4 @@ def _of_models(models: list[Figures]) -> Iterator[Metric]:
                 meaning = f"`{name}` of the model's stats."
                 gauges[name] = GaugeMetricFamily(f"regretless_{name}", meaning, labels=["model"])
             gauges[name].add_metric([model.name], value)
-    yield from (*counters.values(), *gauges.values())
+    yield from (*counters.values(), logged, alias, *gauges.values())

@@ -5,9 +5,11 @@ import functools
 import ipaddress
 import os
 import tempfile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
+
+from regretless_service.environment import value_for, variable_for
 
 if TYPE_CHECKING:
     from regretless_service.settings import Settings
@@ -23,12 +25,17 @@ def _flag(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
+class _Setting(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        return value_for(str(self.name))
+
+
 @functools.cache
 def _options() -> list[click.Parameter]:
-    from regretless_service.settings import Settings, variable_for
+    from regretless_service.settings import Settings
 
     return [
-        click.Option(
+        _Setting(
             [_flag(name)],
             type=field.annotation if field.annotation in (int, float, bool) else str,
             is_flag=field.annotation is bool or None,
@@ -64,6 +71,7 @@ def serve(**options: Any) -> None:
         message = first["msg"].removeprefix("Value error, ")
         raise click.BadParameter(message, param_hint=_flag(str(first["loc"][0]))) from None
     _check_exposure(settings)
+    _check_tls(settings)
     asyncio.run(_check_store(settings))
 
     os.environ.update(settings.to_environment())
@@ -75,6 +83,8 @@ def serve(**options: Any) -> None:
         factory=True,
         host=settings.host,
         port=settings.port,
+        ssl_certfile=settings.tls_cert or None,
+        ssl_keyfile=settings.tls_key or None,
         workers=settings.workers,
         lifespan="on",
         http="regretless_service.api.protocol:HttpProtocol",
@@ -101,6 +111,35 @@ def _check_exposure(settings: "Settings") -> None:
             "every model. Set REGRETLESS_ADMIN_KEYS (or the keys of another scope), or give "
             "--allow-no-key if the network is trusted."
         )
+
+
+def _check_tls(settings: "Settings") -> None:
+    """Fail here, in one line, where each worker would fail or ask for a password."""
+    import ssl
+
+    def refuse_a_password() -> NoReturn:
+        detail = "the key is encrypted; `openssl pkey -in KEY -out PLAIN` decrypts it"
+        raise click.BadParameter(detail, param_hint="--tls-key")
+
+    files = {"--tls-cert": settings.tls_cert, "--tls-key": settings.tls_key}
+    if not any(files.values()):
+        return
+    if not all(files.values()):
+        raise click.UsageError("--tls-cert and --tls-key go together")
+    for flag, file in files.items():
+        try:
+            open(file, "rb").close()
+        except OSError as error:
+            raise click.BadParameter(f"{file}: {error.strerror}", param_hint=flag) from None
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(settings.tls_cert, settings.tls_key, refuse_a_password)
+    except ssl.SSLError as error:
+        if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
+            detail = f"{settings.tls_key} is not the key of that certificate"
+            raise click.BadParameter(detail, param_hint="--tls-key") from None
+        detail = f"--tls-cert must be a certificate and --tls-key its key, both in PEM ({error})"
+        raise click.UsageError(detail) from None
 
 
 async def _check_store(settings: "Settings") -> None:

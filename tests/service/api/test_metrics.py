@@ -33,12 +33,15 @@ def test_the_join_and_the_learning_of_a_model(server):
     server.post("/cancel", model=name, event_id="2")
     expected = {"decisions_total": 4, "decisions_rewarded_total": 2, "unknown_rewards_total": 1}
     expected |= {"decisions_cancelled_total": 1, "pending_decisions": 1, "join_ratio": 1}
-    expected |= {"lag_entries": 0, "learned_examples": 2, "log_entries": 4}
+    expected |= {"lag_entries": 0, "learned_examples": 2, "log_entries": 4, "log_entries_total": 4}
     expected["progressive_reward"] = server.stats(name)["progressive_reward"]
     samples = scrape(server)
     assert {metric: samples[metric, name] for metric in expected} == expected
     assert samples["store_up",] == 1
     assert ("requests_total", "/models/{name}", "200") in samples
+    lines = server.http.get("/metrics").text.splitlines()
+    assert "# TYPE regretless_log_entries_total counter" in lines
+    assert "# TYPE regretless_log_entries untyped" in lines
 
 
 def test_counts_cover_all_workers_and_outlive_one(start_server, tmp_path):

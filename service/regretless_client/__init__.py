@@ -3,11 +3,13 @@
 from regretless_client.answers import (
     Decision,
     FilledSlot,
+    Forgetting,
     Lesson,
     ModelDescription,
     Prediction,
     RankedAction,
     ScoredLabel,
+    SpecChange,
 )
 from regretless_client.clients import AsyncClient, Client
 from regretless_client.errors import ClientError, RefusedError, UnavailableError
@@ -18,11 +20,13 @@ __all__ = [
     "ClientError",
     "Decision",
     "FilledSlot",
+    "Forgetting",
     "Lesson",
     "ModelDescription",
     "Prediction",
     "RankedAction",
     "RefusedError",
     "ScoredLabel",
+    "SpecChange",
     "UnavailableError",
 ]

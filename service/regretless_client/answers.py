@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Status = Literal["accepted", "duplicate", "unknown", "late"]
 """What came of a reward, an activation or a cancellation."""
@@ -74,6 +74,14 @@ class Lesson(Struct, frozen=True, kw_only=True):
     model_version: int
 
 
+class SpecChange(Struct, frozen=True, kw_only=True):
+    """A part of a spec that a call changed, named by a JSON Pointer."""
+
+    pointer: str
+    from_: Any = field(default=None, name="from")
+    to: Any = None
+
+
 class ModelDescription(Struct, frozen=True, kw_only=True):
     """A model as it is now."""
 
@@ -82,3 +90,14 @@ class ModelDescription(Struct, frozen=True, kw_only=True):
     stack: tuple[str, ...]
     stats: dict[str, Any]
     model_version: int
+    changed: tuple[SpecChange, ...] = ()
+    """What `create` or `update` changed in the spec."""
+
+
+class Forgetting(ModelDescription, frozen=True, kw_only=True):
+    """A model that has just forgotten a period."""
+
+    forgotten: int
+    """How many decisions and examples."""
+    snapshot: str | None = None
+    """Rolling back to it undoes this."""

@@ -3,11 +3,14 @@
 import functools
 import uuid
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import (
     TYPE_CHECKING,
     Any,
+    BinaryIO,
     Concatenate,
     Generic,
+    Literal,
     ParamSpec,
     Self,
     TypedDict,
@@ -15,20 +18,31 @@ from typing import (
     Unpack,
     overload,
 )
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from msgspec import convert
 
-from regretless_client.answers import Decision, Lesson, ModelDescription, Prediction, Status
+from regretless_client.answers import (
+    Decision,
+    Forgetting,
+    Lesson,
+    ModelDescription,
+    Prediction,
+    Status,
+)
 from regretless_client.errors import RefusedError, UnavailableError
 from regretless_client.fallback import UNLOGGED, baseline_of
 from regretless_client.steps import Detach, Patience, Steps, exchange
+from regretless_client.transfers import Progress, Sink, Source
 
 if TYPE_CHECKING:
     from regretless_client.clients import AsyncClient, Client
 
 COMPILE_SECONDS = 300.0
-"""The least time-out for creating a model, whose stack the server may have to compile."""
+"""The least time-out where the server may have to compile a stack, or pack a model."""
+
+RELEARN_SECONDS = 3600.0
+"""The least time-out where it learns a model's log again."""
 
 CANCEL_RETRIES = 12
 """With their pauses, they span about half a minute."""
@@ -110,6 +124,7 @@ class Calls:
     """What can be asked of one model on one server."""
 
     model: str
+    _model_in_path: bool
     _patience: Patience
 
     @Call
@@ -205,8 +220,23 @@ class Calls:
     @Call
     def create(self, spec: Object) -> Steps[ModelDescription]:
         """Make sure that the model exists with this spec. It is safe to call at every start."""
-        patience = self._patience._replace(timeout=max(self._patience.timeout, COMPILE_SECONDS))
-        return convert((yield from exchange("PUT", self._path(), spec, patience)), ModelDescription)
+        return self._change("PUT", "", spec)
+
+    @Call
+    def update(self, changes: Object) -> Steps[ModelDescription]:
+        """Change part of the spec: objects merge, and any other value, None included, replaces."""
+        return self._change("PATCH", "", changes)
+
+    @Call
+    def forget(self, start: int | datetime, end: int | datetime) -> Steps[Forgetting]:
+        """Make the model one that never learned from a period. It may take minutes.
+
+        A time is milliseconds since 1970, or a `datetime` that has a zone.
+        """
+        period = {"from": _milliseconds(start), "to": _milliseconds(end)}
+        patience = self._patience.at_least(RELEARN_SECONDS)
+        answer = yield from exchange("POST", f"{self._path()}/forget", period, patience)
+        return convert(answer, Forgetting)
 
     @Call
     def describe(self) -> Steps[ModelDescription]:
@@ -223,11 +253,59 @@ class Calls:
             if error.code != "unknown_model":
                 raise
 
+    @Call
+    def download(self, file: BinaryIO, *, progress: Progress | None = None) -> Steps[int]:
+        """Write the model to `file`, for `regretless.Model.load`. Gives the number of bytes."""
+        return (yield from self._save("/file", Sink(file, progress))).size
+
+    @Call
+    def upload(
+        self, file: BinaryIO, *, progress: Progress | None = None
+    ) -> Steps[ModelDescription]:
+        """Make a model file the model, in place of what it had learned. `file` must be seekable."""
+        return self._change("PUT", "/file", Source(file, progress))
+
+    @Call
+    def export(
+        self, file: BinaryIO, *, format: Literal["jsonl", "dsjson"] = "jsonl", after: int = 0
+    ) -> Steps[int]:
+        """Write the log past the sequence `after` to `file`. Gives the number of lines."""
+        query = urlencode({"format": format, "after": after})
+        return (yield from self._save(f"/log?{query}", Sink(file, None))).lines
+
+    @Call
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Object | bytes | None = None,
+        *,
+        may_retry: Callable[[], bool] | None = None,
+    ) -> Steps[Any]:
+        """Call any route, and give the JSON of its answer. `{model}` in `path` is this model.
+
+        No id is made, so it is retried as it is, unless `may_retry` says no.
+        """
+        path = path.replace("{model}", quote(self.model, safe=""))
+        return exchange(method, path, body, self._patience._replace(may_retry=may_retry))
+
+    def _change(self, method: str, part: str, body: Object | Source) -> Steps[ModelDescription]:
+        patience = self._patience.at_least(COMPILE_SECONDS)
+        answer = yield from exchange(method, self._path() + part, body, patience)
+        return convert(answer, ModelDescription)
+
+    def _save(self, part: str, sink: Sink) -> Steps[Sink]:
+        patience = self._patience.at_least(COMPILE_SECONDS)._replace(may_retry=sink.is_empty)
+        yield from exchange("GET", self._path() + part, None, patience, sink)
+        return sink
+
     def _path(self) -> str:
         return f"/models/{quote(self.model, safe='')}"
 
     def _post(self, path: str, fields: Object, patience: Patience | None = None) -> Steps[Any]:
         body = {name: value for name, value in fields.items() if value is not None}
+        if self._model_in_path:
+            return exchange("POST", self._path() + path, body, patience or self._patience)
         return exchange("POST", path, {"model": self.model, **body}, patience or self._patience)
 
     def _batch(self, path: str, items: Iterable[Object]) -> Steps[Any]:
@@ -247,6 +325,14 @@ class Calls:
 
 def _identified(fields: Object, name: str = "event_id") -> Object:
     return fields if fields.get(name) is not None else {**fields, name: uuid.uuid4().hex}
+
+
+def _milliseconds(time: int | datetime) -> int:
+    if not isinstance(time, datetime):
+        return time
+    if time.utcoffset() is None:
+        raise ValueError("a time needs a zone: give `tzinfo`, or milliseconds since 1970")
+    return (time - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(milliseconds=1)
 
 
 def _is_logged(signal: Object) -> bool:

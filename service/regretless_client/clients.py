@@ -2,9 +2,11 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import logging
 import os
 import threading
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, Generic, Self, TypeVar
 
 import httpx
@@ -12,6 +14,7 @@ import httpx
 from regretless_client.calls import Calls
 from regretless_client.errors import ClientError
 from regretless_client.steps import Detach, Patience, Pause, Send, Steps
+from regretless_client.transfers import Source
 
 logger = logging.getLogger("regretless_client")
 
@@ -37,19 +40,21 @@ class _Connected(Calls, Generic[Http]):
         timeout: float = 10.0,
         retries: int = 3,
         http: Http | None = None,
+        model_in_path: bool = False,
     ) -> None:
         """A client for one `model`.
 
         `url` and `api_key` default to `REGRETLESS_URL` and `REGRETLESS_API_KEY`. `timeout` is in
         seconds, for each attempt. An `http` of your own sets TLS, proxies and the pool, can be
-        shared by several clients, and is yours to close.
+        shared by several clients, and is yours to close. `model_in_path` lets a proxy route by
+        model, and needs servers later than 0.1.0.
         """
         self.url = (url or os.environ.get("REGRETLESS_URL") or DEFAULT_URL).rstrip("/")
         if not self.url.startswith(("http://", "https://")):
             raise ValueError(f"the URL must start with http:// or https://, as {DEFAULT_URL} does")
         if retries < 0 or not timeout > 0:
             raise ValueError("`timeout` must be positive, and `retries` at least 0")
-        self.model = model
+        self.model, self._model_in_path = model, model_in_path
         self._patience = Patience(timeout, retries)
         self._headers = {"Content-Type": "application/json"}
         if key := api_key or os.environ.get("REGRETLESS_API_KEY"):
@@ -64,13 +69,20 @@ class _Connected(Calls, Generic[Http]):
     def _start(self, steps: Steps[object]) -> "asyncio.Task[Any] | concurrent.futures.Future[Any]":
         raise NotImplementedError
 
+    def _pieces(self, source: Source) -> Iterator[bytes] | AsyncIterator[bytes]:
+        raise NotImplementedError
+
     def _request(self, step: Send) -> httpx.Request:
+        body, headers = step.body, self._headers
+        if isinstance(body, Source):
+            kind = {"Content-Type": "application/octet-stream", "Content-Length": str(body.size)}
+            headers = headers | kind
         return self._http.build_request(
             step.method,
             self.url + step.path,
-            content=step.body,
-            headers=self._headers,
-            timeout=step.seconds,
+            content=self._pieces(body) if isinstance(body, Source) else body,
+            headers=headers,
+            timeout=httpx.Timeout(step.seconds, connect=min(step.seconds, self._patience.timeout)),
         )
 
     def _detach(self, steps: Steps[object]) -> None:
@@ -98,6 +110,20 @@ class Client(_Connected[httpx.Client]):
     def _start(self, steps: Steps[object]) -> concurrent.futures.Future[Any]:
         return self._background.submit(self._run, steps)
 
+    def _pieces(self, source: Source) -> Iterator[bytes]:
+        return iter(source)
+
+    def _send(self, step: Send) -> httpx.Response:
+        if step.sink is None:
+            return self._http.send(self._request(step))
+        with contextlib.closing(self._http.send(self._request(step), stream=True)) as response:
+            if response.is_success:
+                for piece in response.iter_bytes():
+                    step.sink.write(piece, response.headers.get("Content-Length"))
+            else:
+                response.read()
+        return response
+
     def _run(self, steps: Steps[T]) -> T:
         answer: httpx.Response | Exception | None = None
         while True:
@@ -109,7 +135,7 @@ class Client(_Connected[httpx.Client]):
             match step:
                 case Send():
                     try:
-                        answer = self._http.send(self._request(step))
+                        answer = self._send(step)
                     except httpx.TransportError as error:
                         answer = error
                 case Pause(seconds):
@@ -147,6 +173,24 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
 
         return asyncio.create_task(in_turn())
 
+    async def _pieces(self, source: Source) -> AsyncIterator[bytes]:
+        pieces = iter(source)
+        while piece := await asyncio.to_thread(next, pieces, b""):
+            yield piece
+
+    async def _send(self, step: Send) -> httpx.Response:
+        if step.sink is None:
+            return await self._http.send(self._request(step))
+        response = await self._http.send(self._request(step), stream=True)
+        async with contextlib.aclosing(response):
+            if response.is_success:
+                size = response.headers.get("Content-Length")
+                async for piece in response.aiter_bytes():
+                    await asyncio.to_thread(step.sink.write, piece, size)
+            else:
+                await response.aread()
+        return response
+
     async def _run(self, steps: Steps[T]) -> T:
         answer: httpx.Response | Exception | None = None
         while True:
@@ -158,7 +202,7 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
             match step:
                 case Send():
                     try:
-                        answer = await self._http.send(self._request(step))
+                        answer = await self._send(step)
                     except httpx.TransportError as error:
                         answer = error
                 case Pause(seconds):

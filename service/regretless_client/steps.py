@@ -6,12 +6,13 @@ This module has the steps, and the retries that every call is made of.
 import json
 import random
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import httpx
 
 from regretless_client.errors import RefusedError, UnavailableError
+from regretless_client.transfers import Sink, Source
 
 RETRIED = frozenset({408, 429, 502, 503, 504})
 FIRST_PAUSE = 0.05
@@ -28,8 +29,10 @@ class Send(NamedTuple):
 
     method: str
     path: str
-    body: bytes | None
+    body: bytes | Source | None
     seconds: float
+    sink: Sink | None = None
+    """Takes the body of a successful answer."""
 
 
 class Pause(NamedTuple):
@@ -55,22 +58,35 @@ class Patience(NamedTuple):
     retries: int
     total: float = float("inf")
     """Seconds, for all attempts and the pauses between them."""
+    may_retry: Callable[[], bool] | None = None
+    """Is asked just before each further attempt."""
+
+    def at_least(self, seconds: float) -> "Patience":
+        """For a call that the server may need so long to answer."""
+        return self._replace(timeout=max(self.timeout, seconds))
 
 
 def exchange(
-    method: str, path: str, fields: Mapping[str, Any] | None, patience: Patience
+    method: str,
+    path: str,
+    content: Mapping[str, Any] | bytes | Source | None,
+    patience: Patience,
+    sink: Sink | None = None,
 ) -> Steps[Any]:
-    """The JSON of a successful answer. Every attempt sends the same bytes, ids included."""
-    body = None if fields is None else _encode(fields)
+    """The JSON of a successful answer, unless that goes to `sink`.
+
+    Every attempt sends the same bytes, ids included.
+    """
+    body = _encode(content) if isinstance(content, Mapping) else content
     deadline = time.monotonic() + patience.total
     may_have_arrived, left = False, patience.total
     for attempt in range(patience.retries + 1):
-        answer = yield Send(method, path, body, min(patience.timeout, left))
+        answer = yield Send(method, path, body, min(patience.timeout, left), sink)
         pause = min(FIRST_PAUSE * 2 ** min(attempt, 10), LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
         may_have_arrived |= not isinstance(answer, _NOT_SENT)
         if isinstance(answer, httpx.Response):
             if answer.is_success:
-                return _decode(answer)
+                return None if sink else _decode(answer)
             cause: Exception = _refusal(answer)
             if answer.status_code not in RETRIED:
                 raise cause
@@ -82,6 +98,8 @@ def exchange(
         if attempt == patience.retries or left <= 0:
             break
         yield Pause(pause)
+        if patience.may_retry and not patience.may_retry():
+            break
     detail = f"{method} {path} failed: {str(cause) or type(cause).__name__}"
     raise UnavailableError(detail, may_have_arrived) from cause
 

@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 import inspect
+import io
+import json
 import signal
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import httpx
 import numpy as np
@@ -124,6 +127,80 @@ def test_a_retry_counts_once(connect, network, sqlite_service):
     network.faults += ["lose the answer"]
     client.learn(actions=ACTIONS, action="a", probability=0.5, reward=1)
     assert client.describe().stats.items() >= {"decisions": 1, "learned": 1}.items()
+
+
+def test_files_move_both_ways(connect, sqlite_service):
+    name, file, log, seen = sqlite_service.create("multilabel"), io.BytesIO(), io.BytesIO(), []
+    client, copy = (connect(each, sqlite_service.url) for each in (name, f"{name}-copy"))
+    client.learn_batch([{"features": {"word": word}, "labels": [word]} for word in "xyz"])
+    size = client.download(file, progress=lambda *figures: seen.append(figures))
+    assert seen.pop() == (size, size) == (len(file.getvalue()),) * 2
+    file.seek(0)
+    assert copy.upload(file, progress=lambda *figures: seen.append(figures)).model_version == 3
+    assert seen.pop() == (size, size)
+    assert copy.predict({"word": "x"}).labels == client.predict({"word": "x"}).labels
+    assert client.export(log) == 3
+    assert client.export(io.BytesIO(), after=10**6) == 0
+    with pytest.raises(RefusedError, match="unknown_model"):
+        connect("nobody", sqlite_service.url).download(empty := io.BytesIO())
+    assert not empty.getvalue()
+
+
+class Broken(httpx.SyncByteStream, httpx.AsyncByteStream):
+    """An answer that ends early."""
+
+    def __iter__(self):
+        yield b"half"
+        raise httpx.ReadError("lost")
+
+    async def __aiter__(self):
+        for piece in self:
+            yield piece
+
+
+def test_a_transfer_starts_over_only_if_it_can(connect, network, sqlite_service):
+    client, file = connect(sqlite_service.create("multilabel")), io.BytesIO()
+    network.faults += [503]
+    client.download(file)
+    file.seek(0)
+    network.faults += [503]
+    assert client.upload(file).model_version == 0
+    network.faults += [httpx.Response(200, stream=Broken())]
+    with pytest.raises(UnavailableError, match="lost"):
+        client.download(partial := io.BytesIO())
+    assert partial.getvalue() == b"half"
+
+
+def test_any_route_can_be_called(connect, network, sqlite_service):
+    client = connect(name := sqlite_service.create())
+    network.faults += [503]
+    assert client.request("GET", "/models/{model}")["name"] == name
+    assert client.request("POST", "/erase", {"subjects": ["x"], "model": name})["entries"] == 0
+    network.faults += [503]
+    with pytest.raises(UnavailableError):
+        client.request("GET", "/models", may_retry=lambda: False)
+
+
+def test_what_is_sent_and_read_to_update_forget_and_route(connect, network):
+    client = connect("shop", model_in_path=True)
+    model = {"name": "shop", "spec": {}, "stack": [], "stats": {}, "model_version": 1}
+    change = {"pointer": "/mode", "from": "online", "to": "frozen"}
+    answers = [model | {"changed": [change]}, model | {"forgotten": 3, "snapshot": "before"}]
+    network.faults += [httpx.Response(200, json=each) for each in [*answers, {"items": []}]]
+    (changed,) = client.update({"mode": "frozen", "seed": None}).changed
+    assert (changed.pointer, changed.from_, changed.to) == tuple(change.values())
+    forgetting = client.forget(1, datetime(1970, 1, 1, 0, 0, 2, tzinfo=UTC))
+    assert (forgetting.forgotten, forgetting.snapshot, forgetting.changed) == (3, "before", ())
+    client.predict_batch([])
+    assert [
+        (each.method, each.url.path, json.loads(each.content)) for each in network.requests
+    ] == [
+        ("PATCH", "/models/shop", {"mode": "frozen", "seed": None}),
+        ("POST", "/models/shop/forget", {"from": 1, "to": 2000}),
+        ("POST", "/models/shop/predict/batch", {"items": []}),
+    ]
+    with pytest.raises(ValueError, match="zone"):
+        client.forget(0, datetime(2026, 3, 2))
 
 
 def test_errors_say_what_went_wrong(connect, network):

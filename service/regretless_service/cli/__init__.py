@@ -13,6 +13,7 @@ from regretless_service.cli.demo import demo
 from regretless_service.cli.download import download
 from regretless_service.cli.evaluate import evaluate
 from regretless_service.cli.export import export
+from regretless_service.cli.forget import forget
 from regretless_service.cli.import_rows import import_rows
 from regretless_service.cli.predict import predict
 from regretless_service.cli.serve import serve
@@ -38,6 +39,7 @@ main.add_command(upload)
 main.add_command(import_rows)
 main.add_command(export)
 main.add_command(evaluate)
+main.add_command(forget)
 main.add_command(simulate)
 main.add_command(demo)
 main.add_command(backup)

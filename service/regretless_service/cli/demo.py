@@ -10,11 +10,14 @@ import webbrowser
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from regretless_service.cli import reading, remote
+from regretless_service.cli import connection, reading
+
+if TYPE_CHECKING:
+    from regretless_client import Client
 
 SECTIONS = ["politics", "sports", "business", "science", "culture", "travel", "food", "games"]
 CAME_FROM = {
@@ -57,7 +60,7 @@ def click_chance(visitor: dict[str, str], section: str) -> float:
     return 0.04 + 0.35 * by_source + 0.15 * by_time
 
 
-def play(service: remote.Remote, seed: int) -> Iterator[bool]:
+def play(client: "Client", seed: int) -> Iterator[bool]:
     """Show each visitor the section that the service picks, and soon report if they clicked."""
     generator = random.Random(seed)
     due: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
@@ -67,14 +70,14 @@ def play(service: remote.Remote, seed: int) -> Iterator[bool]:
             {"features": visitor, "actions": SECTIONS, "event_id": f"visit-{seed}-{number}"}
             for number, visitor in enumerate(visitors, turn * _AT_ONCE)
         ]
-        decisions = service.call("POST", "/predict/batch", {"items": questions})["items"]
+        decisions = client.decide_batch(questions)
         for visitor, decision in zip(visitors, decisions):
-            clicked = generator.random() < click_chance(visitor, decision["action"])
+            clicked = generator.random() < click_chance(visitor, decision.action)
             delay = min(int(generator.expovariate(1 / _MEAN_DELAY)), _LONGEST_DELAY)
-            due[turn + delay].append({"event_id": decision["event_id"], "reward": int(clicked)})
+            due[turn + delay].append({"event_id": decision.event_id, "reward": int(clicked)})
             yield clicked
         if rewards := due.pop(turn, None):
-            service.call("POST", "/reward/batch", {"items": rewards})
+            client.reward_batch(rewards)
 
 
 def paced(clicks: Iterator[bool]) -> Iterator[bool]:
@@ -85,9 +88,9 @@ def paced(clicks: Iterator[bool]) -> Iterator[bool]:
         time.sleep(max(ends - time.monotonic(), 0))
 
 
-def watch(service: remote.Remote, visits: int, seed: int) -> None:
+def watch(client: "Client", visits: int, seed: int) -> None:
     """Play at a pace that can be followed, until interrupted."""
-    clicks = paced(play(service, seed))
+    clicks = paced(play(client, seed))
     try:
         show(clicks, visits)
         click.echo("Visitors keep coming. Press Ctrl+C to stop.")
@@ -142,15 +145,15 @@ def demo(visits: int, seed: int, live: bool, browser: bool) -> None:
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so the server stops too
     click.echo("Starting a temporary server. The first start compiles the model.", err=True)
     try:
-        with reading.plain_errors(), own_server() as url, remote.Remote(url) as service:
+        with reading.plain_errors(), own_server() as url, connection.connect(url) as client:
             if live:
-                service.call("PUT", "/models/default", LIVE_SPEC)
+                client.create(LIVE_SPEC)
                 click.echo(f"The dashboard is at {url}/\n")
                 if browser:  # some browsers do not return until they are closed
                     threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-                watch(service, visits, seed)
+                watch(client, visits, seed)
             else:
-                show(play(service, seed), visits)
+                show(play(client, seed), visits)
     finally:
         signal.signal(signal.SIGTERM, previous)
     click.echo("To run one of your own: regretless serve")

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from regretless_service.cli import reading, remote
+from regretless_service.cli import connection, reading
 
 if TYPE_CHECKING:
     from regretless.files.rows import ReadOptions
+    from regretless_client import Client
 
 POLL_SECONDS = 0.3
 
@@ -31,8 +32,8 @@ POLL_SECONDS = 0.3
     help="The least chance that the files' policy gave any action. It narrows the intervals.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, and not a summary.")
-@remote.url_option
-@remote.api_key_option
+@connection.url_option
+@connection.api_key_option
 def evaluate(
     files: tuple[str, ...],
     options: "ReadOptions",
@@ -52,8 +53,8 @@ def evaluate(
     specs = [reading.new_spec("bandit", text) for text in texts or [None]]
     with reading.plain_errors(), reading.Display("Compiling", files) as display:
         if name is not None:
-            with remote.Remote(url, api_key) as service:
-                result = _on_service(service, name, specs, display)
+            with connection.connect(url, api_key, name) as client:
+                result = _on_service(client, specs, display)
         else:
             from regretless.evaluation.replay import Replay
             from regretless_service.log.specs import for_engine
@@ -69,23 +70,22 @@ def evaluate(
     click.echo(json.dumps(result, indent=2) if as_json else _summary(result))
 
 
-def _on_service(
-    service: remote.Remote, name: str, specs: list[dict[str, Any]], display: reading.Display
-) -> Any:
-    path = f"{remote.model_path(name)}/evaluations"
-    job = service.call("POST", path, {"candidates": specs}, may_retry=lambda: False)
+def _on_service(client: "Client", specs: list[dict[str, Any]], display: reading.Display) -> Any:
+    path = "/models/{model}/evaluations"
+    job = client.request("POST", path, {"candidates": specs}, may_retry=lambda: False)
     path = f"{path}/{job['id']}"
     try:
         while job["status"] == "running":
             display.show("Replaying", "", job["progress"])
             time.sleep(POLL_SECONDS)
-            job = service.call("GET", path)
+            job = client.request("GET", path)
     except KeyboardInterrupt:
-        service.call("DELETE", path)
+        client.request("DELETE", path)
         raise
     if job["status"] != "done":
         raise click.ClickException(f"the evaluation failed: {job['error']}")
-    display.say(f"""To promote a candidate: POST {service.url}{path}/promote {{"candidate": 0}}""")
+    address = client.url + path.format(model=client.model)
+    display.say(f"""To promote a candidate: POST {address}/promote {{"candidate": 0}}""")
     return job["result"]
 
 

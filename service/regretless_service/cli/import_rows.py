@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from regretless_service.cli import reading, remote
+from regretless_service.cli import connection, reading
 
 if TYPE_CHECKING:
     from regretless.files.rows import ReadOptions
+    from regretless_client import Client
 
 
 @click.command("import")
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
 @click.option("--model", required=True, metavar="NAME", help="The model to teach.")
 @click.option("--task", help="Create the model for this task if there is none.")
 @click.option("--spec", metavar="JSON|FILE", help="Create the model from this if there is none.")
-@remote.url_option
-@remote.api_key_option
-@click.option("--batch-size", type=click.IntRange(1), default=500, help="Rows in each call.")
+@connection.url_option
+@connection.api_key_option
+@click.option("--batch-size", type=click.IntRange(1), default=500, help="The most rows in a call.")
 @click.option(
     "--journal-dir",
     type=click.Path(file_okay=False, path_type=Path),
@@ -54,7 +55,7 @@ def import_rows(
     """
     with (
         reading.plain_errors(),
-        remote.Remote(url, api_key) as service,
+        connection.connect(url, api_key, model) as client,
         reading.Display("Importing", files) as display,
     ):
         import platformdirs
@@ -63,10 +64,9 @@ def import_rows(
         from regretless_service.cli.importer import Importer
 
         if task or spec:
-            _create_if_absent(service, model, reading.new_spec(task, spec), display)
+            _create_if_absent(client, reading.new_spec(task, spec), display)
         importer = Importer(
-            service=service,
-            model=model,
+            client=client,
             options=options,
             display=display,
             journals=journal_dir or platformdirs.user_state_path("regretless") / "imports",
@@ -82,15 +82,16 @@ def import_rows(
     click.echo(json.dumps(importer.counts | left_out, indent=2))
 
 
-def _create_if_absent(
-    service: remote.Remote, model: str, spec: dict[str, object], display: reading.Display
-) -> None:
+def _create_if_absent(client: "Client", spec: dict[str, object], display: reading.Display) -> None:
+    from regretless_client import RefusedError
+
+    model = client.model
     try:
-        present = service.call("GET", remote.model_path(model))["spec"]
-    except remote.RefusedError as error:
+        present = client.describe().spec
+    except RefusedError as error:
         if error.status != 404:
             raise
-        service.call("PUT", remote.model_path(model), spec)
+        client.create(spec)
         return
     if present["task"] != spec.get("task"):
         raise click.ClickException(f"the model {model} exists, and its task is {present['task']}")

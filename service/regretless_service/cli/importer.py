@@ -20,14 +20,15 @@ from typing import Any, NamedTuple
 import click
 import msgspec
 import xxhash
+from msgspec.structs import replace
 
 from regretless.files.examples import ANSWERS, read_ahead
 from regretless.files.formats import read_rows
 from regretless.files.rows import FileError, ReadOptions
 from regretless.files.text import STANDARD_INPUT, name_of
 from regretless.saving.atomic_write import write_atomically
+from regretless_client import Client, RefusedError
 from regretless_service.cli.reading import Display
-from regretless_service.cli.remote import RefusedError, Remote, model_path
 
 JOURNAL_FORMAT = 1
 BATCH_BYTES = 1 << 20
@@ -35,6 +36,9 @@ _TELLING_ROWS = 200
 """Two files of one name that agree in so many first rows are taken for the same."""
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _NULL = msgspec.Raw(b"null")
+_TOO_LARGE = ("limit_exceeded", "/items")
+
+Item = dict[str, Any]
 
 
 class Flight(msgspec.Struct):
@@ -75,8 +79,7 @@ class Row(NamedTuple):
 
 @dataclass(kw_only=True)
 class Importer:
-    service: Remote
-    model: str
+    client: Client
     options: ReadOptions
     display: Display
     journals: Path
@@ -88,7 +91,7 @@ class Importer:
     )
 
     def send_file(self, path: str) -> None:
-        described = self.service.call("GET", model_path(self.model))
+        described = self.client.request("GET", "/models/{model}")
         self._spec = described["spec"]
         for hint in described["stats"]["hints"]:
             if hint["code"] == "batch_learner":
@@ -105,9 +108,7 @@ class Importer:
         if flight := self._journal.flight:
             self._settle(list(islice(rows, flight.rows)), flight, described["stats"]["learned"])
         while batch := self._next_batch(rows):
-            self._journal.flight = Flight(len(batch), batch[-1].digest, time.time())
-            self._save()
-            self._send(batch, self._journal.flight, is_first_try=True)
+            self._send(batch, self._take_off(batch), is_first_try=True)
         if sum(self.counts.values()) == counted:  # No row had a label, so none is done.
             self._path.unlink(missing_ok=True)
 
@@ -127,7 +128,8 @@ class Importer:
         return batch
 
     def _open_journal(self, source: str, telling: Row) -> None:
-        key = xxhash.xxh3_128_hexdigest(os.fsencode(f"{self.service.url}\n{self.model}\n{source}"))
+        identity = f"{self.client.url}\n{self.client.model}\n{source}"
+        key = xxhash.xxh3_128_hexdigest(os.fsencode(identity))
         self.journals.mkdir(parents=True, exist_ok=True)
         self._path = self.journals / f"{key}.json"
         salt = xxhash.xxh3_64_hexdigest(os.fsencode(os.path.basename(source) + telling.digest))
@@ -172,7 +174,9 @@ class Importer:
         is_another = self._journal.generation not in ("", generation)
         has_begun = self._journal.rows or self._journal.flight
         if (is_another and has_begun) or learned < self._journal.model_version:
-            raise self._stop(f"{self.model} has been reset or replaced since it was imported")
+            raise self._stop(
+                f"{self.client.model} has been reset or replaced since it was imported"
+            )
         self._journal.generation = generation
         return self._journal.model_version if self._journal.flight else learned
 
@@ -189,9 +193,7 @@ class Importer:
         elif learned == self._journal.model_version or self.in_doubt == "resend":
             self._journal.flight, self._journal.model_version = None, learned
             if batch:
-                self._journal.flight = Flight(len(batch), batch[-1].digest, time.time())
-                self._save()
-                self._send(batch, self._journal.flight, is_first_try=True)
+                self._send(batch, self._take_off(batch), is_first_try=True)
         elif self.in_doubt == "skip" and batch:
             self.counts["skipped_in_doubt"] += len(batch)
             self._advance(batch, learned)
@@ -206,16 +208,50 @@ class Importer:
             )
 
     def _send(self, batch: list[Row], flight: Flight, *, is_first_try: bool) -> None:
-        items = [(row.line, item) for row in batch if (item := self._item(row))]
-        answers: list[dict[str, Any]] = []
-        while items and not answers:
-            body = {"model": self.model, "items": [item for _, item in items]}
+        """Send a batch, in smaller ones if the service finds it too large."""
+        items = {row: item for row in batch if (item := self._item(row))}
+        size = len(batch)
+        while batch:
+            part = batch[:size]
+            if is_first_try and part[-1].digest != flight.digest:
+                flight = self._take_off(part)
+            answers = self._answers(part, items, flight, is_first_try=is_first_try)
+            if answers is None:
+                size = (len(part) + 1) // 2
+                continue
+            accepted = sum(answer["status"] == "accepted" for answer in answers)
+            self.counts["learned"] += accepted
+            self.counts["already_learned"] += len(answers) - accepted
+            batch = batch[len(part) :]
+            # What an earlier run sent stays in doubt until it is acknowledged.
+            rest = None if is_first_try or not batch else replace(flight, rows=len(batch))
+            self._advance(part, self._journal.model_version + accepted, rest)
+
+    def _take_off(self, batch: list[Row]) -> Flight:
+        flight = self._journal.flight = Flight(len(batch), batch[-1].digest, time.time())
+        self._save()
+        return flight
+
+    def _answers(
+        self, rows: list[Row], items: dict[Row, Item], flight: Flight, *, is_first_try: bool
+    ) -> list[dict[str, Any]] | None:
+        """None if the rows are too many. One that is refused and skipped leaves `items`."""
+        while rows := [row for row in rows if row in items]:
+            body = {"model": self.client.model, "items": [items[row] for row in rows]}
             try:
-                answers = self.service.call(
-                    "POST", "/learn/batch", body, lambda: self._is_remembered(flight)
+                answers: list[dict[str, Any]] = self.client.request(
+                    "POST",
+                    "/learn/batch",
+                    msgspec.json.encode(body),
+                    may_retry=lambda: self._is_remembered(flight),
                 )["items"]
             except RefusedError as error:
-                culprit = re.match(r"/items/(\d+)(.*)", error.pointer)
+                is_too_large = error.status == 413 or (error.code, error.pointer) == _TOO_LARGE
+                if is_too_large and len(rows) > 1:
+                    return None
+                culprit = re.match(
+                    r"/items/(\d+)(.*)", "/items/0" if is_too_large else error.pointer
+                )
                 if (
                     is_first_try
                     and error.status in (400, 413, 422)
@@ -224,18 +260,17 @@ class Importer:
                     self._journal.flight = None  # no attempt can have been learned
                     self._save()
                 if not culprit:
-                    hint = "; try a smaller --batch-size" if error.status in (413, 422) else ""
-                    raise click.ClickException(error.message + hint) from None
-                line, _ = items.pop(int(culprit[1]))
-                detail = f"{culprit[2]}: {error.detail}" if culprit[2] else error.detail
-                self.display.report.reject(FileError(detail, self._name, line), self.options)
-        for answer in answers:
-            self.counts["learned" if answer["status"] == "accepted" else "already_learned"] += 1
-        accepted = sum(answer["status"] == "accepted" for answer in answers)
-        self._advance(batch, self._journal.model_version + accepted)
+                    raise
+                del items[row := rows[int(culprit[1])]]
+                detail = error.detail.removeprefix(f"{error.pointer}: ")
+                detail = f"{culprit[2]}: {detail}" if culprit[2] else detail
+                self.display.report.reject(FileError(detail, self._name, row.line), self.options)
+            else:
+                return answers
+        return []
 
-    def _item(self, row: Row) -> dict[str, Any] | None:
-        fields: dict[str, Any] = _FIELDS.decode(row.body)
+    def _item(self, row: Row) -> Item | None:
+        fields: Item = _FIELDS.decode(row.body)
         if all(fields.get(name, _NULL) == _NULL for name in ANSWERS):
             self.display.report.unlabelled_rows += 1
             return None
@@ -243,9 +278,9 @@ class Importer:
             fields["event_id"] = f"import-{self._journal.salt}-{row.digest}"
         return fields
 
-    def _advance(self, batch: list[Row], model_version: int) -> None:
+    def _advance(self, batch: list[Row], model_version: int, flight: Flight | None = None) -> None:
         journal = self._journal
         journal.rows, journal.digest = journal.rows + len(batch), batch[-1].digest
-        journal.model_version, journal.flight = model_version, None
+        journal.model_version, journal.flight = model_version, flight
         self._save()
         self.display.show("Importing", f"{sum(self.counts.values()):,} rows")

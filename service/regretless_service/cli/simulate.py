@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from regretless_service.cli import reading, remote
+from regretless_service.cli import connection, reading
 
 if TYPE_CHECKING:
     from regretless.files.rows import ReadOptions
@@ -32,7 +32,7 @@ _RECENT = 1000
 @click.option("--seed", default=0, help="For shuffling and for the bandit's draws.")
 @click.option("--url", help="Play against this service. [default: in process]")
 @click.option("--model", metavar="NAME", help="With --url, a model to keep. [default: temporary]")
-@remote.api_key_option
+@connection.api_key_option
 def simulate(
     file: str,
     options: "ReadOptions",
@@ -168,17 +168,15 @@ def _over_http(
     name = kept or f"simulation-{secrets.token_hex(4)}"
 
     def play(request: dict[str, Any], label: str) -> bool:
-        is_right: bool = (
-            service.call("POST", "/predict", {"model": name, **request})["action"] == label
-        )
-        reward = {"model": name, "event_id": request["event_id"], "reward": +is_right}
-        service.call("POST", "/reward", reward)
-        return is_right
+        features = json.loads(bytes(request["features"]))
+        decision = client.decide(features, actions=request["actions"], event_id=request["event_id"])
+        client.reward(decision.event_id, int(decision.action == label))
+        return decision.action == label
 
-    with remote.Remote(url, api_key) as service:
-        service.call("PUT", remote.model_path(name), spec)
+    with connection.connect(url, api_key, name) as client:
+        client.create(spec)
         try:
             yield play
         finally:
             if not kept:
-                service.call("DELETE", remote.model_path(name))
+                client.delete()

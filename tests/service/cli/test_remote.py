@@ -1,4 +1,4 @@
-"""`import`, `download` and `upload`, against a real server."""
+"""The commands that call a service, against a real server."""
 
 import itertools
 import time
@@ -7,7 +7,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from regretless_service.cli import remote
+from harness.redis_groups import make_certificate
+from harness.servers import free_port
 from tests.service.cli.samples import printed, write_fruit
 
 _numbers = itertools.count()
@@ -31,16 +32,16 @@ def command(model):
 
 def interrupt(monkeypatch, *, call, arrives, error=KeyboardInterrupt):
     """Make one call to /learn/batch fail, before or after it reaches the service."""
-    send, calls = httpx.Client.request, itertools.count(1)
+    send, calls = httpx.Client.send, itertools.count(1)
 
-    def request(client, method, url, **arguments):
-        if url == "/learn/batch" and next(calls) == call:
+    def failing(client, request, **arguments):
+        if request.url.path == "/learn/batch" and next(calls) == call:
             if arrives:
-                send(client, method, url, **arguments)
+                send(client, request, **arguments)
             raise error
-        return send(client, method, url, **arguments)
+        return send(client, request, **arguments)
 
-    monkeypatch.setattr(httpx.Client, "request", request)
+    monkeypatch.setattr(httpx.Client, "send", failing)
 
 
 def a_day_later(monkeypatch):
@@ -167,9 +168,45 @@ def test_a_refused_row_is_named_and_can_be_mended_or_skipped(run, command, learn
     assert (summary["bad_rows"], summary["unlabelled_rows"], learned()) == (1, 1, 151)
 
 
-def test_the_api_key_is_sent_as_a_bearer_token(url):
-    with remote.Remote(url, "secret") as service, service.stream("GET", "/healthz") as response:
-        assert response.request.headers["Authorization"] == "Bearer secret"
+def test_a_guarded_service_with_small_limits(run, start_server, tmp_path, monkeypatch):
+    key, certificate = "admin-0123456789abcdef", make_certificate(tmp_path)
+    flags = ["--admin-keys", key, "--max-batch-items=40", "--max-body-bytes=20000"]
+    server = start_server(f"sqlite:///{tmp_path}/store.db", *flags, certificate=certificate)
+    server.http.headers["Authorization"] = f"Bearer {key}"
+    command = f"import fruit.csv --model fruit --task multiclass --url {server.url}"
+    path = write_fruit()
+    assert "certificate" in run(command, status=1).stderr
+    monkeypatch.setenv("SSL_CERT_FILE", certificate[0])
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{free_port()}")
+    assert "see --api-key" in run(command, status=1).stderr
+    command += f" --api-key {key}"
+
+    # The first run leaves all 300 rows in doubt, and the second dies among the parts of them.
+    for call in 1, 6:
+        with monkeypatch.context() as patch:
+            interrupt(patch, call=call, arrives=True)
+            run(command, status=1)
+    assert 0 < server.stats("fruit")["learned"] < 300
+    run(command)
+    assert server.stats("fruit")["learned"] == 300
+
+    sound = path.read_text() + "red,1,cherry\n" * 100
+    path.write_text(f"{sound}{'x' * 30_000},1,cherry\n")
+    assert "line 402: the body may have at most" in run(command, status=1).stderr
+    path.write_text(f"{sound}red,1,cherry\n")
+    run(command)
+    assert server.stats("fruit")["learned"] == 401
+
+
+def test_a_time_must_be_unmistakable(run, model):
+    for start, words in {
+        "2026-03-02T09:30": "give its zone",
+        "2026-03-02": "give its zone",
+        "yesterday": "milliseconds since 1970",
+        "9" * 30: "milliseconds since 1970",
+        "2026-03-02T09:30+01:00": "before --from",
+    }.items():
+        assert words in run(f"forget {model} --from {start} --to 1000", status=2).stderr
 
 
 def test_mistakes_are_explained(run, model):
@@ -178,4 +215,5 @@ def test_mistakes_are_explained(run, model):
     assert "404" in run(f"import fruit.csv --model {model}", status=1).stderr
     assert "model file" in run(f"upload {model} fruit.csv", status=1).stderr
     assert "--url" in run("download a m --url nonsense", status=2).stderr
+    assert "no answer" in run(f"download a m --url http://127.0.0.1:{free_port()}", status=1).stderr
     assert not Path("m").exists()

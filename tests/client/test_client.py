@@ -140,7 +140,11 @@ def test_files_move_both_ways(connect, sqlite_service):
     assert seen.pop() == (size, size)
     assert copy.predict({"word": "x"}).labels == client.predict({"word": "x"}).labels
     assert client.export(log) == 3
-    assert client.export(io.BytesIO(), after=10**6) == 0
+    assert [json.loads(line)["labels"] for line in log.getvalue().splitlines()] == [
+        *map(list, "xyz")
+    ]
+    with pytest.raises(RefusedError, match="`after` is past"):
+        client.export(log, after=10**6)
     with pytest.raises(RefusedError, match="unknown_model"):
         connect("nobody", sqlite_service.url).download(empty := io.BytesIO())
     assert not empty.getvalue()

@@ -99,5 +99,5 @@ class Forgetting(ModelDescription, frozen=True, kw_only=True):
 
     forgotten: int
     """How many decisions and examples."""
-    snapshot: str | None = None
+    snapshot: str
     """Rolling back to it undoes this."""

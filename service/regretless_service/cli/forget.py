@@ -24,9 +24,14 @@ def _time(ctx: click.Context, param: click.Parameter, text: str) -> datetime:
 @click.command()
 @click.argument("name")
 @click.option(
-    "--from", "start", metavar="TIME", callback=_time, required=True, help="When the period starts."
+    "--from",
+    "start",
+    metavar="TIME",
+    callback=_time,
+    required=True,
+    help="The period's first moment.",
 )
-@click.option("--to", "end", metavar="TIME", callback=_time, required=True, help="When it ends.")
+@click.option("--to", "end", metavar="TIME", callback=_time, required=True, help="Its last.")
 @connection.url_option
 @connection.api_key_option
 def forget(name: str, start: datetime, end: datetime, url: str, api_key: str | None) -> None:
@@ -41,7 +46,5 @@ def forget(name: str, start: datetime, end: datetime, url: str, api_key: str | N
         result = client.forget(start, end)
     period = f"{start.isoformat()} to {end.isoformat()}"
     click.echo(f"{name} forgot {result.forgotten:,} decisions and examples, from {period}.")
-    if result.snapshot:
-        click.echo(
-            f"To undo it: POST {client.url}/models/{name}/snapshots/{result.snapshot}/rollback"
-        )
+    snapshot = f"{client.url}/models/{name}/snapshots/{result.snapshot}"
+    click.echo(f"To undo it: POST {snapshot}/rollback")

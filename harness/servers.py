@@ -201,6 +201,7 @@ class Server(Process):
         if self.store.startswith("sqlite"):
             file = sqlite3.connect(self.store.removeprefix("sqlite:///"), PATIENCE)
             with contextlib.closing(file), file:
+                file.execute("PRAGMA wal_autocheckpoint = 0")  # see the store's flusher.py
                 file.execute("UPDATE clock SET uptime = uptime + ?", (milliseconds,))
                 return file.execute("SELECT time FROM clock").fetchone()
         with redis.Redis.from_url(self.store) as client:

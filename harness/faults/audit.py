@@ -11,7 +11,7 @@ from harness.faults.clients import Json, Ledger
 from harness.faults.deployment import SPEC, Deployment
 from regretless.assembly.pipeline import Pipeline
 from regretless_service.store.interface import END
-from regretless_service.store.log import Entry
+from regretless_service.store.log import MADE, Entry
 
 
 class Audit:
@@ -21,6 +21,7 @@ class Audit:
         self._deployment, self._ledger = deployment, ledger
         self._replay = Pipeline({"task": SPEC["task"]})
         self._sequence, self._chain = 1, b""
+        self._made: set[str] = set()
         self._learned: set[str] = set()
 
     def check(self) -> Iterator[str]:
@@ -43,7 +44,7 @@ class Audit:
     def check_closed(self) -> Iterator[str]:
         """The last audit, once every window has closed."""
         yield from self.check()
-        for event_id in self._ledger.decisions.keys() - self._learned:
+        for event_id in (self._ledger.decisions.keys() | self._made) - self._learned:
             yield f"{event_id} was decided and never closed"
 
     def _replay_until(self, goal: int) -> Iterator[str]:
@@ -59,6 +60,13 @@ class Audit:
 
     def _learn(self, entry: Entry) -> Iterator[str]:
         event_id, ledger = json.loads(entry.head)["event_id"], self._ledger
+        if entry.kind == MADE:
+            if event_id in self._made:
+                yield f"{event_id} was decided twice"
+            self._made.add(event_id)
+            return
+        if entry.kind == b"decision" and event_id not in self._made:
+            yield f"{event_id} closed, and was never logged as made"
         if event_id in self._learned:
             yield f"{event_id} was learned twice"
         self._learned.add(event_id)

@@ -1,6 +1,7 @@
 """The faults. Each strikes a deployment that is under traffic, and mends it before it returns."""
 
 import contextlib
+import os
 import queue
 import resource
 import signal
@@ -13,8 +14,8 @@ from typing import Literal
 from harness.faults.clients import MODEL
 from harness.faults.deployment import Deployment
 from harness.servers import PATIENCE, Process, Server, eventually
-from regretless_service.log.records import load
-from regretless_service.replication.checkpoints import Manifest
+from regretless_service.log.versions import load
+from regretless_service.replication.manifest import Manifest
 
 Fault = Callable[[Deployment, Random], None]
 
@@ -107,8 +108,16 @@ def fill_disk(deployment: Deployment, random: Random) -> None:
         for replica in deployment.replicas:
             resource.prlimit(replica.process.pid, resource.RLIMIT_FSIZE, (size, usual))
         if size == 0:
-            eventually(lambda: not any(one.is_ready() for one in deployment.replicas), PATIENCE)
+            eventually(lambda: all(map(_refuses_writes, deployment.replicas)), PATIENCE)
+            for replica in deployment.replicas:
+                deployment.get(replica)  # What only reads goes on.
         time.sleep(0.2)
+
+
+def _refuses_writes(replica: Server) -> bool:
+    """The cancellation of an unknown id is stored, and never logged."""
+    body = {"model": MODEL, "event_id": os.urandom(8).hex()}
+    return replica.http.post("/cancel", json=body).status_code == 503
 
 
 def corrupt_checkpoint(deployment: Deployment, random: Random) -> None:

@@ -105,6 +105,14 @@ class StoreUnavailableError(UnavailableError):
     code = "store_unavailable"
 
 
+class StoreFullError(StoreUnavailableError):
+    """The store has no room for a write."""
+
+
+class StoreSetupError(StoreUnavailableError):
+    """The store is set up so that it cannot do what its URL asks. Waiting will not mend it."""
+
+
 class OverloadedError(UnavailableError):
     """Too many requests are in flight."""
 

@@ -13,6 +13,7 @@ from regretless_service.store.redis.url import SCHEMES
 
 MEBIBYTE = 2**20
 SHORTEST_KEY = 16
+_MODELS = re.compile(r"[A-Za-z0-9_.-]+\*?|\*")
 
 SHARED_FOLDER = "_REGRETLESS_SHARED_FOLDER"
 """The variable by which `regretless serve` tells its workers where to pool their metrics."""
@@ -31,8 +32,8 @@ def passwords_in(url: str) -> list[str]:
     return [form for password in written for form in (password, unquote(password))]
 
 
-def _listed(keys: str) -> list[str]:
-    return [key.strip() for key in keys.split(",") if key.strip()]
+def _listed(keys: str) -> list[list[str]]:
+    return [words for entry in keys.split(",") if (words := entry.split())]
 
 
 class Settings(BaseModel):
@@ -68,9 +69,13 @@ class Settings(BaseModel):
         default=False, description="Log the messages of exceptions, which may quote features."
     )
     decide_keys: str = Field(
-        default="", repr=False, description="API keys, joined by commas, that decide and reward."
+        default="",
+        repr=False,
+        description="API keys that decide and reward, joined by commas. After a key, names or "
+        "prefixes limit it to some models: `KEY shop news-*`.",
     )
     teach_keys: str = Field(default="", repr=False, description="API keys that may /learn.")
+    read_keys: str = Field(default="", repr=False, description="API keys that may only look.")
     admin_keys: str = Field(default="", repr=False, description="API keys that may do anything.")
     allow_no_key: bool = Field(
         default=False, description="Listen beyond loopback although no API key is set."
@@ -90,6 +95,9 @@ class Settings(BaseModel):
     retention_seconds: float = Field(
         default=30 * 86_400, ge=0, le=1e10, description="Trim log entries older than this."
     )
+    auto_snapshot_bytes: int = Field(
+        default=64 * MEBIBYTE, ge=0, description="The size of one model's automatic snapshots."
+    )
     max_pending: int = Field(
         default=1_000_000, ge=1, description="Decisions of one model that may await a reward."
     )
@@ -98,7 +106,10 @@ class Settings(BaseModel):
     )
     max_batch_items: int = Field(default=10_000, ge=1, description="The most items in a batch.")
     max_batch_scores: int = Field(
-        default=250_000, ge=1, description="The most actions, tokens and `k` labels in a batch."
+        default=250_000, ge=1, description="The most actions, tokens and `k` labels in a call."
+    )
+    max_batch_features: int = Field(
+        default=20_000_000, ge=1, description="The most features in a batch, crossed ones included."
     )
     max_model_bytes: int = Field(
         default=2048 * MEBIBYTE,
@@ -139,25 +150,29 @@ class Settings(BaseModel):
             raise ValueError("expected sqlite:///PATH, or redis[s][+sentinel|+cluster]://...")
         return url
 
-    @field_validator("decide_keys", "teach_keys", "admin_keys")
+    @field_validator("decide_keys", "teach_keys", "read_keys", "admin_keys")
     @classmethod
     def _sound_keys(cls, keys: str) -> str:
-        pattern = f"[!-~]{{{SHORTEST_KEY},}}"
-        if keys and not all(re.fullmatch(pattern, key) for key in _listed(keys) or [""]):
+        entries = _listed(keys) or [[""]] * bool(keys)
+        if not all(re.fullmatch(f"[!-~]{{{SHORTEST_KEY},}}", key) for key, *_ in entries):
             raise ValueError(
                 f"a key is at least {SHORTEST_KEY} printable ASCII characters with no space; "
                 "`openssl rand -hex 24` makes one"
             )
+        if not all(_MODELS.fullmatch(each) for _, *models in entries for each in models):
+            raise ValueError("after a key come the names of models, or prefixes such as news-*")
         return keys
 
-    def api_keys(self) -> dict[str, list[str]]:
-        """The API keys, by scope."""
-        given = {"decide": self.decide_keys, "teach": self.teach_keys, "admin": self.admin_keys}
-        return {scope: _listed(keys) for scope, keys in given.items()}
+    def api_keys(self) -> dict[str, list[list[str]]]:
+        """By scope, each API key followed by the models that it is limited to."""
+        scopes = ("decide", "teach", "read", "admin")
+        return {scope: _listed(getattr(self, f"{scope}_keys")) for scope in scopes}
 
     def secrets(self) -> list[str]:
         """What must never be shown."""
-        return [key for keys in self.api_keys().values() for key in keys] + passwords_in(self.store)
+        return [key for keys in self.api_keys().values() for key, *_ in keys] + passwords_in(
+            self.store
+        )
 
     def limits(self) -> Limits:
         """The bounds on one example."""

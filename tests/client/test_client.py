@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from harness.servers import PATIENCE, eventually, free_port
-from regretless_client import AsyncClient, Client, RefusedError, UnavailableError
+from regretless_client import AsyncClient, Client, RefusedError, SpecChange, UnavailableError
 from regretless_client.fallback import baseline_of
 
 ACTIONS = ["a", {"id": "b", "features": {"size": 2}}, 3]
@@ -185,26 +185,36 @@ def test_any_route_can_be_called(connect, network, sqlite_service):
         client.request("GET", "/models", may_retry=lambda: False)
 
 
-def test_what_is_sent_and_read_to_update_forget_and_route(connect, network):
-    client = connect("shop", model_in_path=True)
-    model = {"name": "shop", "spec": {}, "stack": [], "stats": {}, "model_version": 1}
-    change = {"pointer": "/mode", "from": "online", "to": "frozen"}
-    answers = [model | {"changed": [change]}, model | {"forgotten": 3, "snapshot": "before"}]
-    network.faults += [httpx.Response(200, json=each) for each in [*answers, {"items": []}]]
-    (changed,) = client.update({"mode": "frozen", "seed": None}).changed
-    assert (changed.pointer, changed.from_, changed.to) == tuple(change.values())
-    forgetting = client.forget(1, datetime(1970, 1, 1, 0, 0, 2, tzinfo=UTC))
-    assert (forgetting.forgotten, forgetting.snapshot, forgetting.changed) == (3, "before", ())
-    client.predict_batch([])
-    assert [
-        (each.method, each.url.path, json.loads(each.content)) for each in network.requests
-    ] == [
-        ("PATCH", "/models/shop", {"mode": "frozen", "seed": None}),
-        ("POST", "/models/shop/forget", {"from": 1, "to": 2000}),
-        ("POST", "/models/shop/predict/batch", {"items": []}),
-    ]
+def test_a_spec_is_changed_in_part(connect, sqlite_service):
+    client = connect(sqlite_service.create(rewards={"window_seconds": 60}))
+    updated = client.update({"mode": "frozen"})
+    assert updated.changed == (SpecChange(pointer="/mode", from_="online", to="frozen"),)
+    assert updated.spec["rewards"]["window_seconds"] == 60
+    assert client.update({"mode": "frozen"}).changed == client.describe().changed == ()
+    pointers = {change.pointer for change in client.create({"task": "bandit"}).changed}
+    assert pointers == {"/mode", "/rewards/window_seconds"}
+
+
+def test_a_period_is_forgotten_once(connect, network, sqlite_service):
+    client = connect(sqlite_service.create("multilabel"))
+    client.learn_batch([{"features": {"word": word}, "labels": [word]} for word in "xyz"])
+    network.faults += ["lose the answer"]
+    forgetting = client.forget(0, datetime.now(UTC))
+    assert (forgetting.forgotten, forgetting.stats["learned"]) == (3, 0)
+    client.request("POST", f"/models/{{model}}/snapshots/{forgetting.snapshot}/rollback")
+    assert client.describe().stats["learned"] == 3
     with pytest.raises(ValueError, match="zone"):
         client.forget(0, datetime(2026, 3, 2))
+
+
+def test_the_model_can_go_in_the_path(connect, network, sqlite_service):
+    client = connect(name := sqlite_service.create(), model_in_path=True)
+    decision = client.decide(actions=ACTIONS, defer=True)
+    assert client.activate(decision.event_id) == client.reward(decision.event_id, 1) == "accepted"
+    assert client.cancel(client.decide_batch([{"actions": ACTIONS}])[0].event_id) == "accepted"
+    client.learn(actions=ACTIONS, action="a", probability=0.5, reward=1)
+    assert all(each.url.path.startswith(f"/models/{name}/") for each in network.requests)
+    assert sqlite_service.stats(name)["learned"] == 2
 
 
 def test_errors_say_what_went_wrong(connect, network):

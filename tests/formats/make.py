@@ -24,6 +24,7 @@ from regretless.assembly.registry import REGISTRY
 from regretless.assembly.spec import complete
 from regretless.inputs.label_change import Rename
 from regretless_service.admin import erasure, evaluations, labels, models, snapshots
+from regretless_service.admin.description import describe
 from regretless_service.backups.file import write_parts
 from regretless_service.backups.reading import parts_of
 from regretless_service.personalizer import configuration, events
@@ -118,7 +119,7 @@ async def use_personalizer(loop):
 
 async def evaluate(loop):
     """Leaves a what-if job that is done, with its trained candidate."""
-    spec = (await models.describe(loop, "default"))["spec"]
+    spec = (await describe(loop, "default"))["spec"]
     job, status = await evaluations.start(loop, "default", [spec])
     while status.state == "running":
         await asyncio.sleep(evaluations.BEAT_SECONDS)
@@ -145,14 +146,14 @@ async def fill_store(url, folder):
         for number in range(4):
             await decide_and_reward(f"early-{number}", subject=f"user-{number}")
         await snapshots.take(loop, "default", "early")
-        await erasure.erase(loop, ["user-0"])
+        await erasure.erase(loop, ["user-0"], await loop.context.store.names())
         for number in range(3):
             await decide_and_reward(f"late-{number}", subject="user-1")
         await loop.post("/cancel", event_id="coming")
         pending = [await decide("plain"), await decide("deferred", defer=True)]
         pending.append(await decide("slate", slots=[{"id": "top"}, {"id": "side"}]))
         await loop.post("/reward", event_id="slate", slot="top", reward=1)
-        spec = (await models.describe(loop, "default"))["spec"]
+        spec = (await describe(loop, "default"))["spec"]
         await models.put(loop, "default", spec | {"rewards": {"aggregate": "sum"}})
         pending.append(await decide("sum"))
         await loop.post("/reward", event_id="sum", reward=1, reward_id="first")
@@ -168,8 +169,10 @@ async def fill_store(url, folder):
             await loop.post("/predict", model="spam", event_id=event_id)
         await loop.post("/learn", model="spam", event_id="labelled", label=True)
 
-        for follower in loop.followers():  # so that closing leaves these entries to be replayed
-            loop.forget(follower.key)
+        for follower in list(
+            loop.cache.loaded.values()
+        ):  # so that closing leaves these entries to be replayed
+            loop.cache.forget(model.key)
     return pinned | {"pending": pending, "example": example | {"label": "teal"}}
 
 
@@ -184,8 +187,8 @@ async def pin_store(url):
                 model = Model.load(file)
             ((asked, _),) = stream(task, 1, seed=1)
             pinned[name] = {"version": model.version, "answers": [[asked, model.predict(**asked)]]}
-        for follower in loop.followers():
-            loop.forget(follower.key)
+        for model in list(loop.cache.loaded.values()):
+            loop.cache.forget(model.key)
     return pinned
 
 

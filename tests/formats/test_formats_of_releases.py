@@ -145,7 +145,9 @@ async def test_a_store_goes_on_where_it_stopped(release, kind, tmp_path, redis_s
         await assert_personalizer_goes_on(loop, pinned["personalizer"])
         if kind != "backup":
             await assert_evaluation_is_promoted(loop, pinned["evaluation"], learned_since=4)
-        assert (await erase(loop, ["user-0", "user-1"])).entries == 4
+        assert (
+            await erase(loop, ["user-0", "user-1"], await loop.context.store.names())
+        ).entries == 4
         await snapshots.roll_back(loop, "default", "early")
         assert (await loop.stats())["learned"] == 4
 

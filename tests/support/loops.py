@@ -5,8 +5,8 @@ import json
 
 import msgspec
 
-from regretless_service.admin import models
-from regretless_service.api.hot_routes import ROUTES
+from regretless_service.admin.description import describe
+from regretless_service.api.hot_routes import ROUTES, Call
 from regretless_service.serving.worker import Worker
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
@@ -15,24 +15,24 @@ from regretless_service.store.bulk import held_pages, log_pages
 
 class LocalWorker(Worker):
     async def post(self, path, **body):
-        answer = await ROUTES[path](self, json.dumps(body).encode())
+        answer = await ROUTES[path](Call(self, json.dumps(body).encode()))
         return msgspec.json.decode(msgspec.json.encode(answer))
 
     async def stats(self, name="default"):
-        return (await models.describe(self, name))["stats"]
+        return (await describe(self, name))["stats"]
 
     async def digest(self, name="default"):
         """Of this worker's copy of a model, once it has caught up."""
 
         async def inspect(model):
-            await model.follower.sync()
-            return (await model.follower.capture()).snapshot.digest()
+            await model.sync()
+            return (await model.follower.copy()).model.digest()
 
         return await self.using(name, inspect)
 
     async def checkpoint(self, name="default"):
         def save(model):
-            return model.follower.checkpointer.save(model.follower.replica, only_if_due=False)
+            return model.checkpoint(only_if_due=False)
 
         assert await self.using(name, save)
 

@@ -22,6 +22,7 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     time: int
     """When it was decided or taught, in milliseconds since 1970."""
     erased: bool = False
+    forgotten: bool = False
     event_id: str | None = None
     mode: str | None = None
     model_version: int | None = None

@@ -78,6 +78,11 @@ class Batch(Struct):
     places: IntegerMatrix
     _requests: Sequence[Request] = ()
 
+    @property
+    def requests(self) -> Sequence[Request]:
+        """Empty if it was parsed without them."""
+        return self._requests
+
     def __len__(self) -> int:
         return self.count
 

@@ -8,12 +8,13 @@ import sys
 import msgspec
 
 from regretless.errors import ExampleError, RegretlessError
-from regretless.evaluation.replay import Replay
+from regretless.host import Replay
 from regretless_service.admin import export
 from regretless_service.admin.evaluations import Job, Order, Status
-from regretless_service.log.records import encode
+from regretless_service.log.versions import encode
 from regretless_service.store import open_store
 from regretless_service.store.blobs import write_blob
+from regretless_service.store.bulk import log_pages
 from regretless_service.store.interface import GoneError, Store
 
 NICENESS = 10
@@ -27,7 +28,7 @@ def _tell(status: Status) -> None:
 
 async def _replay(store: Store, job: Job) -> Status:
     span, replay = job.span, Replay(job.specs)
-    async for entries in export.pages(store, span):
+    async for entries in log_pages(store, span.key, 0, span.last):
         for row in export.rows_of(entries, span):
             with contextlib.suppress(ExampleError):  # a candidate may read features differently
                 replay.add(row)

@@ -14,33 +14,24 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from regretless.assembly.pipeline import Pipeline
 from regretless.errors import ExampleError, SpecError
-from regretless.inputs.limits import UNLIMITED
-from regretless_service.admin import export, models, snapshots
-from regretless_service.admin.export import Span
+from regretless_service.admin import models, snapshots
+from regretless_service.admin.span import Span, span_of
 from regretless_service.errors import (
     DamagedError,
     EvaluationConflictError,
     UnavailableError,
     UnknownEvaluationError,
 )
-from regretless_service.log.records import (
-    Blob,
-    Change,
-    ModelRecord,
-    Promotion,
-    Versioned,
-    encode,
-    lessons_of,
-    load,
-    record_of,
-)
+from regretless_service.log.changes import Origin, Promotion
 from regretless_service.log.specs import fill
+from regretless_service.log.versions import Versioned, encode, load
+from regretless_service.replication.replay import replay
+from regretless_service.replication.replica import Replica
 from regretless_service.serving.worker import Worker
-from regretless_service.store.blobs import name_blob, origin_of, read_blob
+from regretless_service.store.blobs import Blob, name_blob, origin_of, read_blob
+from regretless_service.store.bulk import log_pages
 from regretless_service.store.interface import GoneError, ModelKey, Store
-from regretless_service.store.log import Entry, body_of
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +73,7 @@ class Order(Struct):
 
 async def start(worker: Worker, name: str, candidates: list[dict[str, Any]]) -> tuple[Job, Status]:
     """Begin a job. A candidate has the model's `features` unless it names its own."""
-    spec = load(ModelRecord, (await worker.find(name)).record).spec
+    spec = (await worker.record(name)).spec
     if spec.task != "bandit":
         raise ExampleError(f"only a bandit's decisions can be replayed, and this is a {spec.task}")
     inherited = {"task": "bandit", "features": spec.engine["features"]}
@@ -96,7 +87,7 @@ async def start(worker: Worker, name: str, candidates: list[dict[str, Any]]) -> 
             raise SpecError(error.detail, f"/candidates/{position}{error.pointer}") from None
         models.check_memory(worker, filled)
         specs.append(filled.engine)
-    span = await export.span_of(worker, name)
+    span = await span_of(worker, name)
     await _make_room(worker, span.key)
     now = (await worker.context.clock.now()).time
     job = Job(name_blob("job", now).removeprefix("job-"), now, specs, span)
@@ -107,7 +98,7 @@ async def start(worker: Worker, name: str, candidates: list[dict[str, Any]]) -> 
 
 async def list_jobs(worker: Worker, name: str) -> list[tuple[Job, Status]]:
     """Newest first."""
-    return await worker.using(name, lambda model: _jobs(worker, model.follower.key))
+    return await worker.using(name, lambda model: _jobs(worker, model.key))
 
 
 async def find(worker: Worker, name: str, job_id: str) -> tuple[Job, Status]:
@@ -136,17 +127,22 @@ async def promote(worker: Worker, name: str, job_id: str, candidate: int) -> str
     promotion = Promotion(job_id, candidate, snapshot)
     if earlier := await _promoted(worker, name, promotion):
         return earlier
+    if (await worker.record(name)).forgotten != job.span.forgotten:
+        raise EvaluationConflictError(models.OUTDATED)
     try:
         file = await read_blob(context.store, job.span.key, status.files[candidate])
         pipeline = await context.compiler.open(file)
-        last = await _catch_up(worker, name, pipeline, job.span.last)
+        trained = Replica(fill(pipeline.spec), pipeline)
+        trained.forgotten = job.span.forgotten
+        last = await _catch_up(worker, name, trained, job.span.last)
         await snapshots.take(worker, name, snapshot)
-        await _catch_up(worker, name, pipeline, last)  # with what was logged during all that
+        last = await _catch_up(worker, name, trained, last)  # with what was logged meanwhile
     except (DamagedError, GoneError):
         await find(worker, name, job_id)  # it may just have been deleted
         raise
     file = await asyncio.to_thread(lambda: pipeline.snapshot().to_bytes())
-    await models.load_file(worker, name, file, promotion)
+    origin = Origin("promotion", last, (await context.clock.now()).time, job.span.forgotten)
+    await models.load_file(worker, name, file, promotion, origin)
     first = await _promoted(worker, name, promotion) or snapshot
     if first != snapshot:  # an attempt that was under way beside this one won
         await snapshots.remove(worker, name, snapshot)
@@ -155,24 +151,16 @@ async def promote(worker: Worker, name: str, job_id: str, candidate: int) -> str
 
 async def _promoted(worker: Worker, name: str, promotion: Promotion) -> str | None:
     """If the model is that candidate already, the snapshot of what it replaced."""
-    current = load(ModelRecord, (await worker.find(name)).record).promotion
+    current = (await worker.record(name)).promotion
     return current.snapshot if current and promotion.repeats(current) else None
 
 
-async def _catch_up(worker: Worker, name: str, pipeline: Pipeline, after: int) -> int:
-    """Teach `pipeline` the log that follows an entry, and give the log's last."""
-    span = await export.span_of(worker, name)
-    async for entries in export.pages(worker.context.store, span, after):
-        await asyncio.to_thread(_teach, pipeline, entries)
+async def _catch_up(worker: Worker, name: str, replica: Replica, after: int) -> int:
+    """Teach `replica` the log that follows an entry, and give the log's last."""
+    span = await span_of(worker, name)
+    async for entries in log_pages(worker.context.store, span.key, after, span.last):
+        await replay(replica, entries, with_changes=False)
     return span.last
-
-
-def _teach(pipeline: Pipeline, entries: list[Entry]) -> None:
-    for entry in entries:
-        if entry.payload and not isinstance(record := record_of(entry), Change):
-            with contextlib.suppress(ExampleError):
-                lessons = lessons_of(record, body_of(entry.payload))
-                pipeline.train(pipeline.parse(lessons, limits=UNLIMITED))
 
 
 async def _jobs(worker: Worker, key: ModelKey) -> list[tuple[Job, Status]]:

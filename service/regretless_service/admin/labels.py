@@ -1,11 +1,11 @@
 """Renaming, retiring and restoring a model's labels. Each is an entry in its log."""
 
-from regretless.assembly.label_edits import check_label_change
 from regretless.errors import LabelTakenError, UnknownLabelError
+from regretless.host import check_label_change
 from regretless.inputs.label_change import Rename, Restore, Retire
-from regretless_service.admin.models import Amendment, amend
+from regretless_service.admin.amendments import Amendment, amend
 from regretless_service.errors import ServiceError
-from regretless_service.log.records import Change, ModelRecord
+from regretless_service.replication.replica import Replica
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
 
@@ -26,14 +26,14 @@ async def change_label(worker: Worker, name: str, change: Rename | Retire | Rest
     """Log the change, if it can be made to the labels that the whole log has brought so far."""
 
     async def work(model: ServedModel) -> None:
-        def plan(record: ModelRecord) -> Amendment:
-            check_label_change(model.follower.replica.pipeline, change)
-            return Amendment(b"label", Change(record.spec, label=change))
+        def check(replica: Replica) -> None:
+            check_label_change(replica.pipeline, change)
 
-        await model.follower.sync()
-        await amend(worker, model, plan)
+        await model.sync()
+        await model.inspect(check)
+        await amend(worker, model, lambda record: Amendment(b"label", record, label=change))
         # An example may have taken the new name just before the entry, which then did nothing.
-        check_label_change(model.follower.replica.pipeline, change)
+        await model.inspect(check)
 
     try:
         await worker.using(name, work)

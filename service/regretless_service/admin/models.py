@@ -1,36 +1,29 @@
-"""Creating, changing and deleting models. A change is a log entry, like all else that they do."""
+"""Creating, changing, replacing and deleting models."""
 
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
-from regretless.assembly.spec import keeps_learning
 from regretless.errors import LimitError, SpecError
-from regretless_service.errors import DamagedError, NewerStateError, SpecConflictError
-from regretless_service.log.records import Change, ModelRecord, Promotion, Snapshot, encode, load
-from regretless_service.log.specs import Reading, Spec, fill, reread
+from regretless.host import keeps_learning
+from regretless_service.admin.amendments import Amendment, amend, store_file
+from regretless_service.errors import (
+    DamagedError,
+    EvaluationConflictError,
+    NewerStateError,
+    SpecConflictError,
+)
+from regretless_service.log.changes import ModelRecord, Origin, Promotion
+from regretless_service.log.specs import Spec, SubmittedSpec, differences, fill, patched, reread
+from regretless_service.log.versions import load
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import DEFAULT, NAME, Worker
 from regretless_service.settings import MEBIBYTE
-from regretless_service.store.blobs import name_blob, write_blob
-from regretless_service.store.interface import GoneError
-from regretless_service.store.operations import Amend
 
-
-class Amendment(NamedTuple):
-    """An entry to log, and the spec that asked for it, if one did."""
-
-    kind: bytes
-    change: Change
-    reading: Reading | None = None
-    snapshots: dict[str, Snapshot] | None = None
-    """All that the model then has, if they change."""
-    notes: dict[str, dict[str, Any]] | None = None
-    """Likewise."""
-    promotion: Promotion | None = None
+OUTDATED = "a period was forgotten or restored since this evaluation began; start another"
 
 
 async def list_models(worker: Worker) -> list[dict[str, Any]]:
@@ -46,58 +39,70 @@ async def list_models(worker: Worker) -> list[dict[str, Any]]:
     return models
 
 
-async def describe(worker: Worker, name: str) -> dict[str, Any]:
-    """See `ServedModel.describe`."""
-
-    async def with_generation(model: ServedModel) -> dict[str, Any]:
-        return await model.describe() | {"generation": model.follower.key.generation}
-
-    return await worker.using(name, with_generation)
-
-
-async def put(worker: Worker, name: str, sent: dict[str, Any]) -> bool:
-    """Make sure that a model has this spec, and say whether it had to be created."""
+async def put(worker: Worker, name: str, sent: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Make sure that a model has this spec. It gives what changed, or None if it was created."""
     _check_name(name)
-    reading = Reading(sent, fill(sent))
+    submitted = SubmittedSpec(sent, fill(sent))
     if not await _exists(worker, name):
-        check_memory(worker, reading.meant)
+        check_memory(worker, submitted.meant)
         await _check_room(worker)
-        await worker.context.compiler.build(
-            reading.meant.engine
-        )  # a stack that fails is not stored
-        if await worker.create(name, reading):
-            return True
+        await worker.context.compiler.build(submitted.meant.engine)  # one that fails is not stored
+        if await worker.create(name, submitted):
+            return None
+
+    def respecified(record: ModelRecord) -> ModelRecord:
+        spec = reread(sent, record.readings)
+        return replace(record, spec=spec, readings=[record.readings[0], SubmittedSpec(sent, spec)])
+
+    return await _change_spec(worker, name, respecified)
+
+
+async def patch(worker: Worker, name: str, changes: dict[str, Any]) -> list[dict[str, Any]]:
+    """Change a part of a model's spec, and give what changed."""
+    return await _change_spec(
+        worker, name, lambda record: replace(record, spec=patched(record.spec, changes))
+    )
+
+
+async def _change_spec(
+    worker: Worker, name: str, respecified: Callable[[ModelRecord], ModelRecord]
+) -> list[dict[str, Any]]:
+    changed: list[dict[str, Any]] = []
 
     def plan(record: ModelRecord) -> Amendment | None:
-        old, new = fill(record.spec.flat()), reread(sent, record.readings)
-        if new == old:
-            return None
+        amended = respecified(record)
+        old, new = fill(record.spec.flat()), amended.spec
         if new.engine != old.engine and not keeps_learning(old.engine, new.engine):
             raise _conflict(name, old, new)
-        return Amendment(b"spec", Change(new), Reading(sent, new))
+        changed[:] = differences(old.flat(), new.flat())
+        return Amendment(b"spec", amended) if changed else None
 
     await worker.using(name, lambda model: amend(worker, model, plan))
-    return False
+    return changed
 
 
 async def delete(worker: Worker, name: str) -> None:
     """Remove a model with its log and pending decisions. `default` comes back, as at first."""
     key = (await worker.find(name)).key
     await worker.context.store.delete(key)
-    worker.forget(key)
+    worker.cache.forget(key)
 
 
 async def reset(worker: Worker, name: str) -> None:
     """Forget all that was learned. The spec, the log and the pending decisions stay."""
 
     def plan(record: ModelRecord) -> Amendment:
-        return Amendment(b"reset", Change(record.spec))
+        return Amendment(b"reset", record)
 
     await worker.using(name, lambda model: amend(worker, model, plan))
 
 
 async def load_file(
-    worker: Worker, name: str, file: bytes, promotion: Promotion | None = None
+    worker: Worker,
+    name: str,
+    file: bytes,
+    promotion: Promotion | None = None,
+    origin: Origin | None = None,
 ) -> bool:
     """Put a model file in a model's place, and say whether the model had to be created.
 
@@ -111,54 +116,29 @@ async def load_file(
     engine = own.engine
     if created := not await _exists(worker, name):
         await _check_room(worker)
-        created = await worker.create(name, Reading(engine, own))
+        created = await worker.create(name, SubmittedSpec(engine, own))
 
     async def upload(model: ServedModel) -> None:
-        if (task := model.follower.replica.spec.task) != engine["task"]:
-            await model.follower.sync()
+        if (task := model.spec.task) != engine["task"]:
+            await model.sync()
             raise SpecConflictError(
                 f"{name!r} is a {task} model, and the file holds a {engine['task']} model; "
                 "delete it first, or use another name"
             )
-        blob_id = name_blob("file", (await context.clock.now()).time)
-        blob = await write_blob(context.store, model.follower.key, blob_id, file)
+        blob = await store_file(worker, model, "file", file)
 
         def plan(record: ModelRecord) -> Amendment | None:
             if promotion and promotion.repeats(record.promotion):
                 return None
-            spec = Spec(engine, record.spec.rewards, record.spec.mode)
-            return Amendment(b"load", Change(spec, blob), promotion=promotion)
+            if origin and origin.forgotten != record.forgotten:
+                raise EvaluationConflictError(OUTDATED)
+            spec = record.spec.with_engine(engine)
+            return Amendment(b"load", replace(record, spec=spec, promotion=promotion), blob, origin)
 
         await amend(worker, model, plan)
 
     await worker.using(name, upload)
     return created
-
-
-async def amend(
-    worker: Worker, model: ServedModel, plan: Callable[[ModelRecord], Amendment | None]
-) -> None:
-    """Log what `plan` makes of the model's record, planning again if another change came first."""
-    key = model.follower.key
-    while True:
-        stored = await worker.context.store.find(key.name)
-        if stored is None or stored.key != key:
-            raise GoneError
-        record = load(ModelRecord, stored.record)
-        if (amendment := plan(record)) is None:
-            return
-        kind, change, reading, snapshots, notes, promotion = amendment
-        readings = [record.readings[0], reading] if reading else record.readings
-        amended = replace(record, spec=change.spec, readings=readings, revision=record.revision + 1)
-        if snapshots is not None:
-            amended.snapshots = snapshots
-        if notes is not None:
-            amended.notes = notes
-        if kind in (b"load", b"reset"):
-            amended.promotion = promotion
-        operation = Amend(kind, encode(change), stored.record, encode(amended))
-        if (await model.follower.write(operation)).outcome.status == "done":
-            return
 
 
 async def _exists(worker: Worker, name: str) -> bool:
@@ -192,6 +172,7 @@ def _conflict(name: str, old: Spec, new: Spec) -> SpecConflictError:
     field = min(changed or ["task"], key=lambda field: (field != "task", field == "explore"))
     return SpecConflictError(
         f"changing `{field}` would discard what {name!r} has learned; use another name, or "
-        "delete the model first. Only `explore`'s parameters, `rewards` and `mode` can change",
+        "delete the model first. Only `explore`'s parameters, `rewards` and `mode` can change, "
+        "and `features` can name further fields",
         f"/{field}",
     )

@@ -1,12 +1,15 @@
 """API keys. With none set, everything is allowed; with any, all but `OPEN` needs one.
 
-A route that is not listed here needs `admin`, so a new one is closed until it is listed.
+A route that is not listed here needs `admin`, so a new one is closed until it is listed. A key
+that is limited to some models is checked here against the path. A route that names its model
+elsewhere, or covers all of them, asks the request's `Grant`.
 """
 
 import hashlib
 import hmac
 import re
-from typing import Literal
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -14,8 +17,8 @@ from regretless_service.api.problems import problem_for
 from regretless_service.errors import ForbiddenError, UnauthorizedError
 from regretless_service.settings import Settings
 
-Right = Literal["decide", "teach", "admin"]
-"""A key's scope. `admin` includes the other two."""
+Right = Literal["decide", "teach", "read", "admin"]
+"""A key's scope. `admin` includes the others."""
 
 OPEN = (
     "/(dashboard/[^/]+)?",
@@ -28,14 +31,17 @@ OPEN = (
 """Patterns of the paths that show no data, or whose routes call `Keys.require` themselves."""
 
 NEEDS: dict[str, tuple[Right, ...]] = {
-    "POST /(predict|reward|cancel|activate)(/batch)?": ("decide",),
-    "POST /learn(/batch)?": ("teach",),
-    "GET /models/[^/]+": ("teach",),
-    "GET /metrics": ("decide", "teach"),
+    "POST (/models/[^/]+)?/(predict|reward|cancel|activate)(/batch)?": ("decide",),
+    "POST (/models/[^/]+)?/learn(/batch)?": ("teach",),
+    "GET /models/[^/]+": ("teach", "read"),
+    "GET /models(/[^/]+/(decisions(/.+)?|evaluations(/[^/]+)?|snapshots|replica))?": ("read",),
+    "POST /models/[^/]+/explain": ("read",),
+    "GET /metrics": ("decide", "teach", "read"),
 }
 """Patterns of method and path, and the scopes besides `admin` that may call them."""
 
 _is_open = re.compile("|".join(OPEN)).fullmatch
+_model_in = re.compile("/models/([^/]+)").match
 _needs = [(re.compile(pattern).fullmatch, rights) for pattern, rights in NEEDS.items()]
 
 
@@ -50,34 +56,59 @@ def rights_for(method: str, path: str) -> tuple[Right, ...] | None:
     return ("admin",)
 
 
+class Grant(NamedTuple):
+    """The models that a call's key reaches: names, and prefixes that end in a star."""
+
+    patterns: tuple[str, ...]
+
+    def reaches(self, model: str) -> bool:
+        return any(fnmatchcase(model, pattern) for pattern in self.patterns)
+
+    def require(self, model: str) -> None:
+        """Raise `ForbiddenError` unless it reaches the model, whether or not there is one."""
+        if not self.reaches(model):
+            raise ForbiddenError(f"this API key does not reach the model {model[:80]!r}")
+
+
+EVERY_MODEL = Grant(("*",))
+
+
 class Keys:
     """A server's keys. Routes find them as `request.app.state.keys`."""
 
     def __init__(self, settings: Settings) -> None:
         self._known = [
-            (hashlib.sha256(key.encode()).digest(), right)
+            (hashlib.sha256(key.encode()).digest(), right, models or ["*"])
             for right, keys in settings.api_keys().items()
-            for key in keys
+            for key, *models in keys
         ]
 
     def __bool__(self) -> bool:
         return bool(self._known)
 
-    def require(self, key: str | bytes | None, *rights: Right) -> None:
-        """Raise `UnauthorizedError` or `ForbiddenError` unless `key` has one of `rights`.
+    def require(self, key: str | bytes | None, *rights: Right) -> Grant:
+        """The models on which `key` has one of `rights`; or an error, if there is none.
 
         Digests are compared, and all of them, so the time tells nothing of a key or its length.
         """
         if not self._known:
-            return
+            return EVERY_MODEL
         if not key:
             raise UnauthorizedError("this call needs an API key")
         digest = hashlib.sha256(key.encode() if isinstance(key, str) else key).digest()
-        held = [right for known, right in self._known if hmac.compare_digest(known, digest)]
+        held = [
+            (right, models)
+            for known, right, models in self._known
+            if hmac.compare_digest(known, digest)
+        ]
         if not held:
             raise UnauthorizedError("this API key is not known")
-        if "admin" not in held and set(held).isdisjoint(rights):
+        patterns = [
+            each for right, models in held if right in (*rights, "admin") for each in models
+        ]
+        if not patterns:
             raise ForbiddenError(f"this call needs a key with the scope {' or '.join(rights)}")
+        return EVERY_MODEL if "*" in patterns else Grant(tuple(patterns))
 
 
 class Access:
@@ -92,7 +123,9 @@ class Access:
             path = scope["path"].removeprefix(scope.get("root_path", ""))
             if rights := rights_for(scope["method"], path):
                 try:
-                    self._keys.require(_bearer(scope), *rights)
+                    scope["grant"] = grant = self._keys.require(_bearer(scope), *rights)
+                    if named := _model_in(path):
+                        grant.require(named[1])
                 except (UnauthorizedError, ForbiddenError) as error:
                     return await problem_for(error)(scope, receive, send)
         await self._app(scope, receive, send)

@@ -5,17 +5,19 @@ import contextlib
 import gc
 import multiprocessing
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from regretless_service.api import (
     decisions,
     erasure,
     evaluations,
+    export,
     health,
     labels,
     metrics,
@@ -24,9 +26,10 @@ from regretless_service.api import (
     problems,
     replicas,
     snapshots,
+    undoing,
 )
 from regretless_service.api.access import Access, Keys
-from regretless_service.api.hot_routes import ROUTES, Calls, path_of
+from regretless_service.api.hot_routes import Application, HotRoutes
 from regretless_service.api.meter import Meter
 from regretless_service.api.worker_metrics import Board
 from regretless_service.dashboard import routes as dashboard
@@ -35,16 +38,8 @@ from regretless_service.serving.worker import Worker
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
 
-
-class Application(FastAPI):
-    """Hands the hot routes to `calls`, ahead of all of FastAPI's own middleware."""
-
-    calls: ASGIApp
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if path_of(scope) in ROUTES:
-            return await self.calls(scope, receive, send)
-        return await super().__call__(scope, receive, send)
+GIL_SECONDS = 0.0005
+"""How long a thread may keep the event loop waiting, each time that the loop wants to run."""
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -56,6 +51,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Worker]]:
         worker = Worker(open_store(chosen.store), chosen)
         worker.start()
+        sys.setswitchinterval(GIL_SECONDS)
         if chosen.workers > 1:
             threading.Thread(target=_leave_with_parent, daemon=True).start()
         settling = asyncio.create_task(_settle(worker))
@@ -79,17 +75,19 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     def guarded(inner: ASGIApp) -> ASGIApp:
         inner = Access(inner, keys=app.state.keys) if app.state.keys else inner
-        return Meter(inner, board.tallies, ROUTES, chosen.log_requests)
+        return Meter(inner, board.tallies, chosen.log_requests)
 
-    app.calls = guarded(Calls())
+    app.hot_routes = guarded(HotRoutes())
     app.add_middleware(guarded)
     app.include_router(models.router)
     app.include_router(snapshots.router)
     app.include_router(labels.router)
+    app.include_router(undoing.router)
     app.include_router(replicas.router)
     app.include_router(erasure.router)
     app.include_router(metrics.router)
     app.include_router(decisions.router)
+    app.include_router(export.router)
     app.include_router(evaluations.router)
     app.include_router(health.router)
     app.include_router(dashboard.router)

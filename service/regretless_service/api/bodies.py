@@ -11,12 +11,12 @@ from typing import Protocol, TypeVar
 from msgspec import Raw
 from msgspec.json import Decoder
 from starlette.requests import Request
-from starlette.types import Receive, Scope
+from starlette.types import Message, Receive, Scope
 
 from regretless.errors import LimitError, MalformedError, RegretlessError
 from regretless.features.survey import BatchLimits, item_bounds, survey
 from regretless.inputs.requests import decode
-from regretless_service.errors import TooLargeError
+from regretless_service.errors import OverloadedError, TooLargeError
 from regretless_service.settings import Settings
 
 SMALL_BYTES = 64 * 1024
@@ -34,6 +34,45 @@ class _HasItems(Protocol):
 
 
 _Batch = TypeVar("_Batch", bound=_HasItems)
+
+
+class Admission:
+    """What one worker holds: only so many calls, and only so many bytes of their bodies."""
+
+    calls = 0
+    size = 0
+
+
+class Ticket:
+    """One call's share. It is refused at the chunk that passes a limit, with the rest unread."""
+
+    __slots__ = ("_admission", "_most_bytes", "_receive", "_size")
+
+    def __init__(
+        self, admission: Admission, receive: Receive, most_calls: int, most_bytes: int
+    ) -> None:
+        if admission.calls >= most_calls:
+            raise OverloadedError("too many calls are in flight")
+        self._admission, self._receive, self._most_bytes = admission, receive, most_bytes
+        self._size = 0
+
+    def __enter__(self) -> Receive:
+        self._admission.calls += 1
+        return self._counted
+
+    def __exit__(self, *exception: object) -> None:
+        self._admission.calls -= 1
+        self._admission.size -= self._size
+
+    async def _counted(self) -> Message:
+        message, admission = await self._receive(), self._admission
+        size = len(message.get("body", b""))
+        self._size += size
+        admission.size += size
+        # A lone call is bounded by the limit on one body, and must not be refused for ever.
+        if admission.size > self._most_bytes and admission.size > self._size:
+            raise OverloadedError("too many bytes are in flight")
+        return message
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:

@@ -1,31 +1,33 @@
-"""A model's latest decisions, explanations of its scores, and the export of its log."""
+"""A model's decisions, open or closed, and explanations of its scores."""
 
 import asyncio
-import functools
-from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request
-from fastapi.responses import StreamingResponse
-from msgspec import Meta
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
+from msgspec import Meta, Raw
 from msgspec.json import Decoder
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from regretless.errors import ExampleError
-from regretless.evaluation import explanation
+from regretless.host import Pipeline, explanation
 from regretless.inputs.requests import Id, decode
-from regretless_service.admin import export
-from regretless_service.api.bodies import json_of
+from regretless_service.admin import decisions
+from regretless_service.admin.decisions import Stored
+from regretless_service.api.bodies import SMALL_BYTES, json_of
+from regretless_service.api.call_shapes import PredictCall
 from regretless_service.api.dependencies import TheWorker
-from regretless_service.api.hot_routes import PredictCall
 from regretless_service.api.models import Name
-from regretless_service.log.records import ModelRecord, load
+from regretless_service.log.decisions import Closing, close
+from regretless_service.log.logged_json import values_of
+from regretless_service.log.records import load_decision
+from regretless_service.serving.batch_limits import ScoreLimit
 from regretless_service.serving.model import ServedModel
-from regretless_service.store.log import Entry
+from regretless_service.serving.worker import Worker
+from regretless_service.store.interface import END
+from regretless_service.store.log import body_of
 
 router = APIRouter(prefix="/models/{name}", tags=["evaluation"])
-
-LINES_TYPE = "application/x-ndjson"
 
 
 class Question(PredictCall, kw_only=True):
@@ -60,7 +62,7 @@ class SlotOutcome(BaseModel):
     probability: float
     baseline: str
     seen: bool
-    reward: float | None = Field(description="What it teaches, which may be the default.")
+    reward: float | None = Field(description="What it teaches; while it is open, so far.")
 
 
 class NamedSlotOutcome(SlotOutcome):
@@ -69,14 +71,15 @@ class NamedSlotOutcome(SlotOutcome):
     id: str
 
 
-class ClosedDecision(SlotOutcome):
-    """A decision that has closed. Of a slate, `action` and its like are the first slot's."""
+class StoredDecision(SlotOutcome):
+    """A decision, open or closed. Of a slate, `action` and its like are the first slot's."""
 
     sequence: int
     event_id: str
     time: int = Field(description="Milliseconds since 1970.")
-    closed_at: int
-    closed_by: str
+    status: Literal["open", "closed"]
+    closed_at: int | None
+    closed_by: str | None
     mode: str
     model_version: int
     slots: list[NamedSlotOutcome] | None
@@ -86,9 +89,10 @@ class ClosedDecision(SlotOutcome):
 
 
 class DecisionList(BaseModel):
-    """The last to close comes first."""
+    """Newest first."""
 
-    decisions: list[ClosedDecision]
+    decisions: list[StoredDecision]
+    next: int | None = Field(description="The `before` of the next page; null after the last.")
 
 
 _question = Decoder(Question)
@@ -103,17 +107,86 @@ _QUESTION = {
 }
 
 
-@router.get("/decisions")
+class Selection(BaseModel):
+    """A parameter that is not one of these is refused."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    limit: int = Field(default=20, ge=1, le=200)
+    before: int | None = Field(
+        default=None, ge=-END, le=END, description="A `sequence`, to page back."
+    )
+    subject: str | None = Field(default=None, min_length=1, max_length=1024)
+    status: Literal["open", "closed"] | None = None
+    explain: bool = False
+
+
+@router.get("/decisions", response_model=DecisionList)
 async def list_decisions(
-    worker: TheWorker,
-    name: Name,
-    limit: Annotated[int, Query(ge=1, le=200)] = 20,
-    before: Annotated[int | None, Query(ge=1, description="A `sequence`, to page back.")] = None,
-    explain: bool = False,
-) -> DecisionList:
-    """The latest decisions. One appears when it closes: at its reward, or its window's end."""
-    found = await export.recent(worker, name, limit, before, explain)
-    return DecisionList.model_validate({"decisions": found})
+    worker: TheWorker, name: Name, asked: Annotated[Selection, Query()]
+) -> Response:
+    """The latest decisions. They stand where they closed or, while open, where they were made."""
+    found, has_more = await decisions.latest(
+        worker, name, asked.limit, asked.before, asked.subject, asked.status
+    )
+    shown = [await _shown(worker, name, stored, asked.explain) for stored in found]
+    return _json({"decisions": shown, "next": found[-1].sequence if has_more else None})
+
+
+@router.get("/decisions/{event_id:path}", response_model=StoredDecision)
+async def get_decision(
+    worker: TheWorker, name: Name, event_id: str, explain: bool = False
+) -> Response:
+    """One decision, for as long as it is open or in the log."""
+    return _json(await _shown(worker, name, await decisions.by_id(worker, name, event_id), explain))
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+async def _shown(worker: Worker, name: str, stored: Stored, explained: bool) -> Raw:
+    decision, body = load_decision(stored.head), body_of(stored.payload)
+    closed = close(decision, msgspec.json.decode(stored.outcome, type=Closing))
+    is_open = stored.closed_at is None
+    assert decision.choice is not None
+    outcomes = [
+        {
+            "action": slot.pick.action,
+            "probability": slot.pick.probability,
+            "baseline": slot.pick.baseline,
+            "seen": slot.seen,
+            "reward": None if is_open and not slot.reports else slot.reward,
+        }
+        for slot in closed.slots
+    ]
+    slots = [{"id": pick.slot} | each for pick, each in zip(decision.picks, outcomes) if pick.slot]
+
+    def explain(pipeline: Pipeline) -> dict[str, Any] | None:
+        try:
+            return explanation.explain(pipeline, body, decision.picks[0].action)
+        except ExampleError:  # a model file loaded since then may read features differently
+            return None
+
+    await asyncio.sleep(0)
+    fields = {
+        "sequence": stored.sequence,
+        "event_id": decision.event_id,
+        "time": decision.time,
+        "status": "open" if is_open else "closed",
+        "closed_at": stored.closed_at,
+        "closed_by": None if is_open else closed.closing.closed_by,
+        "mode": decision.mode,
+        "model_version": decision.model_version,
+        **outcomes[0],
+        "slots": slots or None,
+        "ranking": decision.choice.worded()["ranking"],
+        "request": (Raw(body) if len(body) > SMALL_BYTES else values_of(body)) if body else None,
+        "explanation": None,
+    }
+    if explained and body:
+        fields["explanation"] = await worker.using(name, lambda model: model.run(explain))
+    return Raw(msgspec.json.encode(fields))
 
 
 @router.post("/explain", openapi_extra={"requestBody": _QUESTION})
@@ -122,37 +195,14 @@ async def explain_score(worker: TheWorker, name: Name, request: Request) -> Expl
     body = await json_of(request)
     question = decode(_question, body)
 
-    async def answer(model: ServedModel) -> dict[str, Any]:
-        await model.reach(question.min_model_version or 0)
-        pipeline = model.follower.replica.pipeline
+    def explain(pipeline: Pipeline) -> dict[str, Any]:
+        ScoreLimit(pipeline, worker.context.settings.max_batch_scores, 1).add(question)
         pipeline.check(question)
         pipeline.parse([body])
         return explanation.explain(pipeline, body, question.target, question.top)
 
+    async def answer(model: ServedModel) -> dict[str, Any]:
+        await model.reach(question.min_model_version or 0)
+        return await model.run(explain)
+
     return Explanation.model_validate(await worker.using(name, answer))
-
-
-@router.get(
-    "/log", response_class=StreamingResponse, responses={200: {"content": {LINES_TYPE: {}}}}
-)
-async def export_log(
-    worker: TheWorker,
-    name: Name,
-    format: Literal["jsonl", "dsjson"] = "jsonl",
-    after: Annotated[int, Query(ge=0, description="A `sequence`, to continue from.")] = 0,
-) -> StreamingResponse:
-    """The retained log, as JSON Lines, or as DSJSON for Vowpal Wabbit."""
-    span = await export.continued(worker.context.store, await export.span_of(worker, name), after)
-    if format == "dsjson" and span.task != "bandit":
-        raise ExampleError(f"DSJSON holds a bandit's decisions, and this is a {span.task} model")
-    write: Callable[[list[Entry], export.Span], bytes] = export.as_jsonl
-    if format == "dsjson":
-        features = load(ModelRecord, (await worker.find(name)).record).spec.engine["features"]
-        write = functools.partial(export.as_dsjson, categorical=features["categorical"])
-
-    async def lines() -> AsyncIterator[bytes]:
-        async for entries in export.pages(worker.context.store, span, after):
-            yield await asyncio.to_thread(write, entries, span)
-
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
-    return StreamingResponse(lines(), headers=headers, media_type=LINES_TYPE)

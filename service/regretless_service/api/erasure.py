@@ -11,17 +11,17 @@ from regretless.inputs.requests import decode
 from regretless.inputs.subject import Subject
 from regretless_service.admin import erasure
 from regretless_service.api.bodies import json_of
-from regretless_service.api.dependencies import TheWorker
-from regretless_service.api.hot_routes import Name
+from regretless_service.api.dependencies import TheGrant, TheWorker
+from regretless_service.serving.requests import ModelName
 
 router = APIRouter(tags=["models"])
 
 
 class EraseCall(Struct, forbid_unknown_fields=True):
-    """Whose data to erase: from one `model`, or else from all."""
+    """Whose data to erase: from one `model`, or else from all that the key reaches."""
 
     subjects: Annotated[list[Subject], Meta(min_length=1)]
-    model: Name | None = None
+    model: ModelName | None = None
 
 
 class EraseAnswer(BaseModel):
@@ -42,12 +42,17 @@ _BODY = {
     "/erase",
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
 )
-async def erase(worker: TheWorker, request: Request) -> EraseAnswer:
+async def erase(worker: TheWorker, grant: TheGrant, request: Request) -> EraseAnswer:
     """Remove the requests that named these subjects from logs and pending decisions.
 
     What the weights have learned from them stays.
     """
     body = await json_of(request)
     call = decode(_call, body)
-    erased = await erasure.erase(worker, [str(subject) for subject in call.subjects], call.model)
+    if call.model is None:
+        names = list(filter(grant.reaches, await worker.context.store.names()))
+    else:
+        grant.require(call.model)
+        names = [(await worker.find(call.model)).key.name]
+    erased = await erasure.erase(worker, [str(subject) for subject in call.subjects], names)
     return EraseAnswer(entries=erased.entries, cancelled=erased.cancelled)

@@ -4,13 +4,14 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request
 from msgspec import Meta, Struct
-from msgspec.json import Decoder, schema_components
+from msgspec.json import Decoder
 from pydantic import BaseModel, Field
 
 from regretless.inputs.requests import decode
-from regretless_service.admin import evaluations, models
+from regretless_service.admin import evaluations
+from regretless_service.admin.description import describe
 from regretless_service.api.bodies import SPEC_BYTES, json_of
-from regretless_service.api.dependencies import TheWorker
+from regretless_service.api.dependencies import TheWorker, takes
 from regretless_service.api.models import ModelDescription, Name
 
 router = APIRouter(prefix="/models/{name}/evaluations", tags=["evaluation"])
@@ -54,11 +55,6 @@ class PromotedModel(ModelDescription):
     snapshot: str = Field(description="Roll back to this snapshot to undo the promotion.")
 
 
-def _takes(kind: type[Struct], example: dict[str, Any]) -> dict[str, Any]:
-    content = {"schema": schema_components([kind])[1][kind.__name__], "example": example}
-    return {"requestBody": {"required": True, "content": {"application/json": content}}}
-
-
 def _shown(job: evaluations.Job, status: evaluations.Status) -> Evaluation:
     return Evaluation(
         id=job.id,
@@ -72,7 +68,7 @@ def _shown(job: evaluations.Job, status: evaluations.Status) -> Evaluation:
 
 
 @router.post(
-    "", status_code=202, openapi_extra=_takes(Candidates, {"candidates": [{"explore": "thompson"}]})
+    "", status_code=202, openapi_extra=takes(Candidates, {"candidates": [{"explore": "thompson"}]})
 )
 async def start_evaluation(worker: TheWorker, name: Name, request: Request) -> Evaluation:
     """Replay a bandit's retained log through other specs, in the background."""
@@ -99,11 +95,11 @@ async def delete_evaluation(worker: TheWorker, name: Name, evaluation: str) -> N
     await evaluations.remove(worker, name, evaluation)
 
 
-@router.post("/{evaluation}/promote", openapi_extra=_takes(Promotion, {"candidate": 0}))
+@router.post("/{evaluation}/promote", openapi_extra=takes(Promotion, {"candidate": 0}))
 async def promote_candidate(
     worker: TheWorker, name: Name, evaluation: str, request: Request
 ) -> PromotedModel:
     """Replace the model by a candidate trained on its log. A snapshot keeps what it replaces."""
     asked = decode(Decoder(Promotion), await json_of(request, SPEC_BYTES))
     snapshot = await evaluations.promote(worker, name, evaluation, asked.candidate)
-    return PromotedModel(**await models.describe(worker, name), snapshot=snapshot)
+    return PromotedModel(**await describe(worker, name), snapshot=snapshot)

@@ -1,168 +1,146 @@
 """`/predict`, `/learn`, `/reward` with their batch forms, `/activate` and `/cancel`.
 
 These are served as plain ASGI, ahead of FastAPI's router, whose handling of a request costs more
-than the decision does. The structs that decode them also give their OpenAPI schemas.
+than the decision does. Each is also found under `/models/{name}`, where a proxy can route by it.
 """
 
+import re
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Meta, Raw, Struct
+from fastapi import FastAPI
+from msgspec import Raw
 from msgspec.json import Decoder
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from regretless.errors import ExampleError, LimitError, RegretlessError
 from regretless.inputs.requests import decode
-from regretless_service.api.admission import Admission, Ticket
-from regretless_service.api.bodies import clarify, decode_batch, read_json
+from regretless_service.api.access import EVERY_MODEL, Grant
+from regretless_service.api.bodies import Admission, Ticket, clarify, decode_batch, read_json
+from regretless_service.api.call_shapes import (
+    Batch,
+    LearnBatch,
+    LearnCall,
+    PredictBatch,
+    PredictCall,
+    RewardBatch,
+)
 from regretless_service.api.problems import problem, problem_for
 from regretless_service.errors import UnknownEventError, WindowClosedError
-from regretless_service.runtime.time_slices import each_in_turns
+from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.requests import (
-    ActivateItem,
+    ActivateCall,
     Answer,
-    CancelItem,
+    CancelCall,
     LearnItem,
     PredictItem,
-    RewardItem,
+    RewardCall,
     Sent,
+    SignalCall,
 )
 from regretless_service.serving.worker import DEFAULT, Worker
 
-Name = Annotated[str, Meta(min_length=1)]
-Version = Annotated[int, Meta(ge=0)]
-
-
-class PredictCall(PredictItem, kw_only=True):
-    """A question to a model."""
-
-    model: Name | None = DEFAULT
-    min_model_version: Version | None = None
-
-
-class LearnCall(LearnItem, kw_only=True):
-    """An example with its label."""
-
-    model: Name | None = DEFAULT
-
-
-class RewardCall(RewardItem, kw_only=True):
-    """What came of a decision."""
-
-    model: Name | None = DEFAULT
-
-
-class ActivateCall(ActivateItem, kw_only=True):
-    """A deferred decision, or one of its slots, that was seen."""
-
-    model: Name | None = DEFAULT
-
-
-class CancelCall(CancelItem, kw_only=True):
-    """A decision, or one of its slots, that nobody saw."""
-
-    model: Name | None = DEFAULT
-
-
-class Batch(Struct, forbid_unknown_fields=True, kw_only=True):
-    """Several items for one model. If one is invalid, none is taken."""
-
-    model: Name | None = DEFAULT
-    items: list[Raw]
-
-
-class PredictBatch(Batch, kw_only=True):
-    """Several questions to one model. If one is invalid, none is answered."""
-
-    min_model_version: Version | None = None
-
-
-class LearnBatch(Batch, kw_only=True):
-    """Several examples for one model. If one is invalid, none is learned."""
-
-
-class RewardBatch(Batch, kw_only=True):
-    """Several rewards for one model. If one is invalid, none is taken."""
-
-
 T = TypeVar("T")
+B = TypeVar("B", bound=Batch)
 
 _predict_call, _predict_item = Decoder(PredictCall), Decoder(PredictItem)
 _learn_call, _learn_item = Decoder(LearnCall), Decoder(LearnItem)
-_reward_call, _reward_item = Decoder(RewardCall), Decoder(RewardItem)
+_reward_call = Decoder(RewardCall)
 _activate_call, _cancel_call = Decoder(ActivateCall), Decoder(CancelCall)
 _predict_batch = Decoder(PredictBatch)
 _learn_batch = Decoder(LearnBatch)
 _reward_batch = Decoder(RewardBatch)
 
 
-async def predict(worker: Worker, body: bytes) -> Answer:
+class Call(NamedTuple):
+    """A request to a hot route."""
+
+    worker: Worker
+    body: bytes
+    in_path: str | None = None
+    grant: Grant = EVERY_MODEL
+
+    def model(self, in_body: str | None) -> str:
+        """The name of the model that is called, if the caller's key reaches it."""
+        if self.in_path and in_body and in_body != self.in_path:
+            detail = f"the path names the model {self.in_path[:80]!r}: leave `model` out"
+            raise ExampleError(detail, "/model")
+        name = self.in_path or in_body or DEFAULT
+        if self.grant is not EVERY_MODEL:
+            self.grant.require(name)
+        return name
+
+
+async def predict(call: Call) -> Answer:
     """Choose an action, or predict a label."""
-    call = decode(_predict_call, body)
-    answers = await worker.predict(
-        call.model or DEFAULT, [Sent(body, call)], call.min_model_version
-    )
-    return answers[0]
+    asked = decode(_predict_call, call.body)
+    name, items = call.model(asked.model), [Sent(call.body, asked)]
+    return (await call.worker.predict(name, items, asked.min_model_version))[0]
 
 
-async def learn(worker: Worker, body: bytes) -> Answer:
+async def learn(call: Call) -> Answer:
     """Teach a model one example."""
-    call = decode(_learn_call, body)
-    return (await worker.learn(call.model or DEFAULT, [Sent(body, call)]))[0]
+    example = decode(_learn_call, call.body)
+    return (await call.worker.learn(call.model(example.model), [Sent(call.body, example)]))[0]
 
 
-async def reward(worker: Worker, body: bytes) -> Answer:
+async def reward(call: Call) -> Answer:
     """Report what came of a decision."""
-    return await _signal(worker, decode(_reward_call, body))
+    return await _signal(call, decode(_reward_call, call.body))
 
 
-async def activate(worker: Worker, body: bytes) -> Answer:
+async def activate(call: Call) -> Answer:
     """Report that a deferred decision, or one of its slots, was seen."""
-    return await _signal(worker, decode(_activate_call, body))
+    return await _signal(call, decode(_activate_call, call.body))
 
 
-async def cancel(worker: Worker, body: bytes) -> Answer:
+async def cancel(call: Call) -> Answer:
     """Withdraw a decision, or one of its slots, that is still open or is yet to arrive."""
-    return await _signal(worker, decode(_cancel_call, body))
+    return await _signal(call, decode(_cancel_call, call.body))
 
 
-async def predict_batch(worker: Worker, body: bytes) -> Answer:
+async def predict_batch(call: Call) -> Answer:
     """Choose or predict for several items."""
-    call = await decode_batch(_predict_batch, body, worker.context.settings.max_batch_items)
-    items = await _items(worker, call, lambda body: Sent(body, decode(_predict_item, body)))
-    answers = await worker.predict(call.model or DEFAULT, items, call.min_model_version)
-    return await _batch_answer(worker, call, answers)
+    batch, name = await _batch(call, _predict_batch)
+    items = await _items(batch, lambda body: Sent(body, decode(_predict_item, body)))
+    answers = await call.worker.predict(name, items, batch.min_model_version)
+    return await _batch_answer(call, name, answers)
 
 
-async def learn_batch(worker: Worker, body: bytes) -> Answer:
+async def learn_batch(call: Call) -> Answer:
     """Teach a model several examples, in order."""
-    call = await decode_batch(_learn_batch, body, worker.context.settings.max_batch_items)
-    items = await _items(worker, call, lambda body: Sent(body, decode(_learn_item, body)))
-    return await _batch_answer(worker, call, await worker.learn(call.model or DEFAULT, items))
+    batch, name = await _batch(call, _learn_batch)
+    items = await _items(batch, lambda body: Sent(body, decode(_learn_item, body)))
+    return await _batch_answer(call, name, await call.worker.learn(name, items))
 
 
-async def reward_batch(worker: Worker, body: bytes) -> Answer:
+async def reward_batch(call: Call) -> Answer:
     """Report several rewards. Each has a `status` of its own."""
-    call = await decode_batch(_reward_batch, body, worker.context.settings.max_batch_items)
-    items = await _items(worker, call, lambda body: decode(_reward_item, body))
-    answers = await worker.reward(call.model or DEFAULT, items)
+
+    def read(body: bytes) -> RewardCall:
+        if (item := decode(_reward_call, body)).model is not None:
+            raise ExampleError("a batch is for one model: name it beside `items`", "/model")
+        return item
+
+    batch, name = await _batch(call, _reward_batch)
+    answers = await call.worker.signal(name, await _items(batch, read))
     for answer in answers:
         if answer["status"] == "wrong_slot":
             answer["status"] = "unknown"
-    return await _batch_answer(worker, call, answers)
+    return await _batch_answer(call, name, answers)
 
 
-async def _signal(worker: Worker, call: RewardCall | ActivateCall | CancelCall) -> Answer:
-    (answer,) = await worker.using(call.model or DEFAULT, lambda model: model.signal([call]))
+async def _signal(call: Call, signal: SignalCall) -> Answer:
+    (answer,) = await call.worker.signal(call.model(signal.model), [signal])
     match answer["status"]:
         case "unknown":
             detail = "this model made no decision with that id, or no longer remembers it"
             raise UnknownEventError(detail, "/event_id")
-        case "wrong_slot" if call.slot is None:
+        case "wrong_slot" if signal.slot is None:
             raise ExampleError("a slate is rewarded slot by slot: give the slot's id", "/slot")
         case "wrong_slot":
-            raise ExampleError(f"the decision has no slot with the id `{call.slot}`", "/slot")
+            raise ExampleError(f"the decision has no slot with the id `{signal.slot}`", "/slot")
         case "late":
             detail = (
                 "the decision is closed: it was cancelled or learned from, or its window has "
@@ -172,19 +150,26 @@ async def _signal(worker: Worker, call: RewardCall | ActivateCall | CancelCall) 
     return answer
 
 
-async def _items(worker: Worker, batch: Batch, read: Callable[[bytes], T]) -> list[T]:
-    if len(batch.items) > (most := worker.context.settings.max_batch_items):
+async def _batch(call: Call, decoder: Decoder[B]) -> tuple[B, str]:
+    most = call.worker.context.settings.max_batch_items
+    batch = await decode_batch(decoder, call.body, most)
+    if len(batch.items) > most:
         raise LimitError(f"a batch may have at most {most} items; split it", "/items")
-    return await each_in_turns(lambda item: read(bytes(item)), batch.items)
+    return batch, call.model(batch.model)
 
 
-async def _batch_answer(worker: Worker, batch: Batch, answers: list[Answer]) -> Answer:
+async def _items(batch: Batch, read: Callable[[bytes], T]) -> list[T]:
+    return await each_in_slices(lambda item: read(bytes(item)), batch.items)
+
+
+async def _batch_answer(call: Call, name: str, answers: list[Answer]) -> Answer:
     versions = [answer["model_version"] for answer in answers]
-    version = max(versions) if versions else await worker.version(batch.model or DEFAULT)
-    return {"items": answers, "model_version": version}
+    version = max(versions) if versions else await call.worker.version(name)
+    items = await each_in_slices(lambda answer: Raw(msgspec.json.encode(answer)), answers)
+    return {"items": items, "model_version": version}
 
 
-ROUTES: dict[str, Callable[[Worker, bytes], Awaitable[Any]]] = {
+ROUTES: dict[str, Callable[[Call], Awaitable[Answer]]] = {
     "/predict": predict,
     "/learn": learn,
     "/reward": reward,
@@ -195,22 +180,44 @@ ROUTES: dict[str, Callable[[Worker, bytes], Awaitable[Any]]] = {
     "/reward/batch": reward_batch,
 }
 
+UNDER_MODEL = "/models/{name}"
+
 _JSON = (b"content-type", b"application/json")
+_match = re.compile(f"(?:/models/([^/]+))?({'|'.join(ROUTES)})").fullmatch
 
 
-def path_of(scope: Scope) -> str:
-    """A request's path within the application."""
-    return scope["path"].removeprefix(scope.get("root_path", "")) if "method" in scope else ""
+class HotRoute(NamedTuple):
+    """Stands in a request's scope where the router would have put its own."""
+
+    path: str
+    """Its template."""
+    serve: Callable[[Call], Awaitable[Answer]]
+    model: str | None
 
 
-class Calls:
-    """The ASGI application that answers `ROUTES`."""
+class Application(FastAPI):
+    """Hands the hot routes to `hot_routes`, ahead of all of FastAPI's own middleware."""
+
+    hot_routes: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if "method" in scope and (
+            found := _match(scope["path"].removeprefix(scope.get("root_path", "")))
+        ):
+            model, path = found.groups()
+            scope["route"] = HotRoute(UNDER_MODEL + path if model else path, ROUTES[path], model)
+            return await self.hot_routes(scope, receive, send)
+        return await super().__call__(scope, receive, send)
+
+
+class HotRoutes:
+    """The ASGI application that answers them."""
 
     def __init__(self) -> None:
         self._admission = Admission()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = ROUTES[path := path_of(scope)]
+        route: HotRoute = scope["route"]
         if scope["method"] != "POST":
             refusal = problem(405, "method_not_allowed", "use POST", headers={"Allow": "POST"})
             return await refusal(scope, receive, send)
@@ -221,9 +228,10 @@ class Calls:
         try:
             with Ticket(self._admission, receive, *most) as counted:
                 sent = await read_json(scope, counted)
-                answer = await route(worker, sent)
+                grant = scope.get("grant", EVERY_MODEL)
+                answer = await route.serve(Call(worker, sent, route.model, grant))
         except RegretlessError as error:
-            refusal = problem_for(clarify(error, scope, sent), batch=path.endswith("/batch"))
+            refusal = problem_for(clarify(error, scope, sent), batch=route.path.endswith("/batch"))
             return await refusal(scope, receive, send)
         body = msgspec.json.encode(answer)
         headers = [_JSON, (b"content-length", b"%d" % len(body))]

@@ -7,7 +7,8 @@ from msgspec.json import Decoder
 
 from regretless.inputs.label_change import Rename, Restore, Retire
 from regretless.inputs.requests import decode
-from regretless_service.admin import labels, models
+from regretless_service.admin import labels
+from regretless_service.admin.description import describe
 from regretless_service.api.bodies import json_of
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import ModelDescription, Name
@@ -32,7 +33,7 @@ async def _change(
 ) -> ModelDescription:
     body = await json_of(request)
     await labels.change_label(worker, name, decode(Decoder(kind), body))
-    return ModelDescription(**await models.describe(worker, name))
+    return ModelDescription(**await describe(worker, name))
 
 
 @router.post("/rename", openapi_extra=_body(label="postgres", to="postgresql"))

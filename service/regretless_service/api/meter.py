@@ -9,12 +9,11 @@ import logging
 import os
 import re
 import time
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable
 
 from msgspec import Struct, field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from regretless_service.api.hot_routes import path_of
 from regretless_service.api.problems import problem
 from regretless_service.logs import current_request
 
@@ -36,14 +35,11 @@ class Tally(Struct, gc=False):
 
 
 class Meter:
-    """The outermost middleware. `paths` are the routes that are served ahead of the router."""
+    """The outermost middleware."""
 
-    def __init__(
-        self, app: ASGIApp, tallies: dict[str, Tally], paths: Collection[str], logs_requests: bool
-    ) -> None:
+    def __init__(self, app: ASGIApp, tallies: dict[str, Tally], logs_requests: bool) -> None:
         self._app = app
         self._tallies = tallies
-        self._paths = paths
         self._logs_requests = logs_requests
         self._id_format = os.urandom(6).hex().encode() + b"-%x"
         self._numbers = itertools.count(1)
@@ -80,9 +76,7 @@ class Meter:
 
     def _count(self, scope: Scope, status: int, seconds: float) -> None:
         """By the route's template, since a path is the client's to invent, and may be personal."""
-        route = path_of(scope)
-        if route not in self._paths:
-            route = getattr(scope.get("route"), "path", "other")
+        route = getattr(scope.get("route"), "path", "other")
         tally = self._tallies.get(route) or self._tallies.setdefault(route, Tally())
         tally.statuses[status] = tally.statuses.get(status, 0) + 1
         tally.buckets[bisect.bisect_left(BUCKETS, seconds)] += 1

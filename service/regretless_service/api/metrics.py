@@ -19,12 +19,14 @@ from prometheus_client.core import (
     UnknownMetricFamily,
 )
 
-from regretless_service.api.dependencies import TheWorker
+from regretless_service.api.access import Grant
+from regretless_service.api.dependencies import TheGrant, TheWorker
 from regretless_service.api.meter import BUCKETS, Tally
 from regretless_service.api.worker_metrics import STALE_SECONDS, Bulletin, Copy
 from regretless_service.errors import StoreUnavailableError, UnavailableError
-from regretless_service.log.records import ModelRecord, load
-from regretless_service.replication.checkpoints import Manifest
+from regretless_service.log.changes import ModelRecord
+from regretless_service.log.versions import load
+from regretless_service.replication.manifest import Manifest
 from regretless_service.serving.worker import Worker
 from regretless_service.store.interface import END, GoneError
 
@@ -77,12 +79,12 @@ class Scrape:
 
 
 @router.get("/metrics", response_class=Response, responses=_TEXT)
-async def metrics(worker: TheWorker, request: Request) -> Response:
-    """Requests to this server's workers, and the state of every model in the store."""
+async def metrics(worker: TheWorker, grant: TheGrant, request: Request) -> Response:
+    """Requests to this server's workers, and the state of every model that the key reaches."""
     bulletins: list[Bulletin] = request.app.state.board.read(worker)
     live = [each for each in bulletins if time.time() - each.time < STALE_SECONDS]
     try:
-        models = await _gather(worker, live)
+        models = await _gather(worker, live, grant)
     except UnavailableError:
         models = None
     families = [
@@ -96,11 +98,11 @@ async def metrics(worker: TheWorker, request: Request) -> Response:
     )
 
 
-async def _gather(worker: Worker, live: list[Bulletin]) -> list[Figures]:
+async def _gather(worker: Worker, live: list[Bulletin], grant: Grant) -> list[Figures]:
     """Loads no model, and passes over one that is damaged, of a later release or just deleted."""
     now = (await worker.context.clock.now()).time
     models = []
-    for name in await worker.context.store.names():
+    for name in filter(grant.reaches, await worker.context.store.names()):
         await asyncio.sleep(0)  # SQLite never waits, and there may be thousands
         copies = [each.models[name] for each in live if name in each.models]
         try:

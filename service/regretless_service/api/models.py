@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from regretless.inputs.requests import decode
 from regretless_service.admin import models
+from regretless_service.admin.description import describe
 from regretless_service.api.bodies import SPEC_BYTES, json_of, read_body
-from regretless_service.api.dependencies import TheWorker
+from regretless_service.api.dependencies import TheGrant, TheWorker
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import NAME
 
@@ -67,7 +68,22 @@ class ModelDescription(ModelSummary):
     started: int = Field(
         description="When it was last created, reset or replaced, in milliseconds since 1970."
     )
+    forgotten_periods: list[dict[str, int]] = Field(description="Each has `from` and `to`.")
     model_version: int
+
+
+class Difference(BaseModel):
+    """A value of the spec that a call changed."""
+
+    pointer: str
+    old: Any = Field(alias="from")
+    new: Any = Field(alias="to")
+
+
+class ChangedModel(ModelDescription):
+    """A model, and what this call changed in its spec."""
+
+    changed: list[Difference]
 
 
 class ModelList(BaseModel):
@@ -91,31 +107,51 @@ _SPEC = {
 }
 
 
+_PATCH = {
+    "content": {
+        "application/json": {
+            "schema": {"type": "object", "description": "Fields of a `Spec`."},
+            "example": {"features": {"text": ["title"]}},
+        }
+    }
+}
+
+
 async def described(worker: TheWorker, name: str) -> ModelDescription:
     """The answer of every route that changes or shows a model."""
-    return ModelDescription(**await models.describe(worker, name))
+    return ModelDescription(**await describe(worker, name))
 
 
 @router.get("")
-async def list_models(worker: TheWorker) -> ModelList:
-    """List the models."""
-    return ModelList.model_validate({"models": await models.list_models(worker)})
+async def list_models(worker: TheWorker, grant: TheGrant) -> ModelList:
+    """List the models that the caller's key reaches."""
+    listed = [each for each in await models.list_models(worker) if grant.reaches(each["name"])]
+    return ModelList.model_validate({"models": listed})
 
 
 @router.put(
-    "/{name}", responses=_CREATED, openapi_extra={"requestBody": {"required": True, **_SPEC}}
+    "/{name}",
+    responses={201: {"model": ChangedModel, "description": "Created"}},
+    openapi_extra={"requestBody": {"required": True, **_SPEC}},
 )
 async def put_model(
     worker: TheWorker, name: Name, request: Request, response: Response
-) -> ModelDescription:
-    """Create a model, or change its `explore` parameters, `rewards` or `mode`.
+) -> ChangedModel:
+    """Create a model, or state its whole spec anew: a field that is left out takes its default.
 
     The same spec again changes nothing. A change that would discard learning is 409.
     """
     body = await json_of(request, SPEC_BYTES)
-    if await models.put(worker, name, decode(_spec, body)):
+    if (changed := await models.put(worker, name, decode(_spec, body))) is None:
         response.status_code = 201
-    return await described(worker, name)
+    return ChangedModel.model_validate(await describe(worker, name) | {"changed": changed or []})
+
+
+@router.patch("/{name}", openapi_extra={"requestBody": {"required": True, **_PATCH}})
+async def patch_model(worker: TheWorker, name: Name, request: Request) -> ChangedModel:
+    """Change a part of the spec. Objects merge, and any other value, null included, replaces."""
+    changed = await models.patch(worker, name, decode(_spec, await json_of(request, SPEC_BYTES)))
+    return ChangedModel.model_validate(await describe(worker, name) | {"changed": changed})
 
 
 @router.get("/{name}")

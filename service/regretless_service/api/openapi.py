@@ -13,9 +13,22 @@ from fastapi import FastAPI
 from msgspec import Raw, Struct
 
 from regretless_service.api import access, answers, hot_routes
+from regretless_service.api.call_shapes import (
+    LearnBatch,
+    LearnCall,
+    PredictBatch,
+    PredictCall,
+    RewardBatch,
+)
 from regretless_service.api.problems import MEDIA_TYPE, Problem
 from regretless_service.log.specs import ServiceFields
-from regretless_service.serving.requests import LearnItem, PredictItem, RewardItem
+from regretless_service.serving.requests import (
+    ActivateCall,
+    CancelCall,
+    LearnItem,
+    PredictItem,
+    RewardCall,
+)
 
 SCHEMAS = "#/components/schemas/"
 
@@ -38,7 +51,7 @@ _TAGGED = {**_QUESTION, "labels": ["redis", "python"]}
 
 CALLS = {
     "/predict": Call(
-        hot_routes.PredictCall,
+        PredictCall,
         answers.PredictAnswer,
         {
             "bandit": {**_VISIT, "event_id": "visit-1"},
@@ -47,18 +60,18 @@ CALLS = {
         },
     ),
     "/activate": Call(
-        hot_routes.ActivateCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "0"}}
+        ActivateCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "0"}}
     ),
     "/cancel": Call(
-        hot_routes.CancelCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "1"}}
+        CancelCall, answers.SignalAnswer, {"slot": {"event_id": "page-1", "slot": "1"}}
     ),
     "/reward": Call(
-        hot_routes.RewardCall,
+        RewardCall,
         answers.RewardAnswer,
         {"click": {"event_id": "visit-1", "reward": 1.0}},
     ),
     "/learn": Call(
-        hot_routes.LearnCall,
+        LearnCall,
         answers.LearnAnswer,
         {
             "bandit": {**_VISIT, "action": "sports", "probability": 0.5, "reward": 1.0},
@@ -66,19 +79,19 @@ CALLS = {
         },
     ),
     "/predict/batch": Call(
-        hot_routes.PredictBatch,
+        PredictBatch,
         answers.PredictAnswers,
         {"bandit": {"items": [{**_VISIT, "event_id": "visit-2"}, _VISIT]}},
         PredictItem,
     ),
     "/reward/batch": Call(
-        hot_routes.RewardBatch,
+        RewardBatch,
         answers.RewardAnswers,
         {"no_click": {"items": [{"event_id": "visit-2", "reward": 0.0}]}},
-        RewardItem,
+        RewardCall,
     ),
     "/learn/batch": Call(
-        hot_routes.LearnBatch,
+        LearnBatch,
         answers.LearnAnswers,
         {"multilabel": {"model": "tags", "items": [_TAGGED]}},
         LearnItem,
@@ -112,6 +125,10 @@ def _reference(kind: type) -> dict[str, str]:
 def _completed(document: dict[str, Any]) -> dict[str, Any]:
     paths = {path: {"post": _operation(path, call)} for path, call in CALLS.items()}
     paths |= document["paths"]
+    paths |= {
+        hot_routes.UNDER_MODEL + path: {"post": _under_model(path, call)}
+        for path, call in CALLS.items()
+    }
     failure = {"content": {MEDIA_TYPE: {"schema": _reference(Problem)}}}
     for path, operations in paths.items():
         for method, operation in operations.items():
@@ -168,6 +185,14 @@ def _schemas() -> dict[str, Any]:
         "required": ["task"],
     }
     return schemas
+
+
+def _under_model(path: str, call: Call) -> dict[str, Any]:
+    """The same operation with the model in its path."""
+    operation = _operation(path, call._replace(examples={}))
+    name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}
+    operation["operationId"] += "_in_model"
+    return operation | {"tags": ["calls by model"], "parameters": [name]}
 
 
 def _operation(path: str, call: Call) -> dict[str, Any]:

@@ -28,16 +28,15 @@ async def get_replica(worker: TheWorker, name: Name) -> ReplicaState:
     """This worker's copy of a model, once it has caught up with the log."""
 
     async def inspect(model: ServedModel) -> ReplicaState:
-        follower = model.follower
-        applied = follower.replica.sequence
-        end = await worker.context.store.read(follower.key, END)
-        await follower.sync()
-        capture = await follower.capture()
+        applied = model.follower.replica.sequence
+        end = await worker.context.store.read(model.key, END)
+        await model.sync()
+        copy = await model.follower.copy()
         return ReplicaState(
-            sequence=capture.sequence,
-            chain=capture.chain.decode(),
-            digest=await asyncio.to_thread(capture.snapshot.digest),
-            model_version=capture.version,
+            sequence=copy.sequence,
+            chain=copy.chain.decode(),
+            digest=await asyncio.to_thread(copy.model.digest),
+            model_version=copy.version,
             lag=max(0, end.sequence - applied),
         )
 

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 from regretless_service.admin import snapshots
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import FILE, FILE_TYPE, ModelDescription, Name, described
-from regretless_service.log.records import Snapshot
+from regretless_service.log.changes import Snapshot
 from regretless_service.serving.worker import NAME
+from regretless_service.store.blobs import origin_of
 
 router = APIRouter(prefix="/models/{name}/snapshots", tags=["snapshots"])
 
@@ -30,6 +31,7 @@ class SnapshotDescription(BaseModel):
     model_version: int
     size: int = Field(description="Bytes in the store.")
     spec: dict[str, Any]
+    automatic: bool = Field(description="Whether it was taken by itself, and will be thinned out.")
 
 
 class SnapshotList(BaseModel):
@@ -45,6 +47,7 @@ def _shown(name: str, snapshot: Snapshot) -> SnapshotDescription:
         model_version=snapshot.model_version,
         size=snapshot.size,
         spec=snapshot.spec.flat(),
+        automatic=origin_of(snapshot.file.id)[0] == "checkpoint",
     )
 
 

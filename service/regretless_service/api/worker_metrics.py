@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from regretless_service.api.meter import Tally
-from regretless_service.replication.follower import Follower
+from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
 from regretless_service.settings import SHARED_FOLDER
 
@@ -70,7 +70,7 @@ class Board:
         return bulletins
 
     def _post(self, worker: Worker) -> Bulletin:
-        self._copies = {each.key.name: self._copy_of(each) for each in worker.followers()}
+        self._copies = {name: self._copy_of(each) for name, each in worker.cache.loaded.items()}
         bulletin = Bulletin(time.time(), self.tallies, self._copies)
         if self._file is not None:
             try:
@@ -82,14 +82,17 @@ class Board:
                 logger.debug("Cannot share this worker's metrics: %s", error)
         return bulletin
 
-    def _copy_of(self, follower: Follower) -> Copy:
-        key, replica = follower.key, follower.replica
+    def _copy_of(self, model: ServedModel) -> Copy:
+        key, replica = model.key, model.follower.replica
         known = self._copies.get(key.name)
-        if known and (known.generation, known.sequence) == (key.generation, replica.sequence):
-            return known
+        if known and known.generation != key.generation:
+            known = None
+        # A thread may be learning, and then the figures that are known must do.
+        if model.follower.paused.locked() or (known and known.sequence == replica.sequence):
+            return known or Copy(key.generation, replica.sequence - 1, model.version, {})
         progress = {
             name: value
             for name, value in replica.pipeline.stats().items()
             if name.startswith(("progressive_", "recent_")) and isinstance(value, float)
         }
-        return Copy(key.generation, replica.sequence, replica.pipeline.version, progress)
+        return Copy(key.generation, replica.sequence, model.version, progress)

@@ -1,34 +1,37 @@
 """Reads whole models from a store, while servers go on writing to it.
 
 Holding a model's checkpoint lease stops its log from being trimmed and its checkpoints from being
-replaced. The log is read, then the held events, then the rest of the log. Each event that has an
-entry in that rest is read once more, so every decision is either pending or logged, never both.
+replaced. The log is read, then the held events, then the rest of the log. A decision that is made
+in that rest is kept as pending, and an event that closes in it is read once more. So every decision
+is either pending or closed in the log, never both.
 """
 
 import asyncio
 import contextlib
-import os
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
 import xxhash
 
 from regretless_service.backups.parts import Begin, Chunk, End, Entries, Events, Part
-from regretless_service.errors import DamagedError, UnavailableError, UnknownModelError
-from regretless_service.log.records import (
-    Blob,
-    Change,
-    Closed,
-    Example,
-    ModelRecord,
-    load,
-    record_of,
+from regretless_service.errors import (
+    DamagedError,
+    StoreFullError,
+    UnavailableError,
+    UnknownModelError,
 )
-from regretless_service.replication.checkpoints import Manifest
-from regretless_service.store.bulk import held_pages, log_pages
+from regretless_service.log.changes import Change, ModelRecord
+from regretless_service.log.decisions import Closed
+from regretless_service.log.records import Example, load_decision, record_of
+from regretless_service.log.versions import encode, load
+from regretless_service.replication.manifest import manifest_of
+from regretless_service.store.blobs import Blob
+from regretless_service.store.bulk import Held, held_pages, log_pages
 from regretless_service.store.interface import GoneError, ModelKey, Store, StoredModel
-from regretless_service.store.log import Entry, chain_of
+from regretless_service.store.join import Join
+from regretless_service.store.lease import Lease
+from regretless_service.store.log import MADE, Entry, body_of, chain_of, fingerprint_of
+from regretless_service.store.operations import DECISION, EXAMPLE, Event
 
-LEASE = 15_000
 LEASE_WAIT_SECONDS = 300
 
 
@@ -67,6 +70,9 @@ class _Reader:
             record = stored.record
             async for entries in log_pages(store, key, self._sequence):
                 yield self._checked(entries)
+                yield Events(
+                    [_as_made(each) for each in entries if each.kind == MADE and each.payload]
+                )
                 yield Events(await store.bulk.look_up(key, _fields_of(entries)))
             stored = await self._find()
         async for chunk in self._blobs(stored):
@@ -89,12 +95,13 @@ class _Reader:
         return Entries(entries)
 
     async def _blobs(self, stored: StoredModel) -> AsyncIterator[Chunk]:
-        """One checkpoint may be damaged, as in a live model; nothing else may."""
-        checkpoints = load(Manifest, stored.manifest).checkpoints if stored.manifest else []
+        """One checkpoint may be damaged, as in a live model, and so may automatic snapshots."""
+        manifest = manifest_of(stored)
+        checkpoints = manifest.checkpoints
         kept = [each.file for each in load(ModelRecord, stored.record).snapshots.values()]
         kept += self._files
         damaged = set()
-        for blob in (*kept, *(blob for one in checkpoints for blob in (one.model, one.state))):
+        for blob in (*kept, *sorted(manifest.blobs(), key=lambda blob: blob.id)):
             checksum = xxhash.xxh3_128()
             for index in range(blob.chunks):
                 checksum.update(content := await self._store.get_chunk(self._key, blob.id, index))
@@ -111,32 +118,27 @@ def _fields_of(entries: list[Entry]) -> list[bytes]:
     fields = []
     for record in map(record_of, entries):
         if isinstance(record, Closed):
-            fields.append(b"d" + record.decision.event_id.encode())
+            fields.append(DECISION + record.decision.event_id.encode())
         elif isinstance(record, Example) and record.event_id:
-            fields.append(b"e" + record.event_id.encode())
+            fields.append(EXAMPLE + record.event_id.encode())
     return fields
+
+
+def _as_made(entry: Entry) -> Held:
+    """A decision as it was when it was made. Its closing may lie past the backup's end."""
+    decision = load_decision(entry.head)
+    slots = [pick.slot for pick in decision.picks if pick.slot is not None]
+    fingerprint = fingerprint_of(body_of(entry.payload))
+    event = Event(b"", fingerprint, entry.head, entry.payload, entry.digest, slots)
+    join = Join.opened(event, decision.rewards.join_settings, decision.uptime, entry.sequence)
+    return Held(DECISION + decision.event_id.encode(), encode(join), entry.head, entry.payload)
 
 
 @contextlib.asynccontextmanager
 async def _lease(store: Store, key: ModelKey) -> AsyncIterator[None]:
-    owner = os.urandom(8).hex()
-    try:
-        async with asyncio.timeout(LEASE_WAIT_SECONDS):
-            while not await store.lease(key, owner, LEASE):
-                await asyncio.sleep(0.05)
-    except TimeoutError:
-        raise UnavailableError(f"another backup or a checkpoint holds {key.name!r}") from None
-
-    async def renew() -> None:
-        while True:
-            await asyncio.sleep(LEASE / 5000)
-            with contextlib.suppress(UnavailableError, GoneError):
-                await store.lease(key, owner, LEASE)
-
-    renewing = asyncio.create_task(renew())
-    try:
+    async with contextlib.AsyncExitStack() as stack:
+        # On a full disk nobody can take it, and so nobody can trim or checkpoint.
+        with contextlib.suppress(StoreFullError):
+            if not await stack.enter_async_context(Lease(store, key).held(LEASE_WAIT_SECONDS)):
+                raise UnavailableError(f"another backup or a checkpoint holds {key.name!r}")
         yield
-    finally:
-        renewing.cancel()
-        with contextlib.suppress(UnavailableError, GoneError):
-            await store.lease(key, owner, 0)

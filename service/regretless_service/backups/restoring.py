@@ -7,7 +7,8 @@ import msgspec
 
 from regretless_service.backups.parts import Begin, Chunk, End, Entries, Events, Part
 from regretless_service.errors import ModelExistsError, UnavailableError, UnknownModelError
-from regretless_service.log.records import ModelRecord, load
+from regretless_service.log.changes import ModelRecord
+from regretless_service.log.versions import load
 from regretless_service.store.bulk import Draft, Held
 from regretless_service.store.interface import END, GoneError, ModelKey, Store, StoredModel
 

@@ -145,5 +145,14 @@ def _check_tls(settings: "Settings") -> None:
 async def _check_store(settings: "Settings") -> None:
     """Fail here, in one line, rather than in each worker. Redis may come up later."""
     from regretless_service.cli.stores import opened
+    from regretless_service.errors import StoreSetupError, UnavailableError
 
-    await opened(settings.store, "--store").close()
+    store = opened(settings.store, "--store")
+    try:
+        await store.beat()
+    except StoreSetupError as error:
+        raise click.BadParameter(error.detail, param_hint="--store") from None
+    except UnavailableError:
+        pass
+    finally:
+        await store.close()

@@ -9,6 +9,22 @@ from collections.abc import Collection
 from typing import Any
 
 import msgspec
+from msgspec import Struct
+
+from regretless_service.store.log import body_of
+
+
+class _About(Struct, gc=False):
+    subject: str | int | None = None
+
+
+_about = msgspec.json.Decoder(_About).decode
+
+
+def subject_of(payload: bytes) -> str | None:
+    """Whose request it is, if it said so and is not erased."""
+    subject = _about(body_of(payload)).subject if payload else None
+    return None if subject is None else str(subject)
 
 
 def values_of(logged: bytes) -> Any:

@@ -1,17 +1,16 @@
 """A served model's spec: the engine's, with the `rewards` and `mode` that the service adds."""
 
 import contextlib
-import functools
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from regretless.assembly.spec import complete
-from regretless.errors import ExampleError, SpecError
+from regretless.errors import ExampleError, SpecError, pointer_to
+from regretless.host import complete
 from regretless.inputs.requests import Number, decode
-from regretless_service.store.operations import Terms
+from regretless_service.store.operations import JoinSettings
 
 YEAR = 365 * 86_400
 LABELLING_SECONDS = 7 * 86_400.0
@@ -29,6 +28,23 @@ class Rewards(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     aggregate: Literal["first", "sum", "max"] = "first"
     remember_seconds: Annotated[float, Meta(ge=0, le=YEAR)] = 3600.0
     learn_at: Literal["reward", "window_end"] | None = None
+    range: tuple[Number, Number] | None = None
+
+    @property
+    def join_settings(self) -> JoinSettings:
+        """What the store's join needs of these."""
+        return JoinSettings(
+            window=max(1, round(self.window_seconds * 1000)),
+            remember=round(self.remember_seconds * 1000),
+            once=self.aggregate == "first",
+            eager=self.learn_at == "reward",
+        )
+
+    def check(self, reward: float | None) -> None:
+        """Refuse a reward that lies outside the `range`."""
+        if self.range and reward is not None and not self.range[0] <= reward <= self.range[1]:
+            detail = "{:g} is outside the spec's `rewards.range`, {:g} to {:g}"
+            raise ExampleError(detail.format(reward, *self.range), "/reward")
 
 
 class ServiceFields(Struct):
@@ -50,9 +66,17 @@ class Spec(Struct, frozen=True):
         """The name of the model's task."""
         return str(self.engine["task"])
 
+    def with_engine(self, engine: dict[str, Any]) -> "Spec":
+        """The spec once a model file has brought its own stack: `rewards` and `mode` stay."""
+        return Spec(engine, self.rewards, self.mode)
+
     def flat(self) -> dict[str, Any]:
         """The spec as clients see it."""
-        return {**self.engine, "rewards": msgspec.to_builtins(self.rewards), "mode": self.mode}
+        return {
+            **self.engine,
+            "rewards": msgspec.json.decode(msgspec.json.encode(self.rewards)),
+            "mode": self.mode,
+        }
 
 
 _service_fields = msgspec.json.Decoder(ServiceFields)
@@ -94,14 +118,14 @@ def fill(sent: Mapping[str, Any]) -> Spec:
     return Spec(as_stored, rewards, own.mode or "online")
 
 
-class Reading(Struct, frozen=True):
+class SubmittedSpec(Struct, frozen=True):
     """A spec as a client sent it, and what it meant at the time."""
 
     sent: dict[str, Any]
     meant: Spec
 
 
-def reread(sent: Mapping[str, Any], earlier: list[Reading]) -> Spec:
+def reread(sent: Mapping[str, Any], earlier: list[SubmittedSpec]) -> Spec:
     """Like `fill`, but a field that was sent before means what it meant then.
 
     A deployment that sends its spec at every start is thus unaffected by new defaults.
@@ -117,12 +141,30 @@ def reread(sent: Mapping[str, Any], earlier: list[Reading]) -> Spec:
     return spec
 
 
-@functools.lru_cache(maxsize=1024)
-def terms_of(rewards: Rewards) -> Terms:
-    """What the store's join needs of the reward settings."""
-    return Terms(
-        window=max(1, round(rewards.window_seconds * 1000)),
-        remember=round(rewards.remember_seconds * 1000),
-        once=rewards.aggregate == "first",
-        eager=rewards.learn_at == "reward",
-    )
+def patched(spec: Spec, patch: Mapping[str, Any]) -> Spec:
+    """`spec` with a part changed: objects merge, and any other value replaces."""
+    merged = _merged(spec.flat(), patch)
+    rewards = patch.get("rewards")
+    if isinstance(rewards, dict) and rewards.get("aggregate") in ("sum", "max"):
+        merged["rewards"]["learn_at"] = rewards.get("learn_at")  # Left out, it follows from them.
+    return fill(merged)
+
+
+def _merged(old: Any, patch: Any) -> Any:
+    """A layer that gets another name does not keep the parameters of the one that it replaces."""
+    if not (isinstance(old, dict) and isinstance(patch, dict)):
+        return patch
+    if patch.get("name", old.get("name")) != old.get("name"):
+        return patch
+    return old | {key: _merged(old.get(key), value) for key, value in patch.items()}
+
+
+def differences(old: Any, new: Any, pointer: str = "") -> list[dict[str, Any]]:
+    """Each value that differs between two specs as clients see them, by its JSON Pointer."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new else [{"pointer": pointer, "from": old, "to": new}]
+    return [
+        difference
+        for key in old | new
+        for difference in differences(old.get(key), new.get(key), pointer + pointer_to(key))
+    ]

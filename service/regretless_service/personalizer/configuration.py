@@ -4,12 +4,14 @@ import math
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
+import msgspec
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from regretless.errors import SpecError, pointer_to
 from regretless_service.admin import models
-from regretless_service.log.records import Change, ModelRecord, load
+from regretless_service.admin.amendments import Amendment, amend
+from regretless_service.log.changes import ModelRecord
 from regretless_service.log.specs import Spec, fill
 from regretless_service.personalizer.call import Call, require_bandit
 from regretless_service.serving.model import ServedModel
@@ -58,7 +60,7 @@ class Configuration(Inert):
 
 async def get_configuration(call: Call) -> dict[str, Any]:
     """The configuration as it is now."""
-    record = load(ModelRecord, (await call.worker.find(call.model)).record)
+    record = await call.worker.record(call.model)
     require_bandit(record.spec)
     days = math.ceil(call.worker.context.settings.retention_seconds / 86_400)
     return _view(record, days).model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -75,15 +77,15 @@ async def put_configuration(call: Call) -> dict[str, Any]:
         exclude_none=True,
     )
 
-    def plan(record: ModelRecord) -> models.Amendment | None:
+    def plan(record: ModelRecord) -> Amendment | None:
         require_bandit(record.spec)
         spec = _applied(wanted, _view(record), record.spec)
         notes = record.notes | {NOTE: record.notes.get(NOTE, {}) | inert}
         if (spec, notes) == (record.spec, record.notes):
             return None
-        return models.Amendment(b"spec", Change(spec), notes=notes)
+        return Amendment(b"spec", msgspec.structs.replace(record, spec=spec, notes=notes))
 
-    await call.worker.using(call.model, lambda model: models.amend(call.worker, model, plan))
+    await call.worker.using(call.model, lambda model: amend(call.worker, model, plan))
     return await get_configuration(call)
 
 
@@ -91,8 +93,8 @@ async def model_properties(call: Call) -> dict[str, Any]:
     """When the model was created or last reset, and when it last changed."""
 
     async def read(model: ServedModel) -> dict[str, Any]:
-        await model.follower.sync()
-        require_bandit(model.follower.replica.spec)
+        await model.sync()
+        require_bandit(model.spec)
         dates = model.follower.replica.dates
         times = {"creationTime": dates.created, "lastModifiedTime": dates.modified}
         return {name: datetime.fromtimestamp(time / 1000, UTC) for name, time in times.items()}
@@ -102,7 +104,7 @@ async def model_properties(call: Call) -> dict[str, Any]:
 
 async def reset_model(call: Call) -> None:
     """Forget all that was learned."""
-    require_bandit(load(ModelRecord, (await call.worker.find(call.model)).record).spec)
+    require_bandit((await call.worker.record(call.model)).spec)
     await models.reset(call.worker, call.model)
 
 

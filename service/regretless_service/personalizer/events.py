@@ -9,18 +9,19 @@ from msgspec import Meta, Struct
 from msgspec.json import Decoder
 
 from regretless.errors import ExampleError, LimitError
+from regretless.host import Choice
 from regretless.inputs.requests import MOST_SLOTS, Id, Number, decode
 from regretless_service.api.bodies import SMALL_BYTES
 from regretless_service.personalizer.call import Call, require_bandit
 from regretless_service.personalizer.features import Features, merged
+from regretless_service.serving.bandit import Bandit
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.requests import (
-    ActivateItem,
-    Answer,
+    ActivateCall,
     PredictItem,
-    RewardItem,
+    RewardCall,
     Sent,
-    SignalItem,
+    SignalCall,
 )
 from regretless_service.store.operations import SignalKind
 
@@ -91,6 +92,7 @@ class RankItem(PredictItem, kw_only=True):
     """In Personalizer, a reward does not stand in for a deferred event's activation."""
 
     shown_by: ClassVar[tuple[SignalKind, ...]] = ("activate",)
+    waits_for_window: ClassVar[bool] = True
 
 
 _rank, _multi_slot_rank = Decoder(RankRequest), Decoder(MultiSlotRankRequest)
@@ -100,29 +102,30 @@ _item = Decoder(RankItem)
 
 async def rank(call: Call) -> dict[str, Any]:
     """Choose one action."""
-    answer = await _decide(call, _read_rank)
+    event_id, choice = await _decide(call, _read_rank)
     return {
         "ranking": [
-            {"id": entry["id"], "probability": entry["probability"]} for entry in answer["ranking"]
+            {"id": action, "probability": probability}
+            for action, probability in zip(choice.ranking, choice.probabilities)
         ],
-        "eventId": answer["event_id"],
-        "rewardActionId": answer["action"],
+        "eventId": event_id,
+        "rewardActionId": choice.picks[0].action,
     }
 
 
 async def rank_multi_slot(call: Call) -> dict[str, Any]:
     """Choose an action for each slot."""
-    answer = await _decide(call, _read_multi_slot_rank)
+    event_id, choice = await _decide(call, _read_multi_slot_rank)
     return {
-        "slots": [{"id": slot["id"], "rewardActionId": slot["action"]} for slot in answer["slots"]],
-        "eventId": answer["event_id"],
+        "slots": [{"id": pick.slot, "rewardActionId": pick.action} for pick in choice.picks],
+        "eventId": event_id,
     }
 
 
 async def reward(call: Call) -> None:
     """Report the reward of an event."""
     value = decode(_reward, call.body).value
-    item = RewardItem(event_id=call.event_id, reward=value, reward_id=call.retry_token())
+    item = RewardCall(event_id=call.event_id, reward=value, reward_id=call.retry_token())
     await _signal(call, [item], "this is a multi-slot event: reward it through /multislot/events")
 
 
@@ -132,7 +135,7 @@ async def reward_multi_slot(call: Call) -> None:
     if len(rewards) > (most := call.worker.context.settings.max_batch_items):
         raise ExampleError(f"send at most {most} rewards at once", "/reward")
     items = [
-        RewardItem(
+        RewardCall(
             event_id=call.event_id,
             slot=each.slot_id,
             reward=each.value,
@@ -145,8 +148,8 @@ async def reward_multi_slot(call: Call) -> None:
 
 async def activate(call: Call) -> None:
     """Report that a deferred event was seen, with all its slots."""
-    item = ActivateItem(event_id=call.event_id)
-    await call.worker.using(call.model, lambda model: model.signal([item]))
+    item = ActivateCall(event_id=call.event_id)
+    await call.worker.signal(call.model, [item])
 
 
 def _read_rank(call: Call) -> Sent:
@@ -197,21 +200,22 @@ def _translated(call: Call, question: Question, **fields: object) -> Sent:
     return Sent(body, decode(_item, body))
 
 
-async def _decide(call: Call, read: Callable[[Call], Sent]) -> Answer:
+async def _decide(call: Call, read: Callable[[Call], Sent]) -> tuple[str, Choice]:
     """Personalizer's applications report only clicks, so the decision waits for its window."""
     sent = read(call) if len(call.body) <= SMALL_BYTES else await asyncio.to_thread(read, call)
 
-    async def decide(model: ServedModel) -> Answer:
-        spec = model.follower.replica.spec
-        require_bandit(spec)
-        rewards = msgspec.structs.replace(spec.rewards, learn_at="window_end")
-        return (await model.predict([sent], rewards=rewards))[0]
+    async def decide(model: ServedModel) -> tuple[str, Choice]:
+        require_bandit(model.spec)
+        assert isinstance(model.calls, Bandit)
+        (decision,), _ = await model.calls.decide([sent])
+        assert decision.choice is not None
+        return decision.event_id, decision.choice
 
     return await call.worker.using(call.model, decide)
 
 
-async def _signal(call: Call, items: Sequence[SignalItem], wrong_slot: str) -> None:
+async def _signal(call: Call, items: Sequence[SignalCall], wrong_slot: str) -> None:
     """Personalizer joined later, so an event that is unknown or closed is no error."""
-    answers = await call.worker.using(call.model, lambda model: model.signal(items))
+    answers = await call.worker.signal(call.model, items)
     if all(answer["status"] == "wrong_slot" for answer in answers):
         raise ExampleError(wrong_slot)

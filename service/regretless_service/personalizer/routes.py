@@ -11,8 +11,7 @@ from starlette.routing import Route
 
 from regretless.errors import RegretlessError
 from regretless_service.api.access import Right
-from regretless_service.api.admission import Admission, Ticket
-from regretless_service.api.bodies import SPEC_BYTES, clarify, read_json
+from regretless_service.api.bodies import SPEC_BYTES, Admission, Ticket, clarify, read_json
 from regretless_service.personalizer import configuration, events
 from regretless_service.personalizer.call import Call
 from regretless_service.personalizer.errors import UnservedError, error_response
@@ -98,7 +97,8 @@ class Personalizer:
         request_id = request.headers.get("x-ms-client-request-id")
         body = b""
         try:
-            request.app.state.keys.require(request.headers.get(KEY_HEADER), operation.right)
+            key = request.headers.get(KEY_HEADER)
+            request.app.state.keys.require(key, operation.right).require(model)
             with Ticket(self._admission, request.receive, *most) as counted:
                 body = await read_json(request.scope, counted, operation.largest_body)
                 answer = await operation.serve(Call(worker, model, body, event_id, request_id))

@@ -6,27 +6,33 @@ older one on, so that either can restore the model.
 """
 
 import asyncio
-import contextlib
 import logging
-import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 
-from msgspec import Struct
-
+from regretless import host
 from regretless.errors import ModelFileError, NewerFormatError
-from regretless.saving.model_file import Snapshot
-from regretless_service.errors import DamagedError, NewerStateError, UnavailableError
-from regretless_service.log.records import Blob, Versioned, encode, load
-from regretless_service.replication.replica import Capture, Replica, State
+from regretless_service.errors import (
+    DamagedError,
+    NewerStateError,
+    StoreFullError,
+)
+from regretless_service.log.versions import encode, load
+from regretless_service.replication.manifest import (
+    Checkpoint,
+    Manifest,
+    manifest_of,
+    name_of,
+    thinned,
+)
+from regretless_service.replication.replica import Replica, ReplicaCopy, State
 from regretless_service.runtime.context import Context
 from regretless_service.store.blobs import name_blob, origin_of, read_blob, write_blob
 from regretless_service.store.interface import GoneError, ModelKey, Retention
+from regretless_service.store.lease import Lease
 
 logger = logging.getLogger(__name__)
 
-LEASE = 6000
-"""Milliseconds. The lease only saves duplicate work; the compare-and-set gives safety."""
 
 UPLOAD_GRACE = 3_600_000
 """Milliseconds that an uploaded file may wait for its log entry."""
@@ -37,51 +43,36 @@ REST = 10
 RETRY_SECONDS = 1
 
 
-class Checkpoint(Struct):
-    """A model as of one log entry."""
-
-    sequence: int
-    chain: str
-    time: int
-    model: Blob
-    """A model file."""
-    state: Blob
-    """A `State`."""
-
-
-class Manifest(Versioned):
-    """A model's checkpoints, newest first."""
-
-    checkpoints: list[Checkpoint]
-
-
 class Checkpointer:
     """Reads and writes one model's checkpoints."""
 
     def __init__(
-        self, context: Context, key: ModelKey, capture: Callable[[], Awaitable[Capture]]
+        self, context: Context, key: ModelKey, copy: Callable[[], Awaitable[ReplicaCopy]]
     ) -> None:
-        self._capture = capture
+        self._copy = copy
         self._context = context
         self._store = context.store
         self._key = key
-        self._owner = os.urandom(8).hex()
+        self._lease = Lease(self._store, key)
         self._damaged: set[str] = set()
         self._saved = 1  # the entry that creates a model needs no shortcut
         self._saved_at = time.monotonic()
         self._rests_until = 0.0
 
-    async def _manifest(self) -> tuple[bytes, list[Checkpoint]]:
-        """The manifest as stored, and those of its checkpoints not known to be damaged."""
+    async def _manifest(self) -> tuple[bytes, Manifest]:
+        """The manifest as stored, and what it has that is not known to be damaged."""
         stored = await self._store.find(self._key.name)
         if stored is None or stored.key != self._key:
             raise GoneError
-        listed = load(Manifest, stored.manifest).checkpoints if stored.manifest else []
-        return stored.manifest, [one for one in listed if one.model.id not in self._damaged]
+        listed, damaged = manifest_of(stored), self._damaged
+        return stored.manifest, Manifest(
+            [one for one in listed.checkpoints if one.model.id not in damaged],
+            {name: one for name, one in listed.snapshots.items() if one.file.id not in damaged},
+        )
 
     async def restore(self) -> Replica | None:
         """The replica in the newest checkpoint that is whole, if there is one."""
-        while checkpoints := (await self._manifest())[1]:
+        while checkpoints := (await self._manifest())[1].checkpoints:
             newest = checkpoints[0]
             try:
                 state = load(State, await read_blob(self._store, self._key, newest.state))
@@ -118,76 +109,69 @@ class Checkpointer:
         started = time.monotonic()
         self._rests_until = 0.0
         try:
-            async with self._lease() as held:
+            async with self._lease.held() as held:
                 if not held:
                     return False
-                expected, checkpoints = await self._manifest()
+                expected, manifest = await self._manifest()
+                checkpoints = manifest.checkpoints
                 if checkpoints and checkpoints[0].sequence > self._saved:
                     self._saved, self._saved_at = checkpoints[0].sequence, started
                 if not (self.is_due(replica) if only_if_due else self.is_behind(replica)):
                     return False
-                return await self._write(expected, checkpoints[:1])
+                try:
+                    return await self._write(expected, manifest)
+                except StoreFullError:
+                    await self._trim(manifest)  # which may make room for the next attempt
+                    raise
         finally:
             # Trimming earns no rest: a longer one would leave more to trim, and so on.
             took = self._saved_at - started
             self._rests_until = time.monotonic() + (RETRY_SECONDS if took < 0 else REST * took)
 
-    @contextlib.asynccontextmanager
-    async def _lease(self) -> AsyncIterator[bool]:
-        async def renew() -> None:
-            while True:
-                await asyncio.sleep(LEASE / 3000)
-                with contextlib.suppress(UnavailableError, GoneError):
-                    await self._store.lease(self._key, self._owner, LEASE)
-
-        if not await self._store.lease(self._key, self._owner, LEASE):
-            yield False
-            return
-        renewing = asyncio.create_task(renew())
-        try:
-            yield True
-        finally:
-            renewing.cancel()
-            await self._store.lease(self._key, self._owner, 0)
-
-    async def _write(self, expected: bytes, older: list[Checkpoint]) -> bool:
-        store, key = self._store, self._key
+    async def _write(self, expected: bytes, manifest: Manifest) -> bool:
+        store, key, settings = self._store, self._key, self._context.settings
+        older = manifest.checkpoints[:1]
+        copy = await self._copy()
         now = (await self._context.clock.now()).time
-        sequence, chain, _, state, snapshot = await self._capture()
-        if older and sequence <= older[0].sequence:  # the replica was reloaded meanwhile
+        if older and copy.sequence <= older[0].sequence:  # the replica was reloaded meanwhile
             return False
-        file = await asyncio.to_thread(_pack, snapshot)
+        file = await asyncio.to_thread(_pack, copy.model)
         # Listed before publishing: whoever began one of these has read a manifest that ours
         # replaces, and so can no longer publish it.
         earlier_blobs = await store.blobs(key)
         blobs = [
             await write_blob(store, key, name_blob("checkpoint", now), data)
-            for data in (file, encode(state))
+            for data in (file, encode(copy.state))
         ]
-        kept = [Checkpoint(sequence, chain.decode(), now, *blobs), *older]
-        if not await store.publish(key, expected, encode(Manifest(kept)), sequence, chain):
+        snapshots = [*manifest.snapshots.values(), copy.as_snapshot(blobs[0], len(file), now)]
+        snapshots = thinned(snapshots, now, self._oldest(now), settings.auto_snapshot_bytes)
+        manifest = Manifest(
+            [Checkpoint(copy.sequence, copy.chain.decode(), now, *blobs), *older],
+            {name_of(snapshot): snapshot for snapshot in snapshots},
+        )
+        if not await store.publish(key, expected, encode(manifest), copy.sequence, copy.chain):
             for blob in blobs:
                 await store.delete_blob(key, blob.id)
             return False
-        self._saved, self._saved_at = sequence, time.monotonic()
-        if older:
-            await self._trim(older[0].sequence, now)
-        await self._collect(earlier_blobs, kept, state, now)
+        self._saved, self._saved_at = copy.sequence, time.monotonic()
+        await self._trim(manifest)
+        await self._collect(earlier_blobs, manifest, copy.state, now)
         return True
 
-    async def _trim(self, before: int, now: int) -> None:
-        settings = self._context.settings
-        oldest = now - round(settings.retention_seconds * 1000)
-        while await self._store.trim(
-            self._key, Retention(before, oldest, settings.retention_bytes)
-        ):
+    def _oldest(self, now: int) -> int:
+        return now - round(self._context.settings.retention_seconds * 1000)
+
+    async def _trim(self, manifest: Manifest) -> None:
+        if len(manifest.checkpoints) < 2:
+            return
+        oldest = self._oldest((await self._context.clock.now()).time)
+        before, size = manifest.checkpoints[1].sequence, self._context.settings.retention_bytes
+        while await self._store.trim(self._key, Retention(before, oldest, size)):
             await asyncio.sleep(0)
 
-    async def _collect(
-        self, blobs: list[str], kept: list[Checkpoint], state: State, now: int
-    ) -> None:
-        """Delete those of `blobs` that neither a checkpoint nor an entry still in the log needs."""
-        needed = {blob.id for one in kept for blob in (one.model, one.state)}
+    async def _collect(self, blobs: list[str], manifest: Manifest, state: State, now: int) -> None:
+        """Delete those of `blobs` that neither the manifest nor an entry still in the log needs."""
+        needed = {blob.id for blob in manifest.blobs()}
         if state.files:
             first = (await self._store.read(self._key, 0)).entries[0].sequence
             needed |= {blob for blob, sequence in state.files.items() if sequence >= first}
@@ -198,7 +182,7 @@ class Checkpointer:
                 await self._store.delete_blob(self._key, blob)
 
 
-def _pack(snapshot: Snapshot) -> bytes:
+def _pack(snapshot: host.Snapshot) -> bytes:
     """Uses up `snapshot`, so that its memory is free before the file is stored."""
     file = snapshot.to_bytes()
     snapshot.state.clear()

@@ -15,10 +15,8 @@ import sys
 from collections import deque
 from typing import Any
 
-from regretless.assembly.pipeline import Pipeline
-from regretless.evaluation import betting
+from regretless.host import Pipeline, betting, read_spec
 from regretless.inputs.limits import Limits
-from regretless.saving.model_file import read_spec
 from regretless_service.errors import UnavailableError
 
 logger = logging.getLogger(__name__)

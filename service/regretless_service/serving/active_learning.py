@@ -1,83 +1,107 @@
-"""An active learner's queries. Each is stored as a decision with no choices, so teaches nothing.
+"""An active learner. Each query is stored as a decision that chose nothing, so it teaches nothing.
 
 Its label arrives later as an example under the same id, whose log entry then has the weight.
 """
 
-from collections.abc import Iterable, Sequence
+import asyncio
+from collections.abc import Sequence
+from typing import ClassVar
 
 import msgspec
+from msgspec import Raw
 
 from regretless.inputs.limits import LARGEST_WEIGHT
 from regretless_service.errors import EventConflictError, StoreUnavailableError
-from regretless_service.log.records import Decision, Report, encode, load
-from regretless_service.replication.follower import Follower
-from regretless_service.runtime.batching import Batcher
-from regretless_service.runtime.context import Context
-from regretless_service.serving.bandit import Predicted, decide
-from regretless_service.serving.requests import Answer, CancelItem, Sent, mint_id
-from regretless_service.store.interface import ModelKey
-from regretless_service.store.operations import Reward, Signal
+from regretless_service.log.decisions import Decision, LabelQuery
+from regretless_service.log.records import load_decision
+from regretless_service.log.versions import encode
+from regretless_service.log.writer import COMMIT_EVENTS
+from regretless_service.runtime.scheduling import each_in_slices
+from regretless_service.serving.requests import Answer, Sent, mint_id
+from regretless_service.serving.supervised import Supervised
+from regretless_service.store.operations import Signal
 
 
-async def ask(
-    context: Context,
-    follower: Follower,
-    items: Sequence[Sent],
-    predictions: Batcher[Sequence[Sent], Predicted],
-) -> list[Answer]:
-    """An answer for each item. Only those that ask for a label are stored."""
-    try:
-        repeats = await recall(context, follower.key, items)
-    except StoreUnavailableError:
-        if not context.settings.keep_deciding:
-            raise
-        repeats = {}
-    for _, request in items:
-        request.event_id = request.event_id or mint_id()
-    answers, version, spec = await predictions.submit(items, len(items))
-    ids = [request.event_id for _, request in items]
-    kept = [at for at, each in enumerate(answers) if each.get("query") or ids[at] in repeats]
-    stored = {}
-    if kept:
-        asked, queries = [items[at] for at in kept], [answers[at] for at in kept]
+class ActiveLearner(Supervised):
+    """Its answers say whether an example is worth labelling."""
+
+    counters: ClassVar = ("pending",)
+
+    async def predict(self, items: Sequence[Sent]) -> list[Answer]:
+        """Only the answers that ask for a label are stored."""
+        await self._check(items)
         try:
-            predicted = Predicted(queries, version, spec)
-            decided = await decide(context, follower, asked, predicted, spec.rewards)
+            repeats = await self._weights_of_queries(items)
+        except StoreUnavailableError:
+            if not self._context.settings.keep_deciding:
+                raise
+            repeats = {}
+        for _, request in items:
+            request.event_id = request.event_id or mint_id()
+        predictions, version, spec = await self._ask_engine(items)
+        ids = [str(request.event_id) for _, request in items]
+        answers = [
+            {"event_id": event_id, **prediction, "model_version": version}
+            for event_id, prediction in zip(ids, predictions)
+        ]
+
+        def query(at: int) -> Decision:
+            asked = LabelQuery(
+                predictions[at].get("query_weight", 0.0), Raw(encode(predictions[at]))
+            )
+            return Decision(
+                event_id=ids[at],
+                time=0,
+                uptime=0,
+                mode=spec.mode,
+                model_version=version,
+                rewards=spec.rewards,
+                choice=None,
+                query=asked,
+            )
+
+        kept = [
+            at for at, each in enumerate(predictions) if each.get("query") or ids[at] in repeats
+        ]
+        if not kept:
+            return answers
+        try:
+            queries = await each_in_slices(query, kept)
+            queries, logged = await self._writer.record(queries, [items[at].body for at in kept])
         except EventConflictError as error:
             error.item = kept[error.item or 0]
             raise
-        stored = dict(zip(kept, decided))
-    return [
-        stored.get(at) or {"event_id": ids[at], **answer, "model_version": version}
-        for at, answer in enumerate(answers)
-    ]
+        for at, stored in zip(kept, queries):
+            assert stored.query is not None
+            answers[at] = {"event_id": ids[at], **msgspec.json.decode(stored.query.prediction)}
+            answers[at] |= {"logged": logged, "model_version": stored.model_version}
+        return answers
 
+    async def learn(self, items: Sequence[Sent]) -> list[Answer]:
+        """An example that answers a query has its own weight, times the query's."""
+        await self._check(items)
+        await self._validations.submit(items, len(items))
+        queries = await self._weights_of_queries(items)
+        weights: dict[str | None, float] = {}
+        for _, request in items:
+            if request.event_id in queries:
+                own = getattr(request, "weight", None)
+                weight = (1.0 if own is None else own) * queries[request.event_id]
+                weights[request.event_id] = min(weight, LARGEST_WEIGHT)
+        answers = await self._log_examples(items, weights)
+        # Answered queries are pending no more. They are still remembered, for retries.
+        cancel = Signal((await self._context.clock.now()).time, kind="cancel")
+        await self._writer.join([(each.encode(), cancel) for each in weights if each])
+        return answers
 
-async def recall(context: Context, key: ModelKey, items: Sequence[Sent]) -> dict[str, float]:
-    """By event id, the `query_weight` of each query that the store remembers among `items`."""
-    ids = [request.event_id.encode() for _, request in items if request.event_id]
-    heads = await context.store.heads(key, ids) if ids else []
-    queries = [load(Decision, head) for head in heads if head]
-    answers = {each.event_id: msgspec.json.decode(each.answer) for each in queries}
-    return {name: each["query_weight"] for name, each in answers.items() if each.get("query")}
-
-
-async def weights_of(
-    context: Context, key: ModelKey, items: Sequence[Sent]
-) -> dict[str | None, float]:
-    """By event id, the weight of each example that answers a query: its own, times the query's."""
-    queries = await recall(context, key, items)
-    weights: dict[str | None, float] = {}
-    for _, request in items:
-        if request.event_id in queries:
-            own = getattr(request, "weight", None)
-            weight = (1.0 if own is None else own) * queries[request.event_id]
-            weights[request.event_id] = min(weight, LARGEST_WEIGHT)
-    return weights
-
-
-async def close(follower: Follower, ids: Iterable[str | None], now: int) -> None:
-    """Answered queries are pending no more. They are still remembered, for retries."""
-    report = encode(Report(now, kind=CancelItem.kind))
-    signals = [Signal(each.encode(), b"", report, CancelItem.kind) for each in ids if each]
-    await follower.write(Reward(signals), len(signals))
+    async def _weights_of_queries(self, items: Sequence[Sent]) -> dict[str, float]:
+        """By event id, for each query that the store remembers among `items`."""
+        ids = [request.event_id.encode() for _, request in items if request.event_id]
+        weights = {}
+        for start in range(0, len(ids), COMMIT_EVENTS):
+            heads = await self._context.store.heads(self._key, ids[start : start + COMMIT_EVENTS])
+            for decision in map(load_decision, filter(None, heads)):
+                if decision.query is not None:
+                    weights[decision.event_id] = decision.query.weight
+            await asyncio.sleep(0)
+        return weights

@@ -1,80 +1,118 @@
-"""Stores decisions before they are answered. A retry gets the answer that was stored."""
+"""A bandit. A decision takes one path: resolve, choose, record, answer."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import msgspec
 
 from regretless.errors import LimitError
-from regretless_service.errors import PendingLimitError, StoreUnavailableError
-from regretless_service.log.records import Decision, encode, load
-from regretless_service.log.specs import Rewards, Spec, terms_of
-from regretless_service.replication.follower import Follower
-from regretless_service.runtime.context import Context
-from regretless_service.runtime.time_slices import each_in_turns
-from regretless_service.serving.choices import decision_of
-from regretless_service.serving.requests import Answer, Sent
-from regretless_service.serving.retries import event_of, write_once
-from regretless_service.store.operations import Decide, Event
+from regretless.host import Batch, Choice, Pipeline
+from regretless_service.log.decisions import Decision
+from regretless_service.log.specs import Spec
+from regretless_service.runtime.scheduling import each_in_slices
+from regretless_service.serving.requests import (
+    Answer,
+    PredictItem,
+    RewardCall,
+    Sent,
+    SignalCall,
+    mint_id,
+)
+from regretless_service.serving.supervised import Supervised
+from regretless_service.store.operations import Signal, SignalKind
 
 
-class Predicted(NamedTuple):
-    """The engine's answers to one call, and the model that gave them."""
+class Question(NamedTuple):
+    """A request, resolved: all that depends on the server is settled, and is never asked again."""
 
-    answers: list[Answer]
-    version: int
-    spec: Spec
+    sent: Sent
+    event_id: str
+    shown_by: tuple[SignalKind, ...]
+    """If it is deferred, the signals that will make it count."""
+    waits_for_window: bool
 
 
-async def decide(
-    context: Context,
-    follower: Follower,
-    items: Sequence[Sent],
-    predicted: Predicted,
-    rewards: Rewards,
-) -> list[Answer]:
-    """Store each answer as a decision under `rewards`, and give what the caller is told."""
-    (answers, version, spec), settings = predicted, context.settings
+def resolve(sent: Sent) -> Question:
+    """What the server adds to a request before the engine sees it."""
+    request = sent.request
+    assert isinstance(request, PredictItem)
+    request.event_id = request.event_id or mint_id()  # The draw is a hash of it.
+    shown_by = request.shown_by if request.defer else ()
+    return Question(sent, request.event_id, shown_by, request.waits_for_window)
 
-    def head_at(at: int) -> Decision:
-        return decision_of(items[at].request, answers[at], spec.mode, version, rewards)
 
-    def event_at(at: int) -> Event:
-        head = heads[at]
-        head.time, head.uptime = now
-        slots = [choice.slot for choice in head.choices if choice.slot is not None]
-        return event_of(head.event_id, encode(head), items[at].body, slots)
+def decision_of(question: Question, choice: Choice, version: int, spec: Spec) -> Decision:
+    """The record of a choice, but for its time."""
+    rewards = spec.rewards
+    if spec.mode == "apprentice":
+        choice = choice.with_baselines()
+    if question.waits_for_window:
+        rewards = msgspec.structs.replace(rewards, learn_at="window_end")
+    return Decision(
+        event_id=question.event_id,
+        time=0,
+        uptime=0,
+        mode=spec.mode,
+        model_version=version,
+        rewards=rewards,
+        choice=choice,
+        shown_by=question.shown_by,
+    )
 
-    heads = await each_in_turns(head_at, range(len(items)))
-    try:
-        now = await context.clock.now()
-        events = await each_in_turns(event_at, range(len(items)))
-        operation = Decide(events, terms_of(rewards), settings.max_pending, now.uptime)
-        outcome, _ = await write_once(follower, operation)
-    except StoreUnavailableError:
-        if not settings.keep_deciding:
-            raise
-        return [_stamped(answer, head, logged=False) for answer, head in zip(answers, heads)]
-    if outcome.status == "full" and len(items) > settings.max_pending:
-        detail = f"at most {settings.max_pending} decisions may await a reward; split the batch"
-        raise LimitError(detail)
-    if outcome.status == "full":
-        raise PendingLimitError(
-            f"at most {settings.max_pending} decisions may await a reward; "
-            "shorten `rewards.window_seconds` or raise --max-pending"
+
+def answer(decision: Decision, logged: bool) -> Answer:
+    """A decision in the words of our API."""
+    assert decision.choice is not None
+    fields = {"event_id": decision.event_id, **decision.choice.worded()}
+    fields["logged"], fields["model_version"] = logged, decision.model_version
+    return fields
+
+
+class Bandit(Supervised):
+    """Its decisions are stored before they are answered, and wait there for their rewards."""
+
+    counters: ClassVar = ("decisions", "rewarded", "expired", "cancelled", "pending")
+
+    async def predict(self, items: Sequence[Sent]) -> list[Answer]:
+        decisions, logged = await self.decide(items)
+        return await each_in_slices(lambda decision: answer(decision, logged), decisions)
+
+    async def decide(self, items: Sequence[Sent]) -> tuple[list[Decision], bool]:
+        """The decisions, and whether they are stored. A retry gets the one that was."""
+        await self._check(items)
+        questions = await each_in_slices(resolve, items)
+        choices, version, spec = await self._ask_engine(items)
+        decisions = await each_in_slices(
+            lambda each: decision_of(*each, version, spec), zip(questions, choices)
         )
-    return [
-        _repeated(earlier) if earlier else _stamped(answer, head)
-        for answer, head, earlier in zip(answers, heads, outcome.items)
-    ]
+        return await self._writer.record(decisions, [sent.body for sent in items])
 
+    async def signal(self, calls: Sequence[SignalCall]) -> list[Answer]:
+        """Join each reward, activation or cancellation with its decision.
 
-def _stamped(answer: Answer, decision: Decision, *, logged: bool = True) -> Answer:
-    version = decision.model_version
-    return {"event_id": decision.event_id, **answer, "logged": logged, "model_version": version}
+        Its `status` is `accepted`, `duplicate`, `unknown`, `wrong_slot` or `late`.
+        """
+        now = (await self._context.clock.now()).time
+        signals = await each_in_slices(lambda call: self._signal_of(call, now), calls)
+        settings = self._follower.replica.spec.rewards.join_settings
+        statuses = await self._writer.join(signals, settings.window + settings.remember)
+        version = self._follower.replica.pipeline.version
+        return [{"status": status, "model_version": version} for status in statuses]
 
+    def _run(self, pipeline: Pipeline, batch: Batch) -> list[Choice]:
+        return pipeline.choose(batch)
 
-def _repeated(head: bytes) -> Answer:
-    """The answer that a stored decision was first given."""
-    decision = load(Decision, head)
-    return _stamped(msgspec.json.decode(decision.answer), decision)
+    def _check_item(self, sent: Sent) -> None:
+        self._follower.replica.spec.rewards.check(getattr(sent.request, "reward", None))
+
+    def _signal_of(self, call: SignalCall, now: int) -> tuple[bytes, Signal]:
+        signal = Signal(now, kind=call.kind, slot=None if call.slot is None else str(call.slot))
+        if isinstance(call, RewardCall):
+            self._follower.replica.spec.rewards.check(call.reward)
+            signal.reward, signal.reward_id = call.reward, call.reward_id
+        longest = self._context.limits.id_length
+        ids = {"/event_id": call.event_id, "/reward_id": signal.reward_id, "/slot": signal.slot}
+        for pointer, value in ids.items():
+            if value is not None and len(value) > longest:
+                raise LimitError(f"an id may have at most {longest} characters", pointer)
+        return call.event_id.encode(), signal

@@ -1,40 +1,32 @@
-"""Bounds the answers of a batch, which can be thousands of times the size of its body."""
+"""Bounds the answer to a call, which can be thousands of times the size of its body."""
 
-from collections.abc import Sequence
-
-from regretless.assembly.pipeline import Pipeline
 from regretless.errors import LimitError
+from regretless.host import Pipeline
 from regretless.inputs.requests import LearnRequest, Request
-from regretless_service.serving.requests import Sent
 
 
-def check_scores(items: Sequence[Sent], pipeline: Pipeline, most: int) -> None:
-    """Refuse a batch that asks for more than `most` scores. One item has limits of its own."""
-    if len(items) < 2:
-        return
-    requests = [request for _, request in items]
-    scores = sum(map(_listed, requests))
-    if wanted := [request.k for request in requests if request.k]:
-        taught = {label for request in requests for label in _taught(request)}
-        labels = pipeline.stats().get("labels", 0) + len(taught)
-        scores += sum(min(k, labels) for k in wanted)
-    if scores > most:
-        raise LimitError(
-            f"a batch may ask for at most {most} scores, and this asks for {scores}, counting its "
-            "actions (once for each slot), tokens and `k` labels; split it",
-            "/items",
-        )
+class ScoreLimit:
+    """Counts the scores that the items of one call ask for."""
 
+    def __init__(self, pipeline: Pipeline, most: int, items: int) -> None:
+        self._most, self._items = most, items
+        self._known = 0 if pipeline.labels is None else pipeline.labels.count
+        self._taught: set[object] = set()
+        self._scores = 0
 
-def _listed(request: Request) -> int:
-    """An example is about one slot of its slate, and a question about them all."""
-    slots = None if isinstance(request, LearnRequest) else request.slots
-    times = len(slots) if isinstance(slots, list) else slots or 1
-    return len(request.actions or ()) * times + len(request.tokens or ())
-
-
-def _taught(request: Request) -> Sequence[object]:
-    if not isinstance(request, LearnRequest):
-        return ()
-    given = [*(request.labels or ()), *(request.costs or ()), *(request.candidates or ())]
-    return given if request.label is None else [*given, request.label]
+    def add(self, request: Request) -> None:
+        """Raise a `LimitError` if this item is one too many."""
+        slots = request.slots
+        if isinstance(request, LearnRequest):
+            slots = None  # An example is about one slot of its slate, and a question about all.
+            self._taught.update(request.labels or request.costs or [request.label])
+            self._taught.update(request.candidates or ())
+        times = len(slots) if isinstance(slots, list) else slots or 1
+        self._scores += len(request.actions or ()) * times + len(request.tokens or ())
+        self._scores += min(request.k or 0, self._known + len(self._taught))
+        if self._scores > self._most:
+            raise LimitError(
+                f"a call may ask for at most {self._most} scores, counting its actions (once for "
+                "each slot), tokens and `k` labels; split it, or ask for fewer",
+                "/items" if self._items > 1 else "",
+            )

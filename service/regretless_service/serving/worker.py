@@ -1,4 +1,4 @@
-"""The models of one worker, loaded on demand. This is what an API calls."""
+"""One worker process: its store, its heartbeat and its models. This is what an API calls."""
 
 import asyncio
 import contextlib
@@ -10,16 +10,16 @@ from typing import TypeVar
 
 from regretless.errors import ExampleError
 from regretless_service.errors import UnavailableError, UnknownModelError
-from regretless_service.log.records import Change, ModelRecord, encode
-from regretless_service.log.specs import Reading, Rewards, fill
+from regretless_service.log.changes import Change, ModelRecord
+from regretless_service.log.specs import SubmittedSpec, fill
+from regretless_service.log.versions import encode, load
 from regretless_service.replication.expiry import keep_windows_closing
-from regretless_service.replication.follower import Follower
-from regretless_service.replication.maintenance import Upkeep, checkpoint
 from regretless_service.runtime.clock import Clock
 from regretless_service.runtime.compiler import Compiler
 from regretless_service.runtime.context import Context
 from regretless_service.serving.model import ServedModel
-from regretless_service.serving.requests import Answer, RewardItem, Sent, mint_id
+from regretless_service.serving.model_cache import ModelCache
+from regretless_service.serving.requests import Answer, Sent, SignalCall, mint_id
 from regretless_service.settings import Settings
 from regretless_service.store.interface import GoneError, ModelKey, Store, StoredModel
 
@@ -34,8 +34,6 @@ BEAT_SECONDS = 0.4
 FRESH_SECONDS = 0.9
 """A call to a replica that has not read its log for this long lets it catch up first."""
 
-PARTING_SECONDS = 15
-"""For the checkpoints at shutdown. Those that do not fit only make the next start slower."""
 
 T = TypeVar("T")
 
@@ -49,35 +47,21 @@ class Worker:
         self.started = asyncio.Event()
         """Set once `default` has been loaded."""
         self._trouble: str | None = None
-        self._loaded: dict[str, ServedModel] = {}
-        self._loading: dict[str, asyncio.Task[ServedModel]] = {}
+        self.cache = ModelCache(self.context, self.find, kept=DEFAULT)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._upkeep = Upkeep(settings.idle_seconds, DEFAULT, self.forget)
 
     def start(self) -> None:
         """Begin to load `default`, to keep the store's clock running, and to close windows."""
         self.spawn(self._keep_beating())
         self.spawn(self._keep_windows_closing())
 
-    def followers(self) -> list[Follower]:
-        """Those of the models that are in memory."""
-        return [model.follower for model in self._loaded.values()]
-
     async def close(self) -> None:
         """Finish the commits under way, checkpoint what has changed, and close the store."""
-        followers = self.followers()
-        tasks = [*self._tasks, *self._loading.values()]
+        tasks = list(self._tasks)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self._upkeep.close()
-        for follower in followers:
-            await follower.finish()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(PARTING_SECONDS):
-                for follower in followers:
-                    if self._trouble is None and follower.checkpointer.is_behind(follower.replica):
-                        await checkpoint(follower, only_if_due=False)
+        await self.cache.close(with_checkpoints=self._trouble is None)
         await self.context.clock.close()
         await self.context.store.close()
 
@@ -88,22 +72,24 @@ class Worker:
         return None if self.context.settings.keep_deciding else self._trouble
 
     async def predict(
-        self,
-        name: str,
-        items: Sequence[Sent],
-        min_version: int | None = None,
-        rewards: Rewards | None = None,
+        self, name: str, items: Sequence[Sent], min_version: int | None = None
     ) -> list[Answer]:
-        """See `ServedModel.predict`."""
-        return await self.using(name, lambda model: model.predict(items, min_version, rewards))
+        """Answer each item, from a model that has learned at least `min_version` examples."""
+
+        async def work(model: ServedModel) -> list[Answer]:
+            if min_version:
+                await model.reach(min_version)
+            return await model.calls.predict(items)
+
+        return await self.using(name, work)
 
     async def learn(self, name: str, items: Sequence[Sent]) -> list[Answer]:
-        """See `ServedModel.learn`."""
-        return await self.using(name, lambda model: model.learn(items))
+        """See `Supervised.learn`."""
+        return await self.using(name, lambda model: model.calls.learn(items))
 
-    async def reward(self, name: str, items: Sequence[RewardItem]) -> list[Answer]:
-        """See `ServedModel.signal`."""
-        return await self.using(name, lambda model: model.signal(items))
+    async def signal(self, name: str, calls: Sequence[SignalCall]) -> list[Answer]:
+        """See `Bandit.signal`."""
+        return await self.using(name, lambda model: model.calls.signal(calls))
 
     async def version(self, name: str) -> int:
         """The number of examples that this worker's copy of a model has learned."""
@@ -116,22 +102,21 @@ class Worker:
     async def using(self, name: str, work: Callable[[ServedModel], Awaitable[T]]) -> T:
         """Do `work` on a model, and again on its namesake if it turns out to have been deleted."""
         while True:
-            model = self._loaded.get(name) or await self._load(name)
-            follower = model.follower
-            follower.called_at = now = time.monotonic()
+            model = self.cache.loaded.get(name) or await self.cache.load(name)
+            model.called_at = now = time.monotonic()
             try:
-                if now - follower.committed_at > FRESH_SECONDS and self._trouble is None:
+                if now - model.follower.read_at > FRESH_SECONDS and self._trouble is None:
                     with contextlib.suppress(UnavailableError, TimeoutError):
-                        await asyncio.wait_for(follower.sync(), FRESH_SECONDS)
+                        await asyncio.wait_for(model.sync(), FRESH_SECONDS)
                 try:
                     return await work(model)
                 except ExampleError:
                     # The request may suit a namesake that another worker has just created.
                     with contextlib.suppress(UnavailableError):
-                        await model.follower.sync()
+                        await model.sync()
                     raise
             except GoneError:
-                self.forget(model.follower.key)
+                self.cache.forget(model.key)
 
     async def find(self, name: str) -> StoredModel:
         """What the store has under `name`, or `UnknownModelError`. `default` is always there."""
@@ -140,50 +125,24 @@ class Worker:
                 return stored
             if name != DEFAULT:
                 break
-            await self.create(DEFAULT, Reading(DEFAULT_SPEC, fill(DEFAULT_SPEC)))
+            await self.create(DEFAULT, SubmittedSpec(DEFAULT_SPEC, fill(DEFAULT_SPEC)))
         detail = f"there is no model named {name[:80]!r}; create it with PUT /models/{{name}}"
         raise UnknownModelError(detail, "/model")
 
-    async def create(self, name: str, reading: Reading) -> bool:
+    async def record(self, name: str) -> ModelRecord:
+        """What is known of a model without loading it."""
+        return load(ModelRecord, (await self.find(name)).record)
+
+    async def create(self, name: str, submitted: SubmittedSpec) -> bool:
         """Store a new model. False if the name is taken."""
-        record, head = ModelRecord(reading.meant, [reading]), Change(reading.meant)
+        record, head = ModelRecord(submitted.meant, [submitted]), Change(submitted.meant)
         now = await self.context.clock.now()
         key = ModelKey(name, mint_id())
         return await self.context.store.create(key, encode(record), encode(head), now)
 
-    def forget(self, key: ModelKey) -> None:
-        """Let go of a model that was deleted, or is idle."""
-        if (model := self._loaded.get(key.name)) and model.follower.key == key:
-            del self._loaded[key.name]
-            self._upkeep.remove(model.follower)
-
-    async def _load(self, name: str) -> ServedModel:
-        """Calls share one load, but not its verdict that there is no such model: it may be old."""
-        if (loading := self._loading.get(name)) is not None:
-            with contextlib.suppress(UnknownModelError):
-                return await asyncio.shield(loading)
-        if name in self._loaded:
-            return self._loaded[name]
-        if name not in self._loading:
-            self._loading[name] = asyncio.create_task(self._restore(name))
-        return await asyncio.shield(self._loading[name])
-
-    async def _restore(self, name: str) -> ServedModel:
-        try:
-            while True:
-                follower = Follower(self.context, (await self.find(name)).key)
-                with contextlib.suppress(GoneError):
-                    await follower.restore()
-                    break
-        finally:
-            del self._loading[name]
-        self._loaded[name] = model = ServedModel(self.context, follower)
-        self._upkeep.add(follower)
-        return model
-
     async def _keep_windows_closing(self) -> None:
         await self.started.wait()
-        await keep_windows_closing(self.context, self._loaded)
+        await keep_windows_closing(self.context, self.cache.loaded)
 
     async def _warn_of_risks(self) -> None:
         with contextlib.suppress(UnavailableError):
@@ -195,7 +154,7 @@ class Worker:
         while True:
             try:
                 if not self.started.is_set():
-                    await self._load(DEFAULT)
+                    await self.cache.load(DEFAULT)
                 await self.context.clock.beat()
             except Exception as error:
                 if self._trouble is None:

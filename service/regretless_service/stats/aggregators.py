@@ -1,19 +1,21 @@
-"""Statistics folded from the log, so that every replica has the same, and checkpoints keep them.
+"""Statistics added up from the log, so that every replica has the same, and checkpoints keep them.
 
-To add some, subclass `Fold` and add a line to `FOLDS`. A fold's fields are its stored state: they
-need defaults, and one that an older checkpoint lacks starts from them.
+To add some, subclass `Aggregator` and add a line to `AGGREGATORS`. Its fields are its stored
+state. They need defaults, from which one that an older checkpoint lacks starts, and they keep their
+stored names: a checkpoint with a name that is not known here is refused.
 """
 
 from typing import Any
 
 from msgspec import Struct, field
 
-from regretless_service.log.records import Closed, Record
+from regretless_service.log.decisions import Closed
+from regretless_service.log.records import Record
 from regretless_service.log.specs import Spec
 from regretless_service.stats.traffic import Arrivals, Shares, join_rate
 from regretless_service.stats.unique_features import Identifiers
-from regretless_service.stats.verdict import Standings
-from regretless_service.store.log import Entry, body_of
+from regretless_service.stats.verdict import RunningVerdict
+from regretless_service.store.log import MADE, Entry, body_of
 
 ENOUGH = 10
 """Events that make a pattern."""
@@ -22,7 +24,7 @@ RECENT = 1000
 """Events that a moving average spans."""
 
 
-class Fold(Struct):
+class Aggregator(Struct, forbid_unknown_fields=True):
     """A summary of a model's log. It must depend on nothing but the entries, and never raise."""
 
     def add(self, entry: Entry, record: Record) -> None:
@@ -34,11 +36,11 @@ class Fold(Struct):
         raise NotImplementedError
 
     def report_at(self, uptime: int, spec: Spec, stats: dict[str, Any]) -> None:
-        """`report`, for a fold that needs to know up to when the store has been swept."""
+        """`report`, for an aggregator that needs to know up to when the store has been swept."""
         self.report(spec, stats)
 
 
-class ClicksOnly(Fold):
+class ClicksOnly(Aggregator):
     """Notices an application that reports only good outcomes while learning at each reward.
 
     Its clicks are then learned at once and its non-clicks a window later, which flatters whatever
@@ -76,7 +78,7 @@ class ClicksOnly(Fold):
             stats["hints"].append({"code": "clicks_only", "detail": detail})
 
 
-class Agreement(Fold):
+class Agreement(Aggregator):
     """How often an apprentice's best-scored action was the baseline, in recent closed decisions."""
 
     decisions: int = 0
@@ -85,8 +87,9 @@ class Agreement(Fold):
     def add(self, entry: Entry, record: Record) -> None:
         if entry.kind in (b"reset", b"load"):
             self.decisions, self.share = 0, None
-        elif isinstance(record, Closed) and record.decision.preferred is not None:
-            agrees = record.decision.preferred == record.decision.choices[0].baseline
+        elif isinstance(record, Closed) and record.decision.mode == "apprentice":
+            choice = record.decision.choice
+            agrees = choice is not None and choice.best == choice.picks[0].baseline
             self.decisions += 1
             share = self.share or 0.0
             self.share = share + (agrees - share) / min(self.decisions, RECENT)
@@ -96,7 +99,7 @@ class Agreement(Fold):
             stats["agreement"] = self.share
 
 
-class Dates(Fold):
+class Dates(Aggregator):
     """When the model last started afresh, and when its log last grew."""
 
     created: int = 0
@@ -111,23 +114,23 @@ class Dates(Fold):
         """Dates are no part of `stats`."""
 
 
-class Evaluation(Fold):
+class Evaluation(Aggregator):
     """Whether a bandit beats its baseline, since it was last reset or replaced."""
 
-    standings: Standings = field(default_factory=Standings)
+    standings: RunningVerdict = field(default_factory=RunningVerdict)
 
     def add(self, entry: Entry, record: Record) -> None:
         if isinstance(record, Closed) and record.slots:
             self.standings.add(entry, record)
         elif entry.kind in (b"reset", b"load"):
-            self.standings = Standings(since=entry.time)
+            self.standings = RunningVerdict(since=entry.time)
 
     def report_at(self, uptime: int, spec: Spec, stats: dict[str, Any]) -> None:
         if spec.task == "bandit":
             stats["evaluation"] = self.standings.report(spec.mode, uptime)
 
 
-class Traffic(Fold):
+class Traffic(Aggregator):
     """Each action's share of a bandit's choices, and how its rewards arrive."""
 
     shares: Shares = field(default_factory=Shares)
@@ -138,7 +141,7 @@ class Traffic(Fold):
             self.arrivals.add(record)
             for slot in record.slots:
                 if slot.seen:
-                    self.shares.add(slot.action)
+                    self.shares.add(slot.pick.action)
         elif entry.kind in (b"reset", b"load"):
             self.shares = Shares()
 
@@ -150,20 +153,20 @@ class Traffic(Fold):
             stats["hints"] += self.arrivals.hints(stats)
 
 
-class UniqueFeatures(Fold):
+class UniqueFeatures(Aggregator):
     """Notices a feature that is a unique id."""
 
     identifiers: Identifiers = field(default_factory=Identifiers)
 
     def add(self, entry: Entry, record: Record) -> None:
-        if entry.digest and self.identifiers.is_due():
+        if entry.kind in (MADE, b"example") and self.identifiers.is_due():
             self.identifiers.read(body_of(entry.payload))
 
     def report(self, spec: Spec, stats: dict[str, Any]) -> None:
         stats["hints"] += self.identifiers.hints(spec.engine["features"]["text"])
 
 
-FOLDS: dict[str, type[Fold]] = {
+AGGREGATORS: dict[str, type[Aggregator]] = {
     "evaluation": Evaluation,
     "clicks_only": ClicksOnly,
     "agreement": Agreement,

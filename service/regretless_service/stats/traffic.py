@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from regretless_service.log.records import Closed
+from regretless_service.log.decisions import Closed
 
 HALF_LIFE = 1000
 """Choices after which all earlier ones count half."""

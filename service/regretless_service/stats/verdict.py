@@ -13,9 +13,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from regretless.evaluation.scoreboard import Outcome, Scoreboard
-from regretless.structures.random import lot_of
-from regretless_service.log.records import Closed, ClosedSlot, Decision
+from regretless.host import Choice, Outcome, Scoreboard, lot_of
+from regretless_service.log.decisions import Closed, Decision
 from regretless_service.log.specs import Mode
 from regretless_service.store.log import Entry
 
@@ -31,49 +30,37 @@ APPRENTICE = (
 )
 
 _HELD = struct.Struct(">QdQddddIId")
-"""A `turn_of` and an `Outcome`. Turns are never negative, so these bytes sort as turns do.
+"""A `window_end_of` and an `Outcome`. The first is never negative, so the bytes sort by it.
 
 A checkpoint writes tens of thousands at once, and as JSON numbers they would stall the worker.
 """
 
 
-class _Ranked(Struct, gc=False):
-    id: str
-    probability: float
-
-
-class _Answer(Struct, gc=False):
-    ranking: list[_Ranked]
-
-
-_decode_answer = msgspec.json.Decoder(_Answer).decode
-
-
-def turn_of(decision: Decision) -> tuple[int, float]:
+def window_end_of(decision: Decision) -> tuple[int, float]:
     """When a decision's window ends, on the store's uptime, and a lot in [0, 1) to break ties."""
     ends = decision.uptime + round(decision.rewards.window_seconds * 1000)
     return ends, lot_of(decision.event_id)
 
 
-class Standings(Struct):
+class RunningVerdict(Struct):
     """Of a slate it counts the first slot: only there is the baseline's choice always on offer."""
 
     board: Scoreboard = field(default_factory=Scoreboard)
     since: int = 0
     """When the model was last reset or replaced. Earlier decisions were not its own."""
     held: list[bytes] = field(default_factory=list)
-    """A heap, by `turn_of`."""
+    """A heap, by `window_end_of`."""
     swept_at: int = 0
     sampled_share: float = 1.0
     sampled_until: int = 0
 
     def add(self, entry: Entry, closed: Closed) -> None:
         decision, slot = closed.decision, closed.slots[0]
-        ends, lot = turn_of(decision)
+        ends, lot = window_end_of(decision)
         counts = decision.time >= self.since and decision.mode != "apprentice"
         is_drawn = lot < self.sampled_share or ends > self.sampled_until
-        if counts and is_drawn and slot.reward is not None:
-            outcome = _outcome(decision.time, slot, slot.reward)
+        if counts and is_drawn and decision.choice and slot.reward is not None:
+            outcome = _outcome(decision.time, decision.choice, slot.reward)
             heapq.heappush(self.held, _HELD.pack(ends, lot, *outcome))
         if closed.closing.closed_by == "window":
             self.swept_at = entry.time
@@ -102,7 +89,7 @@ class Standings(Struct):
 
     def report(self, mode: Mode, uptime: int) -> dict[str, Any]:
         """The figures as of `uptime`, up to which the store has been swept. It changes nothing."""
-        ahead = Standings(copy.deepcopy(self.board), held=list(self.held))
+        ahead = RunningVerdict(copy.deepcopy(self.board), held=list(self.held))
         ahead._release(uptime)
         report = ahead.board.report()
         if mode == "apprentice" and not report["decisions"]:
@@ -110,18 +97,11 @@ class Standings(Struct):
         return report | {"history": msgspec.to_builtins(ahead.board.points())}
 
 
-def _outcome(time: int, slot: ClosedSlot, reward: float) -> Outcome:
-    if isinstance(slot.source, dict):
-        ranking = [_Ranked(*each) for each in slot.source.items()]
-    else:
-        ranking = _decode_answer(slot.source).ranking
-    baseline, baseline_chance, possible, least = slot.baseline, 0.0, 0, 1.0
-    for each in ranking:
-        if chance := each.probability:
-            possible += 1
-            if chance < least:
-                least = chance
-            if each.id == baseline:
-                baseline_chance = chance
-    took = 1.0 if slot.action == baseline else 0.0
-    return time, reward, slot.probability, took, baseline_chance, slot.eligible, possible, least
+def _outcome(time: int, choice: Choice, reward: float) -> Outcome:
+    pick = choice.picks[0]
+    chances = pick.chances or choice.probabilities
+    possible = [chance for chance in chances if chance]
+    of_baseline = chances[choice.ranking.index(pick.baseline)] or 0.0
+    took = 1.0 if pick.action == pick.baseline else 0.0
+    facts = pick.eligible, len(possible), min(possible)
+    return time, reward, pick.probability, took, of_baseline, *facts

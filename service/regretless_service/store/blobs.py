@@ -4,12 +4,21 @@ import asyncio
 import os
 
 import xxhash
+from msgspec import Struct
 
 from regretless_service.errors import DamagedError, StoreUnavailableError
-from regretless_service.log.records import Blob
 from regretless_service.store.interface import ModelKey, Store
 
 CHUNK_BYTES = 2**17
+
+
+class Blob(Struct, frozen=True):
+    """Bytes that are stored in chunks."""
+
+    id: str
+    chunks: int
+    checksum: str
+    """XXH3, 128 bits."""
 
 
 def name_blob(purpose: str, time: int) -> str:

@@ -1,5 +1,6 @@
-"""What backups and erasure need of a store, beyond what serving does."""
+"""What backups, searches and erasure need of a store, beyond what serving does."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -26,20 +27,23 @@ class Held(Struct, gc=False):
     """That of a pending decision. Any other is in the log."""
 
 
-class Timing(Struct, gc=False):
-    """The part of a join's state that says when it is due."""
+class HeldState(Struct, gc=False):
+    """The part of a join's state that is read outside a commit."""
 
     digest: str
     forgets: int
     open: bool = False
     closes: int = 0
+    sequence: int = 0
+    """Of an open decision's `made` entry. Format 1 logged none."""
+    signals: str = ""
 
     @property
     def due(self) -> int:
         return self.closes if self.open else self.forgets
 
 
-timing_of = msgspec.json.Decoder(Timing).decode
+state_of = msgspec.json.Decoder(HeldState).decode
 
 
 class Page(NamedTuple):
@@ -47,6 +51,13 @@ class Page(NamedTuple):
 
     events: list[Held]
     cursor: bytes
+
+
+class Found(NamedTuple):
+    """Entries that match, newest first, and the `before` that continues; 0 after the oldest."""
+
+    entries: list[Entry]
+    before: int
 
 
 class Draft(Protocol):
@@ -77,6 +88,14 @@ class Bulk(Protocol):
     async def scan(self, key: "ModelKey", cursor: bytes) -> Page:
         """From an empty cursor on, each event that is held throughout comes at least once."""
 
+    async def scan_open(self, key: "ModelKey", cursor: bytes, text: bytes) -> Page:
+        """Like `scan`, but only the open decisions whose payload has `text` in it."""
+
+    async def search(
+        self, key: "ModelKey", before: int, most: int, in_head: bytes, in_payload: bytes
+    ) -> Found:
+        """Look through up to `most` entries before a sequence number, for those with both texts."""
+
     async def look_up(self, key: "ModelKey", fields: Sequence[bytes]) -> list[Held]:
         """What is held under each field."""
 
@@ -97,12 +116,46 @@ async def held_pages(store: "Store", key: "ModelKey") -> AsyncIterator[list[Held
             return
 
 
-async def log_pages(store: "Store", key: "ModelKey", after: int = 0) -> AsyncIterator[list[Entry]]:
-    """The entries after `after`, at least up to where the log ends when the first is read."""
-    tail = await store.read(key, after)
-    goal = tail.sequence
-    while tail.entries:
-        yield tail.entries
-        if (after := tail.entries[-1].sequence) >= goal:
+async def open_pages(
+    store: "Store", key: "ModelKey", text: bytes = b""
+) -> AsyncIterator[list[Held]]:
+    """See `Bulk.scan_open`. An event may come twice."""
+    cursor = b""
+    while True:
+        events, cursor = await store.bulk.scan_open(key, cursor, text)
+        yield events
+        if not cursor:
             return
+        await asyncio.sleep(0)
+
+
+async def pages_back(
+    store: "Store",
+    key: "ModelKey",
+    before: int,
+    in_head: bytes = b"",
+    in_payload: bytes = b"",
+    after: int = 0,
+) -> AsyncIterator[list[Entry]]:
+    """See `Bulk.search`. The first pages are short, since what is wanted is most often recent."""
+    most = 32
+    while before > after + 1:
+        entries, before = await store.bulk.search(key, before, most, in_head, in_payload)
+        yield [entry for entry in entries if entry.sequence > after]
+        most = min(2 * most, PAGE_EVENTS)
+        await asyncio.sleep(0)
+
+
+async def log_pages(
+    store: "Store", key: "ModelKey", after: int = 0, last: int | None = None
+) -> AsyncIterator[list[Entry]]:
+    """The retained entries after `after`: up to `last`, or at least to where the log ends now."""
+    goal = last
+    while goal is None or after < goal:
         tail = await store.read(key, after)
+        goal = tail.sequence if goal is None else goal
+        entries = [each for each in tail.entries if last is None or each.sequence <= last]
+        if not entries:
+            return
+        yield entries
+        after = entries[-1].sequence

@@ -89,6 +89,7 @@ class Retention(NamedTuple):
 class Store(Protocol):
     """Each call is atomic, and may raise `StoreUnavailableError` or `NewerStateError`.
 
+    A full store still reads and deletes, and raises `StoreFullError` for the rest.
     A call that takes a `ModelKey` raises `GoneError` once that model is deleted.
     """
 
@@ -97,7 +98,7 @@ class Store(Protocol):
         """For backups and erasure."""
 
     async def beat(self) -> Moment:
-        """Say that a worker is up, and read the clocks."""
+        """Say that a worker is up, and read the clocks. Uptime stands still in a full store."""
 
     async def risks(self) -> list[str]:
         """A warning for each of the store's own settings under which it loses data."""

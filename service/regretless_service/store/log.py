@@ -7,13 +7,20 @@ it covers a salted digest. A payload can therefore be erased, salt and all, and 
 import hashlib
 import os
 
+import xxhash
 from msgspec import Struct
 
 SALT_BYTES = 16
 
+MADE = b"made"
+"""The kind of entry that only borrows its payload, from the open decision and then its closing.
+
+So a request is stored once, and trimming this entry leaves it in place.
+"""
+
 
 class Entry(Struct, gc=False):
-    """One step in a model's history. `loop/records.py` says what the JSON in it means."""
+    """One step in a model's history. `log/records.py` says what the JSON in it means."""
 
     sequence: int
     """Dense, from 1."""
@@ -30,6 +37,11 @@ class Entry(Struct, gc=False):
     payload: bytes = b""
     """A salt, then the request's body as it was sent. Empty if there is none, or it is erased."""
 
+    @property
+    def size(self) -> int:
+        """The bytes that trimming it gives back."""
+        return len(self.head) + len(self.outcome) + (0 if self.kind == MADE else len(self.payload))
+
 
 def salted(body: bytes) -> bytes:
     """The payload that stores `body`."""
@@ -39,6 +51,11 @@ def salted(body: bytes) -> bytes:
 def body_of(payload: bytes) -> bytes:
     """The request's body in a payload."""
     return payload[SALT_BYTES:]
+
+
+def fingerprint_of(body: bytes) -> bytes:
+    """A quick hash that recognises a retry sent byte for byte."""
+    return xxhash.xxh3_64_hexdigest(body).encode()
 
 
 def digest_of(payload: bytes) -> bytes:

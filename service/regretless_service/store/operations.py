@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 MOST_REWARDS = 1000
 """A decision closes at its thousandth reward, so that its record stays small."""
 
 MOST_EARLY_CANCELS = 100
 """Slots that can be cancelled one by one before their decision arrives."""
+
+DECISION, EXAMPLE = b"d", b"e"
+"""Before an event id: the two have ids of their own."""
 
 SignalKind = Literal["reward", "activate", "cancel"]
 
@@ -28,7 +31,7 @@ class Event(Struct, gc=False):
     """The ids of a slate's slots. A plain decision has one slot, whose id is empty."""
 
 
-class Terms(Struct, frozen=True, gc=False):
+class JoinSettings(Struct, frozen=True, gc=False):
     """The reward settings that the join needs. A decision keeps those it was made under."""
 
     window: int
@@ -42,50 +45,70 @@ class Terms(Struct, frozen=True, gc=False):
 
 
 class Decide(Struct, gc=False):
-    """Hold decisions until they close.
+    """Log decisions as `made`, and hold them until they close, which logs each as `decision`.
 
     `done` has, for each, an empty string, or the head stored earlier under its id. `full` means
     that they would take the pending decisions past `cap`.
     """
 
     events: list[Event]
-    terms: Terms
+    settings: JoinSettings
     cap: int
     uptime: int
     """When they were made. Windows run from then, so that they end in the order that heads say."""
 
 
-class Teach(Struct, gc=False):
+class LogExamples(Struct, gc=False):
     """Log examples. `done` has, for each, its sequence number, or 0 if its id was known."""
 
     events: list[Event]
     remember: int
 
 
-class Signal(Struct, gc=False):
-    """Something that the application reported about a decision."""
+class Probe(Struct, gc=False):
+    """Store nothing, and say what `Decide` or `LogExamples` would make of these events' ids.
 
-    event_id: bytes
-    id: bytes
-    """Makes a repeat harmless; may be empty."""
-    json: bytes
-    """What the decision's entry will list, in `outcome.signals`."""
+    `done` has the number of ids that are new. The events need no head or payload.
+    """
+
+    prefix: bytes
+    """`DECISION` or `EXAMPLE`."""
+    events: list[Event]
+
+
+class Signal(Struct, omit_defaults=True, gc=False):
+    """What the application reported about a decision. Its closing entry lists these, as JSON."""
+
+    time: int
+    reward: float | None = None
+    reward_id: str | None = None
     kind: SignalKind = "reward"
-    slot: bytes = b""
-    """Empty for the whole decision, which only a slate's reward may not address."""
+    slot: str | None = None
+    """None for the whole decision, which only a slate's reward may not address."""
+
+    @property
+    def repeat_key(self) -> bytes:
+        """What it shares with its repeats alone; empty if they cannot be told."""
+        return json.encode([self.slot, self.reward_id]) if self.reward_id else b""
 
 
-class Reward(Struct, gc=False):
-    """Join rewards, and the signals that say whether a decision was seen.
+class JoinSignals(Struct, gc=False):
+    """Join signals with their decisions, by event id.
 
     `done` has `accepted`, `duplicate`, `unknown`, `wrong_slot` or `late` for each. A cancelled slot
     takes no more signals, and a decision closes when all its slots are cancelled. A cancellation of
     an unknown id is accepted, and waits for its decision.
     """
 
-    signals: list[Signal]
+    signals: list[tuple[bytes, Signal]]
     patience: int = 0
     """Milliseconds of uptime for which a cancellation waits."""
+
+
+class CloseEarly(Struct, gc=False):
+    """End these decisions' windows now. `done` has the number that were open."""
+
+    event_ids: list[bytes]
 
 
 class Amend(Struct, gc=False):
@@ -95,15 +118,17 @@ class Amend(Struct, gc=False):
     head: bytes
     expected: bytes
     record: bytes
+    frees: bool = False
+    """Whether it lets something be deleted, so that a full store must take it."""
 
 
-Operation = Decide | Teach | Reward | Amend
+Operation = Decide | LogExamples | Probe | JoinSignals | CloseEarly | Amend
 
 
 class Outcome(NamedTuple):
     """What came of an operation. Unless it is `done`, nothing was changed.
 
-    `mismatch` (from `Decide` and `Teach`) has a [position, fingerprint, payload] for each event
+    `mismatch` (of events) has a [position, fingerprint, payload] for each event
     whose id is known under another fingerprint. The payload is empty if it is no longer kept.
     """
 

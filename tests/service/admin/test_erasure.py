@@ -10,8 +10,8 @@ from regretless_service.admin import models
 from regretless_service.admin.erasure import Erased, erase
 from regretless_service.cli import main
 from regretless_service.errors import NewerStateError
-from regretless_service.log.records import load
-from regretless_service.replication.checkpoints import Manifest
+from regretless_service.log.versions import load
+from regretless_service.replication.manifest import Manifest
 from tests.support.loops import worker
 
 pytestmark = pytest.mark.anyio
@@ -29,24 +29,26 @@ async def test_replicas_agree_whether_current_lagging_or_started_later(store_url
         await visit(first, "bob", "b1", 1)
         await first.checkpoint()
         await lagging.digest()
-        (follower,) = lagging.followers()
-        lagging.forget(follower.key)  # nothing keeps it current any more
+        (model,) = list(lagging.cache.loaded.values())
+        lagging.cache.forget(model.key)  # nothing keeps it current any more
         for number in range(5):
             await visit(first, "ada", f"a{number}", number)
         await visit(first, "ada", "open")
         await visit(first, "bob", "b2")
         before = await first.digest()
 
-        assert await erase(first, ["ada"]) == Erased(entries=6, cancelled=1)
-        assert await erase(first, ["ada"]) == Erased()
+        assert await erase(first, ["ada"], await first.context.store.names()) == Erased(
+            entries=6, cancelled=1
+        )
+        assert await erase(first, ["ada"], await first.context.store.names()) == Erased()
         kept = [each.payload for each in (*await first.entries(), *await first.held())]
-        assert (b"".join(kept).count(b"ada@"), b"".join(kept).count(b"bob@")) == (0, 2)
+        assert (b"".join(kept).count(b"ada@"), b"".join(kept).count(b"bob@")) == (0, 4)
         assert await first.digest() == before
 
-        assert follower.replica.pipeline.version == 1
+        assert model.version == 1
         await first.post("/reward", event_id="b2", reward=1)
-        await follower.sync()
-        assert (await follower.capture()).snapshot.digest() == await first.digest() != before
+        await model.sync()
+        assert (await model.follower.copy()).model.digest() == await first.digest() != before
 
         stored = await first.find("default")
         newest = load(Manifest, stored.manifest).checkpoints[0]
@@ -62,8 +64,10 @@ async def test_the_bytes_are_gone_from_the_store(store_url, tmp_path):
             await visit(loop, subject, subject)
             features = {"email": f"{subject}@example.org"}
             await loop.post("/learn", model="other", subject=subject, features=features, label=True)
-        assert await erase(loop, ["ada"], "other") == Erased(entries=1)
-        assert await erase(loop, ["ada"]) == Erased(entries=1, cancelled=1)
+        assert await erase(loop, ["ada"], ["other"]) == Erased(entries=1)
+        assert await erase(loop, ["ada"], await loop.context.store.names()) == Erased(
+            entries=1, cancelled=1
+        )
     if store_url.startswith("sqlite"):
         content = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     else:
@@ -80,7 +84,7 @@ async def test_a_model_that_cannot_be_read_does_not_shield_the_others(redis_serv
         with redis.Redis.from_url(url) as client:
             client.hset("regretless:{a-newer-one}:model", "format", 255)
         with pytest.raises(NewerStateError):
-            await erase(loop, ["ada"])
+            await erase(loop, ["ada"], await loop.context.store.names())
         assert not any(entry.payload for entry in await loop.entries())
 
 

@@ -10,11 +10,12 @@ from click.testing import CliRunner
 from harness.servers import PATIENCE, eventually
 from regretless.errors import ExampleError
 from regretless_service.admin import export
+from regretless_service.admin.span import Span
 from regretless_service.cli import main
 from regretless_service.errors import LogTrimmedError
-from regretless_service.log.records import Choice, Decision, encode
-from regretless_service.log.specs import Rewards
+from regretless_service.log.versions import encode
 from regretless_service.store.log import Entry
+from tests.support.decisions import decision
 
 ACTIONS = ["a", {"id": "b", "features": {"tags": ["new", "red"]}}, "never"]
 AWKWARD = {"_multi": "x", "": 1, "a|b: c": [1, 2.5], "bag": [{"on": False}], "text": "two words"}
@@ -124,7 +125,7 @@ def test_exports_that_continue_each_other_are_unbiased_alone_and_together(server
 
 @pytest.mark.anyio
 async def test_an_export_is_not_continued_across_a_gap():
-    span = export.Span(("name", "generation"), "bandit", 10, 20, 0, 0)
+    span = Span(("name", "generation"), "bandit", 10, 20, 0, 0)
     assert await export.continued(None, span, 0) == span
     with pytest.raises(LogTrimmedError, match="entries 9 to 9"):
         await export.continued(None, span, 8)
@@ -166,12 +167,11 @@ def test_categorical_numbers_of_any_size_are_shown_and_exported(sqlite_service):
 
 
 def test_an_erased_decision_keeps_its_facts_and_teaches_nothing():
-    choice = Choice("a", 1.0, "a", 1, "0", {"a": 1.0})
-    head = encode(Decision("id", 0, "online", 0, Rewards(), [choice], {}))
+    head = encode(decision())
     entry = Entry(2, 0, b"decision", head, b'{"closed_by": "window", "signals": []}', b"digest")
-    span = export.Span(("name", "generation"), "bandit", 1, 2, 0, 10**9)
+    span = Span(("name", "generation"), "bandit", 1, 2, 0, 10**9)
     row = json.loads(export.as_jsonl([entry], span))
-    assert (list(row), row["log"]["erased"], row["log"]["reward"]) == (["log"], True, 0)
+    assert (list(row), row["log"]["erased"], row["log"]["reward"]) == (["event_id", "log"], True, 0)
     assert export.as_dsjson([entry], span) == b""
 
 

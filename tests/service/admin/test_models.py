@@ -21,10 +21,11 @@ def test_the_same_spec_again_changes_nothing(server):
         "aggregate": "sum",
         "remember_seconds": 3600,
         "learn_at": "window_end",
+        "range": None,
     }
     for spec in ({"task": "bandit", "rewards": {"aggregate": "sum"}}, described["spec"]):
         response = server.http.put(f"/models/{name}", json=spec)
-        assert (response.status_code, response.json()) == (200, described)
+        assert (response.status_code, response.json()) == (200, described | {"changed": []})
     assert {"name": name, "spec": described["spec"]} in server.http.get("/models").json()["models"]
 
 

@@ -33,7 +33,7 @@ def test_the_join_and_the_learning_of_a_model(server):
     server.post("/cancel", model=name, event_id="2")
     expected = {"decisions_total": 4, "decisions_rewarded_total": 2, "unknown_rewards_total": 1}
     expected |= {"decisions_cancelled_total": 1, "pending_decisions": 1, "join_ratio": 1}
-    expected |= {"lag_entries": 0, "learned_examples": 2, "log_entries": 4, "log_entries_total": 4}
+    expected |= {"lag_entries": 0, "learned_examples": 2, "log_entries": 8, "log_entries_total": 8}
     expected["progressive_reward"] = server.stats(name)["progressive_reward"]
     samples = scrape(server)
     assert {metric: samples[metric, name] for metric in expected} == expected
@@ -82,7 +82,7 @@ def test_a_failure_is_a_problem_whose_id_is_in_the_log(caplog):
         raise KeyError(scope["query_string"])
 
     async def ask():
-        transport = httpx.ASGITransport(Meter(failing, tallies, (), False))
+        transport = httpx.ASGITransport(Meter(failing, tallies, False))
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             return await client.get("/anything?private")
 

@@ -54,15 +54,17 @@ def test_each_slot_teaches_what_the_library_would_learn(server):
             shown = {"action": slot["action"], "probability": slot["probability"], "reward": reward}
             local.learn({}, actions=ACTIONS, **page, slot=slot["id"], earlier=earlier, **shown)
     assert server.stats(model).items() >= {"learned": 8, "decisions": 4, "pending": 0}.items()
-    slots = logged(server, model)[-1].slots
-    assert [(slot.baseline, slot.eligible, slot.seen, slot.reward) for slot in slots] == [
+    closed = logged(server, model)[-1]
+    slots = closed.slots
+    assert [(slot.pick.baseline, slot.pick.eligible, slot.seen, slot.reward) for slot in slots] == [
         ("b", 3, True, 1),
         ("a", 3, False, None),
         ("c", 2, True, 3),
     ]
     for slot in slots:
-        assert slot.distribution[slot.action] == slot.probability
-        assert sum(slot.distribution.values()) == pytest.approx(1)
+        distribution = closed.decision.choice.distribution_of(slot.pick)
+        assert distribution[slot.pick.action] == slot.pick.probability
+        assert sum(distribution.values()) == pytest.approx(1)
 
 
 def test_a_reward_must_name_a_slot_that_exists(server):
@@ -144,7 +146,7 @@ def test_an_apprentice_answers_the_baseline_while_it_learns(sqlite_service):
     ]
     for slot in "xy":
         tell(server, model, "/reward", slot=slot, reward=0)
-    assert logged(server, model)[-1].decision.preferred == "d"
+    assert logged(server, model)[-1].decision.choice.best == "d"
     stats = server.stats(model)
     assert (stats["learned"], stats["agreement"]) == (152, pytest.approx(before * 30 / 31))
 
@@ -162,7 +164,8 @@ def test_a_frozen_model_decides_and_logs_but_stays_as_it_is(sqlite_service):
     set_mode(server, model, "online")
     assert server.stats(model)["learned"] == 0
     assert [closed.decision.mode for closed in logged(server, model)] == ["online", "frozen"]
-    assert logged(server, model)[1].slots[0].distribution == {
+    choice = logged(server, model)[1].decision.choice
+    assert choice.distribution_of(choice.picks[0]) == {
         entry["id"]: entry["probability"] for entry in ranking
     }
     assert server.post("/learn", model=model, **example)["model_version"] == 1

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from harness.redis_groups import Cluster
 from regretless import Model
 from regretless_service.admin import models, snapshots
+from regretless_service.admin.description import describe
 from regretless_service.backups.parts import Events
 from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
@@ -71,7 +72,7 @@ async def test_work_goes_on_in_the_new_store(store_url, target_url, tmp_path, wa
 
         assert await new.context.store.names() == ["default", "spam"]
         for name in ("default", "spam"):
-            assert await models.describe(new, name) == await models.describe(old, name)
+            assert await describe(new, name) == await describe(old, name)
             assert await new.entries(name) == await old.entries(name)
         assert (await new.entries())[0].sequence > 1
         assert await decide(new, range(700)) == answers
@@ -94,13 +95,13 @@ async def test_a_cluster_takes_a_model_and_gives_it_back(tmp_path):
     async with worker(first) as loop:
         await decide(loop, range(3))
         await reward(loop, [0])
-        before = await models.describe(loop, "default")
+        before = await describe(loop, "default")
     with Cluster(tmp_path) as cluster:
         url = f"redis+cluster://127.0.0.1:{cluster.shards[0].port}"
         await succeed("migrate", "--store", first, "--to", url)
         await succeed("migrate", "--store", url, "--to", last)
     async with worker(last) as loop:
-        assert await models.describe(loop, "default") == before
+        assert await describe(loop, "default") == before
 
 
 async def test_a_decision_that_closes_during_a_backup_is_learned_once(store_url, target_url):
@@ -148,7 +149,7 @@ async def test_a_refused_restore_changes_nothing(store_url, tmp_path):
         await succeed("backup", file, "--store", store_url)
         assert file.stat().st_mode & 0o077 == 0
         await reward(loop, [0])
-        whole, before = file.read_bytes(), await models.describe(loop, "default")
+        whole, before = file.read_bytes(), await describe(loop, "default")
         for content, flags, complaint in [
             (whole, [], "--replace"),
             (whole, ["--replace", "--model=absent"], "no model named 'absent'"),
@@ -160,7 +161,7 @@ async def test_a_refused_restore_changes_nothing(store_url, tmp_path):
             file.write_bytes(content)
             result = await run("restore", file, "--store", store_url, *flags)
             assert (result.exit_code, complaint in result.output) == (1, True), result.output
-            assert await models.describe(loop, "default") == before
+            assert await describe(loop, "default") == before
 
         file.write_bytes(whole)
         await succeed("restore", file, "--store", store_url, "--replace")

@@ -198,6 +198,17 @@ def test_a_guarded_service_with_small_limits(run, start_server, tmp_path, monkey
     assert server.stats("fruit")["learned"] == 401
 
 
+def test_forgetting_says_how_to_undo_it(run, command, model, learned):
+    write_fruit()
+    run(command)
+    now = time.time_ns() // 10**6
+    said = run(f"forget {model} --from 2020-01-01T00:00+01:00 --to {now}").stdout
+    assert "forgot 300 decisions and examples, from 2019-12-31T23:00:00+00:00" in said
+    assert learned() == 0
+    httpx.post(said.split()[-1]).raise_for_status()
+    assert learned() == 300
+
+
 def test_a_time_must_be_unmistakable(run, model):
     for start, words in {
         "2026-03-02T09:30": "give its zone",

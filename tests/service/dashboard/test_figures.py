@@ -8,16 +8,18 @@ import msgspec
 import pytest
 
 from harness.servers import eventually
-from regretless_service.log.records import Choice, Closed, Closing, Decision, Report
-from regretless_service.log.specs import Rewards
+from regretless_service.log.decisions import Closing, close
 from regretless_service.stats.traffic import KEPT_ACTIONS, Arrivals, Shares
 from regretless_service.stats.unique_features import MOST_FIELDS, ROUND, STRIDE, Identifiers
+from regretless_service.store.operations import Signal
+from tests.support.decisions import decision
 
 
 def closed(time, delay=None, shown_by=()):
-    choices, answer = [Choice("a", 1.0, "a", 1)], msgspec.Raw(b"{}")
-    decision = Decision("id", time, "online", 0, Rewards(), choices, answer, shown_by)
-    return Closed(decision, Closing("window", [] if delay is None else [Report(time + delay, 1.0)]))
+    return close(
+        decision(time=time, shown_by=shown_by),
+        Closing("window", [] if delay is None else [Signal(time + delay, 1.0)]),
+    )
 
 
 def codes(hints):
@@ -112,7 +114,7 @@ def test_a_bandits_stats_have_shares_the_join_rate_delays_and_hints(server):
         for n in range(400)
     ]
     server.post("/predict/batch", model=name, items=items)
-    assert codes(server.stats(name)["hints"]) == ["no_rewards"]
+    assert codes(server.stats(name)["hints"]) == ["no_rewards", "unique_feature"]
 
     rewards = [{"event_id": str(n), "reward": n % 2} for n in range(300)]
     server.post("/reward/batch", model=name, items=rewards)

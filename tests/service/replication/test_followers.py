@@ -9,12 +9,13 @@ import redis
 
 from harness.servers import free_port
 from regretless_service.admin import models
+from regretless_service.admin.description import describe
 from regretless_service.errors import DamagedError, NewerStateError, StoreUnavailableError
-from regretless_service.log.records import load
-from regretless_service.log.specs import Reading, fill
-from regretless_service.replication.checkpoints import Manifest
+from regretless_service.log.specs import SubmittedSpec, fill
+from regretless_service.log.versions import load
+from regretless_service.replication.manifest import Manifest
 from regretless_service.serving.model import ServedModel
-from regretless_service.serving.requests import LearnItem, PredictItem, RewardItem, Sent
+from regretless_service.serving.requests import LearnItem, PredictItem, RewardCall, Sent
 from regretless_service.serving.worker import Worker
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
@@ -43,7 +44,7 @@ async def teach(loop, *numbers):
 
 async def follower_of(loop):
     async def synced(model):
-        await model.follower.sync()
+        await model.sync()
         return model.follower
 
     return await loop.using(NAME, synced)
@@ -51,12 +52,17 @@ async def follower_of(loop):
 
 async def state(loop):
     replica = (await follower_of(loop)).replica
-    return replica.sequence, replica.chain, replica.pipeline.snapshot().digest(), replica.folds
+    return (
+        replica.sequence,
+        replica.chain,
+        replica.pipeline.snapshot().digest(),
+        replica.aggregators,
+    )
 
 
 async def checkpoint(loop):
-    follower = await follower_of(loop)
-    return await follower.checkpointer.save(follower.replica, only_if_due=False)
+    await follower_of(loop)
+    return await loop.using(NAME, lambda model: model.checkpoint(only_if_due=False))
 
 
 async def checkpoints(loop):
@@ -84,13 +90,13 @@ async def test_workers_agree_through_every_kind_of_entry(workers, store_url):
     await models.put(one, NAME, {"task": "bandit", "rewards": {"default": 1}})
     await teach(other, 1)
     await models.load_file(one, NAME, file)
-    (answer,) = await other.reward(NAME, [RewardItem(event_id=decision["event_id"], reward=1)])
+    (answer,) = await other.signal(NAME, [RewardCall(event_id=decision["event_id"], reward=1)])
     assert answer == {"status": "accepted", "model_version": 21}
     assert (await one.predict(NAME, question(), min_version=21))[0]["model_version"] == 21
     assert await state(one) == await state(other) == await state(workers(store_url))
     assert await checkpoint(one)
     assert await state(one) == await state(workers(store_url))
-    assert (await models.describe(other, NAME))["spec"]["rewards"]["default"] == 1
+    assert (await describe(other, NAME))["spec"]["rewards"]["default"] == 1
 
 
 async def test_an_idle_worker_catches_up_by_itself(workers, store_url):
@@ -126,7 +132,10 @@ async def test_a_namesake_made_elsewhere_is_usable_at_once(workers, store_url):
 
 
 async def test_two_checkpoints_are_kept_and_the_log_from_the_older_on(workers, store_url):
-    writer, sleeper = workers(store_url, retention_bytes=0), workers(store_url)
+    writer, sleeper = (
+        workers(store_url, retention_bytes=0, auto_snapshot_bytes=0),
+        workers(store_url),
+    )
     await state(sleeper)
     await models.load_file(writer, NAME, await writer.using(NAME, ServedModel.to_file))
     for round_ in range(3):
@@ -183,7 +192,7 @@ async def test_a_worker_notices_a_log_that_a_failover_rewound(workers, redis_ser
     assert await ahead.version(NAME) == 2 + written_since
 
 
-@pytest.mark.parametrize(("kind", "head"), [(b"spec", b'{"format":2}'), (b"unheard", b"{}")])
+@pytest.mark.parametrize(("kind", "head"), [(b"spec", b'{"format":255}'), (b"unheard", b"{}")])
 async def test_a_worker_stops_at_an_entry_from_a_later_release(workers, store_url, kind, head):
     loop = workers(store_url)
     await teach(loop, 1)
@@ -201,10 +210,10 @@ async def test_a_worker_stops_at_an_entry_from_a_later_release(workers, store_ur
 async def test_a_spec_sent_again_outlives_a_change_of_defaults(workers, store_url):
     loop, plain = workers(store_url), {"task": "bandit"}
     old_defaults = fill(plain | {"seed": 99, "rewards": {"window_seconds": 5}})
-    await loop.create("old", Reading(plain, old_defaults))
+    await loop.create("old", SubmittedSpec(plain, old_defaults))
     for spec in (plain, old_defaults.flat(), plain | {"rewards": {"default": 1}}, plain):
-        assert not await models.put(loop, "old", spec)
-    assert (await models.describe(loop, "old"))["spec"] == old_defaults.flat()
+        assert await models.put(loop, "old", spec) is not None
+    assert (await describe(loop, "old"))["spec"] == old_defaults.flat()
 
 
 @pytest.mark.parametrize("keep_deciding", [False, True])

@@ -7,6 +7,7 @@ import pytest
 
 from regretless import Model
 from regretless_service.admin import export, models
+from regretless_service.admin.span import span_of
 from regretless_service.errors import EventConflictError
 from regretless_service.log.specs import fill
 from tests.support.loops import worker
@@ -39,7 +40,7 @@ async def test_a_label_is_weighted_on_any_worker_and_replay_is_exact(store_url):
 
         async with worker(store_url) as late:
             assert await late.digest("m") == twin._pipeline.snapshot().digest()
-        rows = export.rows_of(await asking.entries("m"), await export.span_of(asking, "m"))
+        rows = export.rows_of(await asking.entries("m"), await span_of(asking, "m"))
         assert [json.loads(row)["weight"] for row in rows] == weights
 
 

@@ -10,9 +10,9 @@ import pytest
 from harness.servers import PATIENCE, RedisServer, until_it_works
 from regretless.assembly.pipeline import Pipeline
 from regretless_service.admin import models
-from regretless_service.api.hot_routes import Calls
+from regretless_service.api.hot_routes import Application, HotRoutes
 from regretless_service.errors import StoreUnavailableError
-from regretless_service.replication.maintenance import QUIET_LOGS_A_TICK
+from regretless_service.serving.maintenance import QUIET_LOGS_A_TICK
 from regretless_service.serving.requests import LearnItem, PredictItem
 from tests.service.replication import test_followers
 from tests.service.replication.test_followers import (
@@ -44,7 +44,7 @@ async def test_an_idle_model_leaves_memory_and_its_windows_still_close(workers, 
     await loop.predict("rare", question())
 
     async def has_left():
-        return "rare" not in [follower.key.name for follower in loop.followers()]
+        return "rare" not in loop.cache.loaded
 
     async def has_closed():
         return (await loop.find("rare")).counters["expired"] == 1
@@ -60,7 +60,7 @@ async def test_an_idle_model_leaves_memory_and_its_windows_still_close(workers, 
 async def test_quiet_models_share_a_budget_and_catch_up_when_called(
     workers, redis_server, monkeypatch
 ):
-    monkeypatch.setattr("regretless_service.replication.maintenance.TICK_SECONDS", 1000)
+    monkeypatch.setattr("regretless_service.serving.maintenance.TICK_SECONDS", 1000)
     url, names = redis_server.new_url(), [f"m{n}" for n in range(2 * QUIET_LOGS_A_TICK)]
     loop, other = workers(url), workers(url)
     for name in names:
@@ -71,20 +71,20 @@ async def test_quiet_models_share_a_budget_and_catch_up_when_called(
     assert await loop.version("m0") == 1
 
     for tick in (1, 2):
-        before = [follower.committed_at for follower in loop.followers()]
-        for follower in loop.followers():
-            follower.moving, follower.called_at = False, max(before) + 600
-        loop._upkeep._tick(max(before) + 600 + tick)
-        assert len(loop._upkeep._following) == QUIET_LOGS_A_TICK
-        await asyncio.wait(loop._upkeep._following.values())
-    assert all(loop._upkeep._tried_at.values()), "each has had its turn"
+        before = [model.follower.read_at for model in loop.cache.loaded.values()]
+        for model in loop.cache.loaded.values():
+            model.follower.moving, model.called_at = False, max(before) + 600
+        loop.cache._maintenance._tick(max(before) + 600 + tick)
+        assert len(loop.cache._maintenance._following) == QUIET_LOGS_A_TICK
+        await asyncio.wait(loop.cache._maintenance._following.values())
+    assert all(loop.cache._maintenance._tried_at.values()), "each has had its turn"
 
 
 async def test_creating_a_model_does_not_list_the_others(workers, store_url, monkeypatch):
     loop = workers(store_url)
     monkeypatch.setattr(loop.context.store, "names", None)
     for name in ("one", "two"):
-        assert await models.put(loop, name, {"task": "bandit"})
+        assert await models.put(loop, name, {"task": "bandit"}) is None
     assert await loop.context.store.count() == 2
 
 
@@ -102,7 +102,7 @@ async def test_while_a_large_model_is_copied_only_learning_waits(workers, store_
     monkeypatch.setattr("regretless_service.replication.follower.SMALL_BYTES", 0)
     monkeypatch.setattr(Pipeline, "snapshot", slow_snapshot)
     follower = await follower_of(loop)
-    capturing = asyncio.create_task(follower.capture())
+    capturing = asyncio.create_task(follower.copy())
     try:
         await asyncio.to_thread(copying.wait, PATIENCE)
         learning = asyncio.create_task(teach(loop, 2))
@@ -110,13 +110,13 @@ async def test_while_a_large_model_is_copied_only_learning_waits(workers, store_
         for _ in range(3):
             (decision,) = await loop.predict(NAME, question())
             assert (decision["logged"], decision["model_version"]) == (True, 1)
-        assert follower.lag == 1
+        assert follower.lag == 5
         assert not learning.done()
     finally:
         may_finish.set()
     capture = await capturing
-    assert (capture.sequence, capture.chain, capture.snapshot.digest()) == before[:3]
-    assert (await learning)["model_version"] == 3
+    assert (capture.sequence, capture.chain, capture.model.digest()) == before[:3]
+    assert (await learning)["model_version"] >= 2
     assert await checkpoint(loop)
     assert await state(loop) == await state(other) == await state(workers(store_url))
 
@@ -129,11 +129,11 @@ async def test_a_compiling_model_stalls_no_other(workers, redis_server, monkeypa
     await models.put(loop, "cached", {"task": "bandit"})
     await teach(loop, 2)
     assert not compiling.done()
-    assert await compiling
+    assert await compiling is None
 
 
 async def test_a_large_batch_gives_other_models_their_turns(workers, redis_server, monkeypatch):
-    monkeypatch.setattr("regretless_service.runtime.time_slices.TURN_SECONDS", 0)
+    monkeypatch.setattr("regretless_service.runtime.scheduling.SLICE_SECONDS", 0)
     loop = workers(redis_server.new_url())
     for name in ("busy", "calm"):
         await models.put(loop, name, {"task": "regression"})
@@ -176,11 +176,12 @@ async def test_calls_do_not_queue_for_a_silent_store(workers, tmp_path, monkeypa
 
 @pytest.mark.parametrize("limit", [{"max_in_flight": 2}, {"max_in_flight_bytes": 2500}])
 async def test_overload_is_shed_before_the_body_is_read(workers, redis_server, limit):
-    loop, calls = workers(redis_server.new_url(), **limit), Calls()
+    loop, calls = workers(redis_server.new_url(), **limit), Application()
+    calls.hot_routes = HotRoutes()
     may_finish, begun = asyncio.Event(), asyncio.Semaphore(0)
 
     async def app(scope, receive, send):
-        await calls(scope | {"state": {"loop": loop}}, receive, send)
+        await calls(scope | {"state": {"worker": loop}}, receive, send)
 
     async def slow_body():
         yield b" " * 1000

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from harness.servers import eventually
-from regretless_service.log.records import Choice, Closed, Closing, Decision, Report
+from regretless_service.log.decisions import Closing, close
 from regretless_service.log.specs import Rewards
 from regretless_service.stats import verdict
-from regretless_service.stats.verdict import Standings
+from regretless_service.stats.verdict import RunningVerdict
 from regretless_service.store.log import Entry
+from regretless_service.store.operations import Signal
+from tests.support.decisions import decision
 
 WINDOW = 10_000
 
@@ -18,19 +20,20 @@ def log_of(size, rate, downtime=0):
     random, log = np.random.default_rng(0), []
     for number in range(size):
         made, clicked = 10 * number, random.random() < rate
-        choice = Choice("ab"[random.integers(2)], 0.5, "a", 2, "0", {"a": 0.5, "b": 0.5})
         rewards = Rewards(window_seconds=WINDOW / 1000)
-        decision = Decision(str(number), made, "online", 0, rewards, [choice], b"", uptime=made)
-        closing = Closing("reward", [Report(made, 1.0)]) if clicked else Closing("window", [])
+        decided = decision(
+            str(number), made, "ab"[random.integers(2)], {"a": 0.5, "b": 0.5}, rewards
+        )
+        closing = Closing("reward", [Signal(made, 1.0)]) if clicked else Closing("window", [])
         logged = made + (5 if clicked else WINDOW)
         time = logged + downtime * (logged > 2 * WINDOW)
-        log.append((logged, Entry(0, time, b"decision", b"", b"", b""), Closed(decision, closing)))
+        log.append((logged, Entry(0, time, b"decision", b"", b"", b""), close(decided, closing)))
     return sorted(log, key=lambda each: each[0])
 
 
 @pytest.mark.parametrize("downtime", [0, 100 * WINDOW])
 def test_only_decisions_whose_window_has_ended_are_counted(downtime):
-    fold = Standings()
+    fold = RunningVerdict()
     for position, (uptime, entry, closed) in enumerate(log_of(4000, 0.3, downtime)):
         fold.add(entry, closed)
         if position % 200 == 0:
@@ -44,7 +47,7 @@ def test_only_decisions_whose_window_has_ended_are_counted(downtime):
 
 def test_too_many_early_rewards_are_sampled_without_bias(monkeypatch):
     monkeypatch.setattr(verdict, "MOST_HELD", 100)
-    fold = Standings()
+    fold = RunningVerdict()
     for _, entry, closed in log_of(20_000, 0.3):
         fold.add(entry, closed)
         assert len(fold.held) <= 100

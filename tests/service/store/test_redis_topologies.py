@@ -10,7 +10,7 @@ from harness.redis_groups import SERVICE, Cluster, Node, SentinelGroup, make_cer
 from harness.servers import eventually, free_port, until_it_works
 from regretless_service.admin import models
 from regretless_service.errors import StoreUnavailableError
-from regretless_service.serving.requests import LearnItem, RewardItem
+from regretless_service.serving.requests import LearnItem, RewardCall
 from regretless_service.store import open_store
 from regretless_service.store.redis.store import keys_of
 from regretless_service.store.redis.url import Address, parse
@@ -101,8 +101,8 @@ async def test_sentinel_fails_over_with_nothing_lost(workers, tmp_path, certific
         (decision,) = await until_it_works(lambda: one.predict(NAME, question(event_id="d")))
         await asyncio.to_thread(group.fail_over)
         assert (await learn(other, "before"))["status"] == "duplicate"
-        reward = [RewardItem(event_id=decision["event_id"], reward=1)]
-        assert (await until_it_works(lambda: other.reward(NAME, reward)))[0]["model_version"] == 2
+        reward = [RewardCall(event_id=decision["event_id"], reward=1)]
+        assert (await until_it_works(lambda: other.signal(NAME, reward)))[0]["model_version"] == 2
         group.sentinel.kill()
         assert (await learn(other, "with no Sentinel"))["model_version"] == 3
 
@@ -164,7 +164,7 @@ async def test_a_write_is_acknowledged_only_once_a_replica_has_it(workers, tmp_p
         loop = workers(f"redis://127.0.0.1:{primary.port}?wait_replicas=1")
         await learn(loop, "first")
         replica.process.send_signal(signal.SIGSTOP)
-        monkeypatch.setattr("regretless_service.store.redis.link.WAIT_MILLISECONDS", 100)
+        monkeypatch.setattr("regretless_service.store.redis.confirmation.WAIT_MILLISECONDS", 100)
         for _ in ("stored", "and a duplicate that is no safer"):
             with pytest.raises(StoreUnavailableError, match="0 of 1 Redis replicas"):
                 await loop.learn(NAME, sent(LearnItem, event_id="second", **LABEL))

@@ -20,19 +20,19 @@ from regretless_service.store.operations import (
     Amend,
     Decide,
     Event,
-    Reward,
+    JoinSettings,
+    JoinSignals,
+    LogExamples,
     Signal,
-    Teach,
-    Terms,
 )
 
 pytestmark = pytest.mark.anyio
 
 KEY = ModelKey("news", "first")
 START = 1_800_000_000_000
-AT_REWARD = Terms(window=100, remember=1000, once=True, eager=True)
-AT_END = Terms(window=100, remember=1000, once=True, eager=False)
-SUMMED = Terms(window=100, remember=1000, once=False, eager=False)
+AT_REWARD = JoinSettings(window=100, remember=1000, once=True, eager=True)
+AT_END = JoinSettings(window=100, remember=1000, once=True, eager=False)
+SUMMED = JoinSettings(window=100, remember=1000, once=False, eager=False)
 
 
 def at(milliseconds):
@@ -45,16 +45,16 @@ def event(id_, body="body"):
     return Event(id_.encode(), body.encode(), head, payload, digest_of(payload))
 
 
-def decide(*ids, terms=AT_REWARD, cap=10, made=0):
-    return Decide([event(id_) for id_ in ids], terms, cap, at(made).uptime)
+def decide(*ids, settings=AT_REWARD, cap=10, made=0):
+    return Decide([event(id_) for id_ in ids], settings, cap, at(made).uptime)
 
 
 def teach(*ids):
-    return Teach([event(id_) for id_ in ids], remember=1000)
+    return LogExamples([event(id_) for id_ in ids], remember=1000)
 
 
 def reward(id_, value=1, reward_id=""):
-    return Reward([Signal(id_.encode(), reward_id.encode(), b'{"reward":%r}' % value)])
+    return JoinSignals([(id_.encode(), Signal(0, value, reward_id or None))])
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ async def test_windows_end_in_the_order_of_making_and_not_of_storing(store):
     await run(store, decide("second", made=20), when=20)
     await run(store, decide("first", made=10), when=30)
     assert (await swept(store, 109), await swept(store, 110), await swept(store, 120)) == (0, 1, 1)
-    assert [entry.head for entry in (await store.read(KEY, 1)).entries] == [
+    assert [entry.head for entry in (await store.read(KEY, 3)).entries] == [
         event(each).head for each in ("first", "second")
     ]
 
@@ -107,7 +107,7 @@ async def test_a_head_is_found_until_its_decision_is_forgotten(store):
     await run(store, decide("open", "closed"))
     await run(store, teach("example"))
     await run(store, reward("closed"))
-    await run(store, Reward([Signal(b"early", b"", b"{}", "cancel")], patience=1000))
+    await run(store, JoinSignals([(b"early", Signal(0, kind="cancel"))], patience=1000))
     ids = [b"closed", b"never", b"example", b"early", b"open"]
     assert await store.heads(KEY, ids) == [event("closed").head, b"", b"", b"", event("open").head]
     await swept(store, 100)
@@ -140,14 +140,20 @@ async def test_the_log_is_dense_chained_and_paged(store):
     second = await store.read(KEY, PAGE_ENTRIES)
     assert len(first.entries) == PAGE_ENTRIES
     entries, chain = first.entries + second.entries, b""
-    assert [entry.kind for entry in entries[:4]] == [b"create", b"decision", b"spec", b"example"]
+    assert [entry.kind for entry in entries[:5]] == [
+        b"create",
+        b"made",
+        b"decision",
+        b"spec",
+        b"example",
+    ]
     for sequence, entry in enumerate(entries, 1):
         chain = chain_of(chain, entry)
         assert (entry.sequence, entry.chain) == (sequence, chain)
         assert entry.digest == (digest_of(entry.payload) if entry.payload else b"")
-    assert first[:2] == (PAGE_ENTRIES + 3, chain)
+    assert first[:2] == (PAGE_ENTRIES + 4, chain)
     assert (body_of(entries[-1].payload), entries[-1].time) == (b"body", at(7).time)
-    assert (await outcomes(store))[0]["signals"] == [{"reward": 0.1234567890123456789}]
+    assert (await outcomes(store))[0]["signals"][0]["reward"] == 0.1234567890123456789
 
 
 async def test_a_commit_brings_back_what_the_caller_has_not_seen(store):
@@ -193,7 +199,7 @@ async def test_the_first_reward_closes_a_decision(store):
     assert await status(store, reward("a", 3), when=99) == "duplicate"
     assert await status(store, reward("a", 3), when=1099) == "duplicate"
     assert await status(store, reward("a", 3), when=1100) == "unknown"
-    assert await outcomes(store) == [{"closed_by": "reward", "signals": [{"reward": 2}]}]
+    assert await outcomes(store) == [{"closed_by": "reward", "signals": [{"time": 0, "reward": 2}]}]
 
 
 @pytest.mark.parametrize("sweep", [0, 100])
@@ -205,16 +211,16 @@ async def test_a_reward_after_the_window_is_late_whether_or_not_it_was_swept(sto
 
 
 async def test_a_rewarded_decision_can_wait_for_the_end_of_its_window(store):
-    await run(store, decide("a", terms=AT_END))
+    await run(store, decide("a", settings=AT_END))
     assert [await status(store, reward("a", n)) for n in (1, 2)] == ["accepted", "duplicate"]
     assert await swept(store, 99) == 0
     assert await counted(store) == {"decisions": 1, "rewarded": 1, "pending": 1}
     assert await swept(store, 100) == 1
-    assert await outcomes(store) == [{"closed_by": "window", "signals": [{"reward": 1}]}]
+    assert await outcomes(store) == [{"closed_by": "window", "signals": [{"time": 0, "reward": 1}]}]
 
 
 async def test_rewards_gather_and_an_id_makes_a_repeat_harmless(store):
-    await run(store, decide("a", terms=SUMMED))
+    await run(store, decide("a", settings=SUMMED))
     rewards = [reward("a", 1, "7"), reward("a", 2), reward("a", 9, "7"), reward("a", 2)]
     statuses = [await status(store, one) for one in rewards]
     assert statuses == ["accepted", "accepted", "duplicate", "accepted"]
@@ -224,8 +230,8 @@ async def test_rewards_gather_and_an_id_makes_a_repeat_harmless(store):
 
 
 async def test_too_many_rewards_close_a_decision(store):
-    await run(store, decide("a", terms=SUMMED))
-    outcome = await run(store, Reward(reward("a").signals * (MOST_REWARDS + 1)))
+    await run(store, decide("a", settings=SUMMED))
+    outcome = await run(store, JoinSignals(reward("a").signals * (MOST_REWARDS + 1)))
     assert outcome.items == [b"accepted"] * MOST_REWARDS + [b"late"]
     assert (await outcomes(store))[0]["closed_by"] == "limit"
 

@@ -56,7 +56,7 @@ async def test_a_commit_whose_answer_was_lost_is_not_done_twice(redis_server):
         assert (await run(store, decision)).items == [decision.events[0].head]
         assert (await store.find(KEY.name)).counters["decisions"] == 1
         assert (await run(store, reward("a"))).items == [b"accepted"]
-        assert (await store.read(KEY, 0)).sequence == 3
+        assert (await store.read(KEY, 0)).sequence == 4
 
 
 async def test_redis_out_of_memory_refuses_a_commit_whole(tmp_path):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Pick(Struct, omit_defaults=True, gc=False):
@@ -29,11 +30,28 @@ class Choice(Struct, gc=False):
     probabilities: list[float]
     scores: list[float]
     """Estimated rewards. Like `probabilities`, they are in the order of `ranking`."""
+    best: str = ""
+    """The eligible action that scored best. Release 0.1.0 kept it only for an apprentice."""
 
     def distribution_of(self, pick: Pick) -> dict[str, float]:
         """The chances that a pick was drawn from. An action that is absent had none."""
         chances = zip(self.ranking, pick.chances or self.probabilities)
         return {action: chance for action, chance in chances if chance is not None}
+
+    def with_baselines(self) -> "Choice":
+        """The same scores, with each slot's baseline picked for certain."""
+        first = self.picks[0].baseline
+        ranked = sorted(zip(self.ranking, self.scores), key=lambda at: (at[0] != first, -at[1]))
+        ranking, picks = [action for action, _ in ranked], []
+        for pick in self.picks:
+            chances = [1.0 if action == pick.baseline else None for action in ranking]
+            picks.append(
+                replace(
+                    pick, action=pick.baseline, probability=1.0, chances=pick.chances and chances
+                )
+            )
+        probabilities = [float(action == first) for action in ranking]
+        return Choice(picks, ranking, probabilities, [score for _, score in ranked], self.best)
 
     def worded(self) -> dict[str, Any]:
         """The fields of a prediction."""

@@ -130,11 +130,15 @@ class Bandit(Slates):
                 picks = self._slot_picks(
                     slots, actions, order[first:end], (slots_read, chances_read)
                 )
+                chances_first = zip(rows, picks[0].chances or ())
+                eligible_rows = [row for row, chance in chances_first if chance is not None]
             else:
+                eligible_rows = [row for row in rows if row < first + count]
                 baseline = offered[min(positions[first : first + count])]
                 picks = [Pick(ranking[0], probabilities[rows[0]], baseline, count)]
             chances = [probabilities[row] for row in rows]
-            choices.append(Choice(picks, ranking, chances, [scores[row] for row in rows]))
+            best = offered[positions[max(eligible_rows, key=scores.__getitem__)]]
+            choices.append(Choice(picks, ranking, chances, [scores[row] for row in rows], best))
             slots_read += len(slots)
             chances_read += len(slots) * len(offered)
         return choices

@@ -17,7 +17,7 @@ export function welcome(model) {
   const isBandit = model.spec.task === "bandit";
   const asking = ["Ask which action to take", model.stats.decisions > 0 && h("span.badge.toned.good", "Done")];
   return h("section.card.welcome", { key: "welcome" },
-    h("h2", isBandit ? "Make the first decision" : "Teach the first example"),
+    h("h2", isBandit ? "Make the first decision" : "LogExamples the first example"),
     h("p.lead", "This model has learned nothing yet. Paste these into a terminal, or use the ",
       h("a", { href: `#/${model.name}/playground` }, "playground"), ". This page follows along."),
     h("ol.steps", isBandit

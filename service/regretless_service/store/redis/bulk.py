@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from regretless_service.store.bulk import PAGE_EVENTS, Held, Page, timing_of
+from regretless_service.store.bulk import PAGE_EVENTS, Found, Held, Page, state_of
 from regretless_service.store.interface import GoneError, ModelKey, StoredModel
 from regretless_service.store.log import Entry
 from regretless_service.store.redis.link import Argument, Link, Script
@@ -27,7 +27,19 @@ class RedisBulk:
         return await self.link.run(self.script, keys, arguments, confirm=confirm)
 
     async def scan(self, key: ModelKey, cursor: bytes) -> Page:
-        cursor, rows = await self._call(key, "scan", cursor or b"0", PAGE_EVENTS)
+        return await self._scan(key, cursor)
+
+    async def scan_open(self, key: ModelKey, cursor: bytes, text: bytes) -> Page:
+        return await self._scan(key, cursor, text)
+
+    async def search(
+        self, key: ModelKey, before: int, most: int, in_head: bytes, in_payload: bytes
+    ) -> Found:
+        rows, before = await self._call(key, "search", before, most, in_head, in_payload)
+        return Found([Entry(*row) for row in rows], before)
+
+    async def _scan(self, key: ModelKey, cursor: bytes, *text: bytes) -> Page:
+        cursor, rows = await self._call(key, "scan", cursor or b"0", PAGE_EVENTS, *text)
         return Page([Held(*row) for row in rows], b"" if cursor == b"0" else cursor)
 
     async def look_up(self, key: ModelKey, fields: Sequence[bytes]) -> list[Held]:
@@ -60,15 +72,15 @@ class RedisDraft:
         arguments: list[Argument] = []
         for entry in entries:
             arguments += (entry.sequence, entry.time, entry.kind, entry.head, entry.outcome)
-            arguments += (entry.digest, entry.chain, entry.payload)
+            arguments += (entry.digest, entry.chain, entry.payload, entry.size)
         await self.call("add_entries", *arguments)
 
     async def put_held(self, events: Sequence[Held]) -> None:
         arguments: list[Argument] = []
         for event in events:
-            timing = timing_of(event.state) if event.state else None
+            state = state_of(event.state) if event.state else None
             arguments += (event.field, event.state, event.head, event.payload)
-            arguments += (timing.digest, timing.due) if timing else ("", 0)
+            arguments += (state.digest, state.due) if state else ("", 0)
         await self.call("put_held", *arguments)
 
     async def put_chunk(self, blob: str, index: int, chunk: bytes) -> None:

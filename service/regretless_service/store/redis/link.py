@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import hiredis
@@ -15,9 +16,10 @@ from redis import exceptions
 from redis.asyncio.connection import Connection, SSLConnection
 from redis.exceptions import NoScriptError, ResponseError
 
-from regretless_service.errors import NewerStateError, StoreUnavailableError
-from regretless_service.store.interface import GoneError
-from regretless_service.store.redis.topology import FAILURES, topology_of
+from regretless_service.errors import StoreSetupError, StoreUnavailableError
+from regretless_service.store.redis.confirmation import require_copies, waits_for
+from regretless_service.store.redis.failures import FAILURES, meaning_of
+from regretless_service.store.redis.topology import topology_of
 from regretless_service.store.redis.url import Address, RedisUrl
 
 CONNECTIONS = 32
@@ -26,8 +28,6 @@ CONNECTIONS = 32
 TIMEOUT_SECONDS = 3
 """For a whole call: the wait for a connection and the one retry too."""
 
-WAIT_MILLISECONDS = 2000
-"""For replicas or the disk to confirm a write."""
 
 GLANCE_SECONDS = 0.05
 """How long a call waits for a server that has been silent."""
@@ -60,6 +60,7 @@ class Server:
         self.silent = False
         """Whether a call has timed out since the last answer."""
         self._url = url
+        self._syncs = False
         self._idle: list[Connection] = []
         self._turns = asyncio.Semaphore(CONNECTIONS)
         self._probe: asyncio.Task[None] | None = None
@@ -104,10 +105,24 @@ class Server:
             (role,) = await _exchange(connection, [("ROLE",)])
             if _answer(role)[0] != b"master":
                 raise exceptions.ReadOnlyError(f"{self.address} is no longer the primary")
-        if self._url.wait_disk:
-            (reply,) = await _exchange(connection, [("WAITAOF", 1, 0, 1)])
-            if isinstance(reply, ResponseError):
-                raise ResponseError(f"wait_disk needs Redis 7.2 and `appendonly yes` ({reply})")
+        if self._url.wait_disk and not self._syncs:
+            await self._check_disk(connection)
+
+    async def _check_disk(self, connection: Connection) -> None:
+        """An ACL may deny `CONFIG`, so this asks by waiting for a write of its own."""
+        (reply,) = await _exchange(connection, [("WAITAOF", 1, 0, 1)])
+        if isinstance(reply, ResponseError):
+            raise StoreSetupError(f"wait_disk needs Redis 7.2 and `appendonly yes` ({reply})")
+        waits = waits_for(replace(self._url, wait_replicas=0), b"regretless:clock")
+        fence, reply = await _exchange(connection, waits)
+        if isinstance(fence, exceptions.MovedError):
+            return  # The clock's shard answers for a cluster.
+        if _answer(fence) and not _answer(reply)[0]:
+            raise StoreSetupError(
+                "wait_disk needs `appendfsync everysec` or `always`: "
+                f"Redis at {self.address} did not sync a write to its disk"
+            )
+        self._syncs = True
 
     async def answers_again(self) -> bool:
         """One ping at a time waits for a silent server, so that calls need not."""
@@ -205,47 +220,27 @@ class Link:
             if server is not None:
                 server.silent = True
         except FAILURES as error:
-            if str(error).startswith("GONE"):
-                raise GoneError from None
-            if str(error).startswith("NEWER"):
-                raise NewerStateError("this model") from None
-            if isinstance(error, exceptions.MovedError) and self._url.topology != "cluster":
-                raise StoreUnavailableError("Redis is a cluster; use redis+cluster://") from None
-            raise StoreUnavailableError(f"Redis: {error}") from error
+            raise meaning_of(error, self._url) from error
         self._topology.doubt()
         raise StoreUnavailableError(f"Redis gave no answer in {TIMEOUT_SECONDS} s")
 
     async def _attempt(
         self, server: Server, key: bytes, command: Command, script: Script | None, confirm: bool
     ) -> Any:
-        waits = self._waits(key) if confirm else []
+        waits = waits_for(self._url, key) if confirm else []
         replies = await server.exchange([command, *waits])
         if script is not None and isinstance(replies[0], NoScriptError):
             replies = await server.exchange([("EVAL", script.source, *command[2:]), *waits])
         if isinstance(replies[0], exceptions.ReadOnlyError):
             await server.hang_up()  # its name may lead to the new primary by now
-        answer = _answer(replies[0])
-        if waits:
-            self._require_copies(_answer(replies[-1]))
+        answer, *waited = map(_answer, replies)
+        if waited:
+            try:
+                require_copies(self._url, waited[-1])
+            except StoreUnavailableError:
+                self._topology.doubt()
+                raise
         return answer
-
-    def _waits(self, key: bytes) -> list[Command]:
-        url = self._url
-        if not (url.wait_disk or url.wait_replicas):
-            return []
-        # A repeated command may write nothing, and Redis waits only for a connection's own writes.
-        fence = ("SET", (key if b"{" in key else b"{%b}" % key) + b":fence", "", "EX", 1)
-        if url.wait_disk:
-            return [fence, ("WAITAOF", 1, url.wait_replicas, WAIT_MILLISECONDS)]
-        return [fence, ("WAIT", url.wait_replicas, WAIT_MILLISECONDS)]
-
-    def _require_copies(self, reply: Any) -> None:
-        on_disk, replicas = reply if self._url.wait_disk else (True, reply)
-        if not on_disk:
-            raise StoreUnavailableError("Redis did not confirm that the write is on its disk")
-        if replicas < (wanted := self._url.wait_replicas):
-            self._topology.doubt()
-            raise StoreUnavailableError(f"{replicas} of {wanted} Redis replicas have the write")
 
 
 async def _exchange(connection: Connection, commands: Sequence[Command]) -> list[Any]:

@@ -31,14 +31,17 @@ from regretless_service.store.operations import (
     MOST_EARLY_CANCELS,
     MOST_REWARDS,
     Amend,
+    CloseEarly,
     Decide,
     Event,
+    JoinSignals,
+    LogExamples,
     Operation,
     Outcome,
-    Reward,
-    Teach,
+    Probe,
 )
 from regretless_service.store.redis.bulk import RedisBulk
+from regretless_service.store.redis.confirmation import WHEN_FULL
 from regretless_service.store.redis.link import Argument, Link, Script
 from regretless_service.store.redis.risks import risks_of
 from regretless_service.store.redis.url import parse
@@ -50,6 +53,8 @@ CATALOG = b"regretless:models"
 NAMES_AT_ONCE = 8
 
 _PARTS = ("model", "log", "payloads", "joins", "heads", "due", "blobs", "chunks", "lease")
+_MAKES_ROOM = ("lease", "trim", "publish")
+"""Calls that write a few bytes, and without which nothing could be backed up, trimmed or let go."""
 _CONSTANTS = {
     "FORMAT": interface.FORMAT,
     "LONGEST_BEAT": interface.LONGEST_BEAT,
@@ -81,12 +86,15 @@ class RedisStore:
         self._beat = Script(_source("beat"))
         self._commit = Script(_source("prelude", "commit"))
         self._model = Script(_source("prelude", "model"))
+        self._commit_when_full = Script(WHEN_FULL + self._commit.source)
+        self._model_when_full = Script(WHEN_FULL + self._model.source)
         bulk = Script(_source("prelude", "bulk"))
         self.bulk = RedisBulk(self._link, bulk, self._model, keys_of, CATALOG)
 
     async def _call(self, key: ModelKey, *arguments: Argument, confirm: bool = False) -> Any:
         keys, arguments = keys_of(key.name), (key.generation, *arguments)
-        return await self._link.run(self._model, keys, arguments, confirm=confirm)
+        script = self._model_when_full if arguments[1] in _MAKES_ROOM else self._model
+        return await self._link.run(script, keys, arguments, confirm=confirm)
 
     async def beat(self) -> Moment:
         return Moment(*await self._link.run(self._beat, [CLOCK]))
@@ -137,10 +145,12 @@ class RedisStore:
         for operation in operations:
             arguments += _flatten(operation)
         keys = keys_of(key.name)
-        if not all(isinstance(operation, Decide) for operation in operations):
+        frees = operations and all(isinstance(one, Amend) and one.frees for one in operations)
+        script = self._commit_when_full if frees else self._commit
+        if not all(isinstance(operation, Decide | Probe) for operation in operations):
             keys += (f"regretless:{{{key.name}}}:receipt:{os.urandom(12).hex()}".encode(),)
         outcomes, tail, swept = await self._link.run(
-            self._commit, keys, arguments, confirm=bool(operations)
+            script, keys, arguments, confirm=bool(operations)
         )
         return Commit(
             [Outcome(status.decode(), items) for status, items in outcomes], _tail(*tail), swept
@@ -186,14 +196,27 @@ def _tail(sequence: int, chain: bytes, entries: list[list[Any]]) -> Tail:
 def _flatten(operation: Operation) -> list[Argument]:
     """An operation as the arguments that `lua/commit.lua` takes, in its order."""
     match operation:
-        case Decide(events, terms, cap, uptime):
-            rules = (uptime + terms.window, terms.remember, int(terms.once), int(terms.eager), cap)
+        case Decide(events, settings, cap, uptime):
+            rules = (
+                uptime + settings.window,
+                settings.remember,
+                int(settings.once),
+                int(settings.eager),
+                cap,
+            )
             return [b"decide", *rules, *_flatten_events(events)]
-        case Teach(events, remember):
-            return [b"teach", remember, *_flatten_events(events)]
-        case Reward(signals, patience):
-            fields = (field for signal in signals for field in msgspec.structs.astuple(signal))
-            return [b"reward", patience, len(signals), *fields]
+        case LogExamples(events, remember):
+            return [b"log_examples", remember, *_flatten_events(events)]
+        case Probe(prefix, events):
+            return [b"probe", prefix, *_flatten_events(events)]
+        case JoinSignals(signals, patience):
+            arguments: list[Argument] = [b"join_signals", patience, len(signals)]
+            for event_id, signal in signals:
+                arguments += (event_id, signal.repeat_key, msgspec.json.encode(signal))
+                arguments += (signal.kind, signal.slot or "")
+            return arguments
+        case CloseEarly(event_ids):
+            return [b"close_early", len(event_ids), *event_ids]
         case Amend(kind, head, expected, record):
             return [b"amend", kind, head, expected, record]
 

@@ -7,9 +7,8 @@ from typing import Any
 
 from redis.asyncio.cluster import ClusterNode, RedisCluster
 from redis.asyncio.sentinel import Sentinel
-from redis.exceptions import RedisClusterException, RedisError
 
-from regretless_service.errors import StoreUnavailableError
+from regretless_service.store.redis.failures import FAILURES, meaning_of
 from regretless_service.store.redis.url import Address, RedisUrl
 
 ASK_SECONDS = 1
@@ -17,8 +16,6 @@ ASK_SECONDS = 1
 
 REST_SECONDS = 0.1
 """The least time between two rounds of asking."""
-
-FAILURES = (RedisError, RedisClusterException, OSError)
 
 
 class Topology:
@@ -53,7 +50,7 @@ class _Discovered(Topology):
         self._asking: asyncio.Task[None] | None = None
         self._asked_at = -math.inf
         self._known = False
-        self._failure = ""
+        self._failure = Exception()
         self._options: dict[str, Any] = {
             "socket_timeout": ASK_SECONDS,
             "socket_connect_timeout": ASK_SECONDS,
@@ -75,14 +72,14 @@ class _Discovered(Topology):
             await self._ask()
             self._known = True
         except FAILURES as error:
-            self._failure = str(error)
+            self._failure = error
         self._asked_at = time.monotonic()
 
     async def _know(self) -> None:
         if not self._known:
             await asyncio.wait([self.doubt()])
             if not self._known:
-                raise StoreUnavailableError(f"Redis: {self._failure}")
+                raise meaning_of(self._failure, self._url)
         elif time.monotonic() - self._asked_at > self.trusted_seconds:
             self.doubt()
 

@@ -1,12 +1,13 @@
 """What a Redis store's URL says. No message here quotes the URL, which may hold a password."""
 
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 _FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
-_TLS_OPTIONS = (*_FILES, "ssl_check_hostname")
+_TLS_OPTIONS = (*_FILES, "ssl_check_hostname", "ssl_strict")
 _SENTINEL_OPTIONS = ("sentinel_username", "sentinel_password")
 _WAIT_OPTIONS = ("wait_replicas", "wait_disk")
 
@@ -105,7 +106,11 @@ def _tls(options: dict[str, str]) -> dict[str, Any]:
         if not Path(path).is_file():
             raise ValueError(f"{name} names no file")
     checked = _truth("ssl_check_hostname", options.get("ssl_check_hostname", "true"))
-    return {**files, "ssl_check_hostname": checked}
+    tls: dict[str, Any] = {**files, "ssl_check_hostname": checked}
+    if "ssl_strict" in options:
+        way = "include" if _truth("ssl_strict", options["ssl_strict"]) else "exclude"
+        tls[f"ssl_{way}_verify_flags"] = [ssl.VERIFY_X509_STRICT]
+    return tls
 
 
 def _number(name: str, text: str) -> int:

@@ -1,25 +1,20 @@
 """`Bulk` on SQLite. A draft is a model under a name that no client can give."""
 
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from sqlite3 import Connection
 from typing import TypeVar
 
 import msgspec
 
-from regretless_service.store.bulk import PAGE_EVENTS, Held, Page, timing_of
-from regretless_service.store.interface import ModelKey, StoredModel
+from regretless_service.store.bulk import PAGE_EVENTS, Found, Held, Page, state_of
+from regretless_service.store.interface import PAGE_BYTES, ModelKey, StoredModel
 from regretless_service.store.log import Entry
 from regretless_service.store.sqlite.commit import NO_PAYLOAD, Log
 from regretless_service.store.sqlite.file import SqliteFile
 
 DRAFT = " (draft)"
 
-_HELD = (
-    "SELECT field, state, head, CASE WHEN json_extract(CAST(state AS TEXT), '$.open')"
-    " THEN (SELECT payload FROM payloads WHERE id = events.payload) ELSE x'' END"
-    " FROM events WHERE model = ? AND"
-)
 _RETIRE = "UPDATE models SET name = NULL WHERE name = ?"
 
 T = TypeVar("T")
@@ -32,22 +27,40 @@ class SqliteBulk:
         self._file = file
         self._purge = purge
 
-    async def scan(self, key: ModelKey, cursor: bytes) -> Page:
-        def work(connection: Connection) -> Page:
-            query = f"{_HELD} field > ? ORDER BY field LIMIT {PAGE_EVENTS}"
-            rows = connection.execute(query, (Log(connection, key).model, cursor))
-            events = [Held(*row) for row in rows]
-            return Page(events, events[-1].field if len(events) == PAGE_EVENTS else b"")
+    async def _reading(self, key: ModelKey, work: Callable[[Log], T]) -> T:
+        return await self._file.run(lambda connection: work(Log(connection, key)), write=False)
 
-        return await self._file.run(work, write=False)
+    async def scan(self, key: ModelKey, cursor: bytes) -> Page:
+        def work(log: Log) -> Page:
+            events, size = [], 0
+            for event in _held(log, f"field > ? ORDER BY field LIMIT {PAGE_EVENTS}", cursor):
+                events.append(event)
+                size += len(event.head) + len(event.payload)
+                if len(events) == PAGE_EVENTS or size >= PAGE_BYTES:
+                    return Page(events, event.field)
+            return Page(events, b"")
+
+        return await self._reading(key, work)
+
+    async def scan_open(self, key: ModelKey, cursor: bytes, text: bytes) -> Page:
+        events, cursor = await self.scan(key, cursor)
+        return Page([each for each in events if each.payload and text in each.payload], cursor)
+
+    async def search(
+        self, key: ModelKey, before: int, most: int, in_head: bytes, in_payload: bytes
+    ) -> Found:
+        def work(log: Log) -> Found:
+            page = log.page("sequence < ? ORDER BY sequence DESC LIMIT ?", before, most)
+            found = [each for each in page if in_head in each.head and in_payload in each.payload]
+            return Found(found, page[-1].sequence if page else 0)
+
+        return await self._reading(key, work)
 
     async def look_up(self, key: ModelKey, fields: Sequence[bytes]) -> list[Held]:
-        def work(connection: Connection) -> list[Held]:
-            model, query = Log(connection, key).model, f"{_HELD} field = ?"
-            rows = (connection.execute(query, (model, field)).fetchone() for field in fields)
-            return [Held(*row) if row else Held(field, b"") for field, row in zip(fields, rows)]
+        def work(log: Log) -> list[Held]:
+            return [next(_held(log, "field = ?", field), Held(field, b"")) for field in fields]
 
-        return await self._file.run(work, write=False)
+        return await self._reading(key, work)
 
     async def erase(self, key: ModelKey, entries: Sequence[Entry]) -> None:
         def work(connection: Connection) -> None:
@@ -96,7 +109,7 @@ class SqliteDraft:
     async def add_entries(self, entries: Sequence[Entry]) -> None:
         def work(log: Log) -> None:
             for entry in entries:
-                size = len(entry.head) + len(entry.outcome) + len(entry.payload)
+                size = entry.size
                 place = (log.model, entry.sequence, entry.time, entry.kind, entry.digest)
                 payload = _payload_id(log, entry.digest, entry.payload)
                 log.execute(
@@ -111,17 +124,18 @@ class SqliteDraft:
     async def put_held(self, events: Sequence[Held]) -> None:
         def work(log: Log) -> None:
             for event in events:
-                query = "DELETE FROM events WHERE model = ? AND field = ? RETURNING state"
-                for (state,) in log.execute(query, (log.model, event.field)).fetchall():
-                    log.counters["pending"] -= timing_of(state).open
+                row, place = "FROM events WHERE model = ? AND field = ?", (log.model, event.field)
+                for (earlier,) in log.execute(f"SELECT state {row}", place).fetchall():
+                    log.counters["pending"] -= state_of(earlier).open
+                    log.execute(f"DELETE {row}", place)
                 if event.state:
-                    timing = timing_of(event.state)
-                    payload = _payload_id(log, timing.digest.encode(), event.payload)
+                    state = state_of(event.state)
+                    payload = _payload_id(log, state.digest.encode(), event.payload)
                     log.execute(
                         "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
-                        (log.model, event.field, timing.due, payload, event.state, event.head),
+                        (log.model, event.field, state.due, payload, event.state, event.head),
                     )
-                    log.counters["pending"] += timing.open
+                    log.counters["pending"] += state.open
             log.save()
 
         await self._with_log(work)
@@ -146,6 +160,16 @@ class SqliteDraft:
     async def discard(self) -> None:
         await self._file.run(lambda file: file.execute(f"{_RETIRE} AND generation = ?", self._key))
         await self._purge()
+
+
+def _held(log: Log, condition: str, field: bytes) -> Iterator[Held]:
+    query = f"SELECT field, state, head, payload FROM events WHERE model = ? AND {condition}"
+    for *event, payload in log.execute(query, (log.model, field)).fetchall():
+        held = Held(*event)
+        if state_of(held.state).open:
+            query = "SELECT payload FROM payloads WHERE id = ?"
+            (held.payload,) = log.execute(query, (payload,)).fetchone() or (b"",)
+        yield held
 
 
 def _payload_id(log: Log, digest: bytes, payload: bytes) -> int:

@@ -1,4 +1,4 @@
-"""The reward join and the log on SQLite. `lua/commit.lua` has the same rules for Redis."""
+"""The reward join and the log on SQLite. `redis/lua/commit.lua` has the same rules for Redis."""
 
 import sqlite3
 from collections import Counter
@@ -14,19 +14,23 @@ from regretless_service.store.interface import (
     Moment,
     Tail,
 )
-from regretless_service.store.log import Entry, chain_of
+from regretless_service.store.join import Join, is_repeat
+from regretless_service.store.log import MADE, Entry, chain_of
 from regretless_service.store.operations import (
+    DECISION,
+    EXAMPLE,
     MOST_EARLY_CANCELS,
     Amend,
+    CloseEarly,
     Decide,
     Event,
+    JoinSignals,
+    LogExamples,
     Operation,
     Outcome,
-    Reward,
+    Probe,
     Signal,
-    Teach,
 )
-from regretless_service.store.sqlite.join import Join, is_repeat
 
 NO_PAYLOAD = 0
 
@@ -82,22 +86,29 @@ class Log:
 
     def tail(self, after: int) -> Tail:
         """The page that follows sequence number `after`."""
-        entries, total = [], 0
+        entries = []
         if after < self.sequence:
-            rows = self.execute(
-                "SELECT size, sequence, time, kind, head, outcome, digest, chain,"
-                " coalesce(payloads.payload, x'')"
-                " FROM log LEFT JOIN payloads ON payloads.id = log.payload"
-                " WHERE model = ? AND sequence > ? ORDER BY sequence LIMIT ?",
-                (self.model, after, PAGE_ENTRIES),
-            )
-            for size, *fields in rows:
-                entries.append(Entry(*fields))
-                total += size
-                if total >= PAGE_BYTES:
-                    break
-            rows.close()
+            condition = "sequence > ? ORDER BY sequence LIMIT ?"
+            entries = self.page(condition, after, PAGE_ENTRIES)
         return Tail(self.sequence, self.chain, entries)
+
+    def page(self, condition: str, *values: int | bytes) -> list[Entry]:
+        """The entries that meet a condition, up to the one that reaches `PAGE_BYTES`."""
+        rows = self.execute(
+            "SELECT sequence, time, kind, head, outcome, digest, chain,"
+            " coalesce(payloads.payload, x'')"
+            " FROM log LEFT JOIN payloads ON payloads.id = log.payload"
+            f" WHERE model = ? AND {condition}",
+            (self.model, *values),
+        )
+        entries, total = [], 0
+        for fields in rows:
+            entries.append(entry := Entry(*fields))
+            total += len(entry.head) + len(entry.outcome) + len(entry.payload)
+            if total >= PAGE_BYTES:
+                break
+        rows.close()
+        return entries
 
 
 class Committer(Log):
@@ -122,10 +133,17 @@ class Committer(Log):
         match operation:
             case Decide():
                 return self._decide(operation)
-            case Teach():
-                return self._teach(operation)
-            case Reward(signals, patience):
-                return Outcome("done", [self._join(signal, patience) for signal in signals])
+            case LogExamples():
+                return self._log_examples(operation)
+            case Probe(prefix, events):
+                heads, mismatches, _ = self._known(prefix, events)
+                if mismatches:
+                    return Outcome("mismatch", mismatches)
+                return Outcome("done", [len({event.id for event in events} - heads.keys())])
+            case JoinSignals(signals, patience):
+                return Outcome("done", [self._join(*each, patience) for each in signals])
+            case CloseEarly(event_ids):
+                return Outcome("done", [sum(map(self._close_early, event_ids))])
             case Amend():
                 return self._amend(operation)
 
@@ -183,51 +201,49 @@ class Committer(Log):
         join.open, join.signals = False, ""
         self._keep(row)
 
+    def _close_early(self, event_id: bytes) -> bool:
+        for row in self._rows("field = ?", DECISION + event_id):
+            if row.join.open:
+                self._close(row, "operator")
+                return True
+        return False
+
     def _decide(self, operation: Decide) -> Outcome:
-        heads, mismatches, early = self._known(b"d", operation.events)
+        heads, mismatches, early = self._known(DECISION, operation.events)
         if mismatches:
             return Outcome("mismatch", mismatches)
         fresh = len({event.id for event in operation.events} - heads.keys())
         if fresh and self.counters["pending"] + fresh > operation.cap:
             return Outcome("full", [])
-        terms = operation.terms
-        closes = operation.uptime + terms.window
         items = []
         for event in operation.events:
             items.append(heads.get(event.id, b""))
             if event.id not in heads:
                 heads[event.id] = event.head
-                join = Join(
-                    event.fingerprint.decode(),
-                    event.digest.decode(),
-                    forgets=closes + terms.remember,
-                    open=True,
-                    closes=closes,
-                    once=terms.once,
-                    eager=terms.eager,
-                    size=len(event.payload),
-                    slots={slot: {} for slot in event.slots or ("",)},
-                )
+                payload = self._store_payload(event)
+                entry = Entry(0, self.now.time, MADE, event.head, b"", event.digest)
+                sequence = self.append(entry, payload)
+                join = Join.opened(event, operation.settings, operation.uptime, sequence)
                 if event.id in early:
-                    self._insert_cancelled(event, join, early[event.id])
+                    self._insert_cancelled(event, payload, join, early[event.id])
                 else:
-                    self._insert(b"d" + event.id, self._store_payload(event), join, event.head)
+                    self._insert(DECISION + event.id, payload, join, event.head)
         self.counters["decisions"] += fresh
         self.counters["pending"] += fresh
         return Outcome("done", items)
 
-    def _insert_cancelled(self, event: Event, join: Join, early: Row) -> None:
+    def _insert_cancelled(self, event: Event, payload: int | None, join: Join, early: Row) -> None:
         join.signals = early.join.signals
         for slot, kinds in join.slots.items():
             if slot in early.join.slots or "" in early.join.slots:
                 kinds["cancel"] = True
         self.execute("DELETE FROM events WHERE rowid = ?", (early.id,))
-        self._insert(b"d" + event.id, self._store_payload(event), join, event.head)
+        self._insert(DECISION + event.id, payload, join, event.head)
         if cause := join.reason_to_close():
-            self._close(self._rows("field = ?", b"d" + event.id)[0]._replace(join=join), cause)
+            self._close(self._rows("field = ?", DECISION + event.id)[0]._replace(join=join), cause)
 
-    def _teach(self, operation: Teach) -> Outcome:
-        heads, mismatches, _ = self._known(b"e", operation.events)
+    def _log_examples(self, operation: LogExamples) -> Outcome:
+        heads, mismatches, _ = self._known(EXAMPLE, operation.events)
         if mismatches:
             return Outcome("mismatch", mismatches)
         forgets = self.now.uptime + operation.remember
@@ -242,18 +258,18 @@ class Committer(Log):
             if event.id:
                 heads[event.id] = b""
                 join = Join(event.fingerprint.decode(), event.digest.decode(), forgets)
-                self._insert(b"e" + event.id, payload, join, b"")
+                self._insert(EXAMPLE + event.id, payload, join, b"")
         return Outcome("done", items)
 
-    def _join(self, signal: Signal, patience: int) -> bytes:
-        row = next(iter(self._rows("field = ?", b"d" + signal.event_id)), None)
+    def _join(self, event_id: bytes, signal: Signal, patience: int) -> bytes:
+        row = next(iter(self._rows("field = ?", DECISION + event_id)), None)
         is_reward = signal.kind == "reward"
         if row is None or not row.join.fingerprint:
             if signal.kind == "cancel":
-                return self._cancel_early(signal, row, patience)
+                return self._cancel_early(event_id, signal, row, patience)
             self.counters["unknown_rewards"] += is_reward
             return b"unknown"
-        join, slot = row.join, signal.slot.decode()
+        join, slot = row.join, signal.slot or ""
         if join.open and join.closes <= self.now.uptime:
             self._close(row, "window")
         if (slot or is_reward) and slot not in join.slots:
@@ -265,8 +281,8 @@ class Committer(Log):
         if not (join.open and shown):
             self.counters["late_rewards"] += is_reward and bool(shown)
             return b"late"
-        if signal.id:
-            join.seen[signal.id.decode()] = True
+        if repeat_key := signal.repeat_key:
+            join.seen[repeat_key.decode()] = True
         if is_reward:
             self.counters["rewarded"] += join.rewards == 0
             join.rewards += 1
@@ -277,8 +293,10 @@ class Committer(Log):
             self._keep(row)
         return b"accepted"
 
-    def _cancel_early(self, signal: Signal, row: Row | None, patience: int) -> bytes:
-        join, slot = row.join if row else Join("", "", 0), signal.slot.decode()
+    def _cancel_early(
+        self, event_id: bytes, signal: Signal, row: Row | None, patience: int
+    ) -> bytes:
+        join, slot = row.join if row else Join("", "", 0), signal.slot or ""
         if slot in join.slots or "" in join.slots:
             return b"duplicate"
         if slot and len(join.slots) >= MOST_EARLY_CANCELS:
@@ -288,7 +306,7 @@ class Committer(Log):
         if row:
             self._keep(row)
         else:
-            self._insert(b"d" + signal.event_id, NO_PAYLOAD, join, b"")
+            self._insert(DECISION + event_id, NO_PAYLOAD, join, b"")
         return b"accepted"
 
     def _amend(self, operation: Amend) -> Outcome:

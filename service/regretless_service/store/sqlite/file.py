@@ -1,80 +1,27 @@
 """A SQLite file in WAL mode, shared by any number of processes.
 
-Transactions run on the event loop: they only touch the page cache, and a thread would have to win
-the GIL back after every statement. What waits does so elsewhere. A locked file is tried again after
-a sleep, and a thread copies the write-ahead log into the file.
+Statements run on the event loop: they only touch the page cache, and a thread would have to win the
+GIL back after each. What may wait for the disk does so elsewhere: a `COMMIT`, which syncs whenever
+the write-ahead log starts over, runs in a thread, and so does `flusher.py`. A locked file is tried
+again after a sleep.
 """
 
 import asyncio
-import contextlib
-import functools
-import logging
-import os
 import sqlite3
-import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from regretless_service.errors import NewerStateError, StoreUnavailableError
+from regretless_service.errors import NewerStateError, StoreFullError, StoreUnavailableError
 from regretless_service.store.interface import FORMAT
+from regretless_service.store.sqlite.flusher import Flusher
+from regretless_service.store.sqlite.schema import APPLICATION_ID, SCHEMA
 
-logger = logging.getLogger(__name__)
-
-APPLICATION_ID = int.from_bytes(b"RGLS")
 LOCK_SECONDS = 5
-FLUSH_SECONDS = 0.1
-LONGEST_WAL_PAGES = 8192
-LAST_PAGES, MOST_PASSES = 256, 8
-
-SCHEMA = """
-CREATE TABLE clock (time INTEGER NOT NULL, uptime INTEGER NOT NULL);
-CREATE TABLE models (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT UNIQUE,  -- null while a deleted model's rows are being removed
-    generation TEXT NOT NULL,
-    record BLOB NOT NULL,
-    manifest BLOB NOT NULL DEFAULT x'',
-    sequence INTEGER NOT NULL DEFAULT 0,
-    chain BLOB NOT NULL DEFAULT x'',
-    bytes INTEGER NOT NULL DEFAULT 0,
-    counters BLOB NOT NULL DEFAULT x'7b7d',  -- JSON
-    lease_owner TEXT NOT NULL DEFAULT '',
-    lease_ends INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE payloads (id INTEGER PRIMARY KEY AUTOINCREMENT, payload BLOB NOT NULL);
-CREATE TABLE log (
-    model INTEGER NOT NULL,
-    sequence INTEGER NOT NULL,
-    time INTEGER NOT NULL,
-    kind BLOB NOT NULL,
-    digest BLOB NOT NULL,
-    chain BLOB NOT NULL,
-    size INTEGER NOT NULL,
-    payload INTEGER,
-    outcome BLOB NOT NULL,
-    head BLOB NOT NULL,
-    UNIQUE (model, sequence)
-);
-CREATE TABLE events (
-    model INTEGER NOT NULL,
-    field BLOB NOT NULL,  -- 'd' or 'e' (decision, example), then the id
-    due INTEGER NOT NULL,  -- the uptime at which to close or forget it
-    payload INTEGER NOT NULL,
-    state BLOB NOT NULL,  -- the join's, as JSON
-    head BLOB NOT NULL,
-    UNIQUE (model, field)
-);
-CREATE INDEX events_due ON events (model, due);
-CREATE TABLE chunks (
-    model INTEGER NOT NULL,
-    blob TEXT NOT NULL,
-    position INTEGER NOT NULL,
-    chunk BLOB NOT NULL,
-    UNIQUE (model, blob, position)
-)
-"""
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
+"""A full disk, and a quota or a limit on a file's size."""
 
 T = TypeVar("T")
 
@@ -86,7 +33,9 @@ class SqliteFile:
         self._path = path
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(path, isolation_level=None, timeout=LOCK_SECONDS)
+            self._connection = sqlite3.connect(
+                path, isolation_level=None, timeout=LOCK_SECONDS, check_same_thread=False
+            )
             try:
                 self._prepare(synchronous)
             except BaseException:
@@ -94,10 +43,9 @@ class SqliteFile:
                 raise
         except (OSError, sqlite3.Error) as error:
             raise StoreUnavailableError(f"cannot open {path}: {error}") from error
-        self._written = False
-        self._closing = threading.Event()
-        self._flusher = threading.Thread(target=self._flush, name="sqlite-flush", daemon=True)
-        self._flusher.start()
+        self._in_use = asyncio.Lock()
+        self._committer = ThreadPoolExecutor(1, "sqlite-commit")
+        self._flusher = Flusher(path)
 
     def _prepare(self, synchronous: str) -> None:
         execute = self._connection.execute
@@ -114,6 +62,8 @@ class SqliteFile:
                 raise NewerStateError(str(self._path))
         execute("PRAGMA journal_mode = WAL")
         execute(f"PRAGMA synchronous = {synchronous}")
+        execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the drive's cache
+        execute("PRAGMA cache_spill = OFF")  # so that only a commit writes
         execute("PRAGMA wal_autocheckpoint = 0")
         execute("PRAGMA cache_size = -32768")
         execute("PRAGMA busy_timeout = 0")
@@ -123,55 +73,42 @@ class SqliteFile:
         deadline = time.monotonic() + LOCK_SECONDS
         while True:
             try:
-                with self._connection:
-                    self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                    result = work(self._connection)
-                self._written |= write
-                return result
+                return await self._transact(work, write)
             except sqlite3.Error as error:
-                locked = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-                if not locked or time.monotonic() > deadline:
-                    raise StoreUnavailableError(f"SQLite: {error}") from error
+                code = getattr(error, "sqlite_errorcode", 0)
+                if code & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    kind = StoreFullError if code in _NO_ROOM else StoreUnavailableError
+                    raise kind(f"SQLite: {error}") from error
             await asyncio.sleep(0.001)
 
-    def _flush(self) -> None:
-        connection = sqlite3.connect(self._path, isolation_level=None, timeout=FLUSH_SECONDS)
-        with contextlib.closing(connection):
-            while not self._closing.wait(FLUSH_SECONDS):
-                if not self._written:
-                    continue
-                self._written = False
-                try:
-                    _flush_log(connection, self._path)
-                except (OSError, sqlite3.Error) as error:
-                    logger.warning("Could not flush SQLite's write-ahead log: %s", error)
+    async def _transact(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
+        connection, committing = self._connection, None
+        await self._in_use.acquire()
+        try:
+            changes = connection.total_changes
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            result = work(connection)
+            if connection.total_changes == changes:
+                connection.commit()
+                return result
+            committing = asyncio.get_running_loop().run_in_executor(self._committer, self._commit)
+        finally:
+            if committing is None:
+                connection.rollback()
+                self._in_use.release()
+        # The connection is the thread's until it is done, even if this call is cancelled.
+        committing.add_done_callback(lambda _: self._in_use.release())
+        await asyncio.shield(committing)
+        return result
 
-    def close(self) -> None:
+    def _commit(self) -> None:
+        with self._connection:  # commits, and rolls back if that fails
+            pass
+        self._flusher.has_work = True
+
+    async def close(self) -> None:
         """Flush and let go of the file."""
-        self._closing.set()
-        self._flusher.join()
-        self._connection.close()
-
-
-def _flush_log(connection: sqlite3.Connection, path: Path) -> None:
-    """Copy the write-ahead log into the file, and see that a long one starts over.
-
-    Under steady writes the log never runs dry, so they are stopped for its last pages. Each pass
-    before that copies what arrived during the one before, until few are left.
-    """
-    copied = 0
-    for _ in range(MOST_PASSES):
-        _, pages, _ = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-        if pages <= LONGEST_WAL_PAGES:
-            return
-        if copied and pages - copied <= LAST_PAGES:
-            break
-        copied = pages
-        os.fsync(_descriptor_of(path))  # or SQLite would do it all while the writes are stopped
-    connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchone()
-
-
-@functools.cache
-def _descriptor_of(path: Path) -> int:
-    """Never closed: closing any descriptor of a file drops all of this process's locks on it."""
-    return os.open(path, os.O_RDWR)
+        async with self._in_use:
+            self._committer.shutdown()
+            self._flusher.stop()
+            self._connection.close()

@@ -13,9 +13,11 @@ from typing import TypeVar
 
 import msgspec
 
+from regretless_service.errors import StoreFullError
 from regretless_service.store.interface import (
     COUNTERS,
     LONGEST_BEAT,
+    PAGE_BYTES,
     PAGE_ENTRIES,
     Commit,
     ModelKey,
@@ -24,8 +26,8 @@ from regretless_service.store.interface import (
     StoredModel,
     Tail,
 )
-from regretless_service.store.log import Entry
-from regretless_service.store.operations import Operation
+from regretless_service.store.log import MADE, Entry
+from regretless_service.store.operations import DECISION, Operation
 from regretless_service.store.sqlite.bulk import DRAFT, SqliteBulk
 from regretless_service.store.sqlite.commit import Committer, Log
 from regretless_service.store.sqlite.file import SqliteFile
@@ -62,7 +64,12 @@ class SqliteStore:
             connection.execute("REPLACE INTO clock (rowid, time, uptime) VALUES (1, ?, ?)", moment)
             return moment
 
-        return await self._file.run(work)
+        try:
+            return await self._file.run(work)
+        except StoreFullError:
+            query = "SELECT uptime FROM clock"
+            row = await self._file.run(lambda file: file.execute(query).fetchone(), write=False)
+            return Moment(_milliseconds(), row[0] if row else _milliseconds())
 
     async def risks(self) -> list[str]:
         return []
@@ -129,7 +136,7 @@ class SqliteStore:
     async def heads(self, key: ModelKey, ids: Sequence[bytes]) -> list[bytes]:
         def work(log: Log) -> list[bytes]:
             query = "SELECT head FROM events WHERE model = ? AND field = ?"
-            rows = (log.execute(query, (log.model, b"d" + each)).fetchone() for each in ids)
+            rows = (log.execute(query, (log.model, DECISION + each)).fetchone() for each in ids)
             return [row[0] if row else b"" for row in rows]
 
         return await self._with_log(key, work, write=False)
@@ -137,18 +144,20 @@ class SqliteStore:
     async def trim(self, key: ModelKey, retention: Retention) -> int:
         def work(log: Log) -> int:
             rows = log.execute(
-                "SELECT rowid, time, size, payload FROM log WHERE model = ? AND sequence < ?"
+                "SELECT rowid, time, kind, size, payload FROM log WHERE model = ? AND sequence < ?"
                 " ORDER BY sequence LIMIT ?",
                 (log.model, retention.sequence, PAGE_ENTRIES),
             )
-            trimmed = 0
-            for row, written, size, payload in rows.fetchall():
-                if log.bytes <= retention.size and written >= retention.time:
+            trimmed = freed = 0
+            for row, written, kind, size, payload in rows.fetchall():
+                is_kept = log.bytes <= retention.size and written >= retention.time
+                if is_kept or freed >= PAGE_BYTES:
                     break
                 log.execute("DELETE FROM log WHERE rowid = ?", (row,))
-                log.execute("DELETE FROM payloads WHERE id = ?", (payload,))
+                if kind != MADE:
+                    log.execute("DELETE FROM payloads WHERE id = ?", (payload,))
                 log.bytes -= size
-                trimmed += 1
+                trimmed, freed = trimmed + 1, freed + size
             log.save()
             return trimmed
 
@@ -203,7 +212,7 @@ class SqliteStore:
             await asyncio.sleep(0)
 
     async def close(self) -> None:
-        self._file.close()
+        await self._file.close()
 
 
 def _purge_some(connection: Connection) -> bool:

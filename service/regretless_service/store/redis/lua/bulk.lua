@@ -1,4 +1,4 @@
--- Backups and erasure: see store/bulk.py for what each call means. Each is harmless when it is sent
+-- Backups, searches and erasure: see store/bulk.py for what each call means. Each is harmless when it is sent
 -- twice. For a draft, the first half of KEYS are its own, and the second half the model's.
 local call = take()
 local PARTS = #KEYS / 2
@@ -23,12 +23,37 @@ end
 
 local run = {}
 
+local function has(whole, text)
+  return string.find(whole, text, 1, true) ~= nil
+end
+
+-- With a text, only the open decisions whose payload has it.
 function run.scan()
   local page, events = redis.call('HSCAN', JOINS, take(), 'COUNT', take()), {}
+  local text = take()
   for i = 1, #page[2], 2 do
-    table.insert(events, held(page[2][i], page[2][i + 1]))
+    if not text or has(page[2][i + 1], '"open":true') then
+      local event = held(page[2][i], page[2][i + 1])
+      if not text or (event[4] ~= '' and has(event[4], text)) then table.insert(events, event) end
+    end
   end
   return {page[1], events}
+end
+
+function run.search()
+  local before, most, in_head, in_payload = take_number(), take(), take(), take()
+  local found, size, last = {}, 0, 0
+  local from = string.format('%d-0', math.min(before - 1, sequence))
+  for _, entry in ipairs(redis.call('XREVRANGE', LOG, from, '-', 'COUNT', most)) do
+    last = sequence_of(entry)
+    if has(entry[2][HEAD], in_head) then
+      local payload = payload_of(entry)
+      if has(payload, in_payload) then table.insert(found, reply_for(entry, payload)) end
+      size = size + #entry[2][HEAD] + #payload
+      if size >= PAGE_BYTES then break end
+    end
+  end
+  return {found, last}
 end
 
 function run.look_up()
@@ -48,9 +73,8 @@ end
 function run.add_entries()
   while cursor < #ARGV do
     local number, time, kind, head, outcome = take_number(), take(), take(), take(), take()
-    local digest, its_chain, payload = take(), take(), take()
+    local digest, its_chain, payload, size = take(), take(), take(), take_number()
     if number > sequence then
-      local size = #head + #outcome + #payload
       redis.call('XADD', LOG, number .. '-0', 'time', time, 'kind', kind, 'head', head,
         'outcome', outcome, 'digest', digest, 'chain', its_chain, 'size', size)
       if payload ~= '' then redis.call('HSET', PAYLOADS, digest, payload) end

@@ -1,5 +1,5 @@
 -- The reward join: see store/operations.py for what each operation means, and
--- store/sqlite_commit.py for the same rules on SQLite.
+-- store/sqlite/commit.py for the same rules on SQLite.
 if gone then return redis.error_reply('GONE model') end
 
 -- String, expiring: this commit's outcomes, should it be sent again. A commit of decisions alone has
@@ -108,10 +108,12 @@ function run.decide()
       for _, slot in ipairs(event.slots == '' and {''} or cjson.decode(event.slots)) do
         slots[slot] = {cancel = (cancelled[slot] or cancelled['']) and true}
       end
+      local made = append(time, 'made', event.head, '', event.digest, 0)
       keep_or_close(event.field, {
         fingerprint = event.fingerprint, digest = event.digest, forgets = closes + remember,
         open = true, closes = closes, once = once, eager = eager, size = #event.payload,
         rewards = 0, signals = event.early and event.early.signals or '', slots = slots,
+        sequence = made,
       })
       items[i] = ''
     end
@@ -121,7 +123,13 @@ function run.decide()
   return {'done', items}
 end
 
-function run.teach()
+function run.probe()
+  local _, mismatches, fresh = take_events(take())
+  if #mismatches > 0 then return {'mismatch', mismatches} end
+  return {'done', {fresh}}
+end
+
+function run.log_examples()
   local forgets = uptime + take_number()
   local events, mismatches = take_events('e')
   if #mismatches > 0 then return {'mismatch', mismatches} end
@@ -159,7 +167,7 @@ end
 
 local function is_repeat(signal, join, shown)
   if signal.kind == 'reward' then
-    return (join.once and join.slots[signal.slot].reward) or (join.seen and join.seen[signal.id])
+    return (join.once and join.slots[signal.slot].reward) or (join.seen and join.seen[signal.repeat_key])
   end
   if signal.kind == 'cancel' then return #shown == 0 end
   for _, kinds in ipairs(shown) do
@@ -187,9 +195,9 @@ local function join_signal(signal, patience)
     if is_reward and #shown > 0 then count('late_rewards', 1) end
     return 'late'
   end
-  if signal.id ~= '' then
+  if signal.repeat_key ~= '' then
     join.seen = join.seen or {}
-    join.seen[signal.id] = true
+    join.seen[signal.repeat_key] = true
   end
   if is_reward then
     if join.rewards == 0 then count('rewarded', 1) end
@@ -200,11 +208,24 @@ local function join_signal(signal, patience)
   return 'accepted'
 end
 
-function run.reward()
+function run.close_early()
+  local closed = 0
+  for _ = 1, take_number() do
+    local field = 'd' .. take()
+    local join = find(field)
+    if join and join.open then
+      close(field, join, 'operator')
+      closed = closed + 1
+    end
+  end
+  return {'done', {closed}}
+end
+
+function run.join_signals()
   local patience, items = take_number(), {}
   for i = 1, take_number() do
     local signal = {}
-    signal.field, signal.id, signal.json = 'd' .. take(), take(), take()
+    signal.field, signal.repeat_key, signal.json = 'd' .. take(), take(), take()
     signal.kind, signal.slot = take(), take()
     items[i] = join_signal(signal, patience)
   end

@@ -40,9 +40,9 @@ function run.trim()
   for _, entry in ipairs(page) do
     local fields = entry[2]
     if bytes <= largest and tonumber(fields[TIME]) >= oldest then break end
-    redis.call('HDEL', PAYLOADS, fields[DIGEST])
+    if fields[KIND] ~= 'made' then redis.call('HDEL', PAYLOADS, fields[DIGEST]) end
     bytes = bytes - tonumber(fields[SIZE])
-    trimmed, last = trimmed + 1, tonumber(string.sub(entry[1], 1, -3))
+    trimmed, last = trimmed + 1, sequence_of(entry)
   end
   if trimmed > 0 then
     redis.call('XTRIM', LOG, 'MINID', (last + 1) .. '-0')

@@ -9,6 +9,8 @@ local BLOBS = KEYS[7]     -- hash: blob -> its number of chunks
 local CHUNKS = KEYS[8]    -- hash: blob .. ':' .. index -> chunk
 local LEASE = KEYS[9]     -- string, expiring: who is writing a checkpoint
 
+local ENTRIES_AT_ONCE = 32
+
 local cursor = 0
 local function take()
   cursor = cursor + 1
@@ -44,20 +46,36 @@ end
 -- Where `append` put each value among a stream entry's fields.
 local TIME, KIND, HEAD, OUTCOME, DIGEST, CHAIN, SIZE = 2, 4, 6, 8, 10, 12, 14
 
+local function sequence_of(entry)
+  return tonumber(string.sub(entry[1], 1, -3))
+end
+
+local function payload_of(entry)
+  return redis.call('HGET', PAYLOADS, entry[2][DIGEST]) or ''
+end
+
+-- An entry as store/log.py has it.
+local function reply_for(entry, payload)
+  local fields = entry[2]
+  return {
+    sequence_of(entry), tonumber(fields[TIME]), fields[KIND], fields[HEAD], fields[OUTCOME],
+    fields[DIGEST], fields[CHAIN], payload,
+  }
+end
+
 local function tail(after)
   local entries, size = {}, 0
-  if after < sequence then
-    local page = redis.call('XRANGE', LOG, (after + 1) .. '-0', '+', 'COUNT', PAGE_ENTRIES)
-    for i, entry in ipairs(page) do
-      local fields = entry[2]
-      entries[i] = {
-        tonumber(string.sub(entry[1], 1, -3)), tonumber(fields[TIME]), fields[KIND], fields[HEAD],
-        fields[OUTCOME], fields[DIGEST], fields[CHAIN],
-        redis.call('HGET', PAYLOADS, fields[DIGEST]) or '',
-      }
-      size = size + tonumber(fields[SIZE])
+  -- In steps, since one page of long heads would be read whole before its size was known.
+  while after < sequence and #entries < PAGE_ENTRIES and size < PAGE_BYTES do
+    local page = redis.call('XRANGE', LOG, (after + 1) .. '-0', '+', 'COUNT', ENTRIES_AT_ONCE)
+    if #page == 0 then break end
+    for _, entry in ipairs(page) do
+      local payload = payload_of(entry)
+      entries[#entries + 1] = reply_for(entry, payload)
+      size = size + #entry[2][HEAD] + #entry[2][OUTCOME] + #payload
       if size >= PAGE_BYTES then break end
     end
+    after = sequence_of(page[#page])
   end
   return {sequence, chain, entries}
 end

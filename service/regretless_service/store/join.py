@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from regretless_service.store.operations import MOST_REWARDS, Signal
+from regretless_service.store.operations import MOST_REWARDS, Event, JoinSettings, Signal
 
 
 class Join(Struct, gc=False):
@@ -20,6 +20,8 @@ class Join(Struct, gc=False):
     once: bool = False
     eager: bool = False
     size: int = 0
+    sequence: int = 0
+    """Of the decision's `made` entry."""
     rewards: int = 0
     signals: str = ""
     """JSON objects, joined by commas."""
@@ -28,9 +30,26 @@ class Join(Struct, gc=False):
     slots: dict[str, dict[str, bool]] = msgspec.field(default_factory=dict)
     """For each slot, the kinds of signal that it has had."""
 
+    @classmethod
+    def opened(cls, event: Event, settings: JoinSettings, uptime: int, sequence: int) -> "Join":
+        """That of a decision which has just been made."""
+        closes = uptime + settings.window
+        return cls(
+            event.fingerprint.decode(),
+            event.digest.decode(),
+            forgets=closes + settings.remember,
+            open=True,
+            closes=closes,
+            once=settings.once,
+            eager=settings.eager,
+            size=len(event.payload),
+            sequence=sequence,
+            slots={slot: {} for slot in event.slots or ("",)},
+        )
+
     def note(self, signal: Signal, slots: Iterable[dict[str, bool]]) -> None:
         """Add a signal that was accepted for `slots`."""
-        self.signals += ("," if self.signals else "") + signal.json.decode()
+        self.signals += ("," if self.signals else "") + msgspec.json.encode(signal).decode()
         for kinds in slots:
             kinds[signal.kind] = True
 
@@ -49,7 +68,7 @@ def is_repeat(
 ) -> bool:
     """Whether `signal` says nothing new of the slots `addressed`, of which `shown` still count."""
     if signal.kind == "reward":
-        return (join.once and "reward" in addressed[0]) or signal.id.decode() in join.seen
+        return (join.once and "reward" in addressed[0]) or signal.repeat_key.decode() in join.seen
     if signal.kind == "cancel":
         return not shown
     # A reward that closed the decision may have overtaken its activation.

@@ -1,0 +1,37 @@
+"""The part of a model's log that is retained."""
+
+from msgspec import Struct
+
+from regretless_service.log.changes import Periods
+from regretless_service.serving.model import ServedModel
+from regretless_service.serving.worker import Worker
+from regretless_service.store.interface import ModelKey
+
+
+class Span(Struct):
+    """The log of a model as it was at one moment."""
+
+    key: ModelKey
+    task: str
+    first: int
+    last: int
+    since: int
+    """The log may have lost rewarded decisions from before this time, but not their neighbours."""
+    uptime: int
+    """Every decision whose window ended before this is in it."""
+    forgotten: Periods = ()
+
+
+async def span_of(worker: Worker, name: str) -> Span:
+    """The retained log, with all that was acknowledged before this call."""
+
+    async def measure(model: ServedModel) -> Span:
+        now = await worker.context.clock.now()
+        await model.settle()
+        replica = model.follower.replica
+        task, last, forgotten = replica.spec.task, replica.sequence, replica.forgotten
+        first = (await worker.context.store.read(model.key, 0)).entries[0]
+        since = first.time if first.sequence > 1 else 0
+        return Span(model.key, task, first.sequence, last, since, now.uptime, forgotten)
+
+    return await worker.using(name, measure)

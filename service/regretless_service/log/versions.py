@@ -1,0 +1,50 @@
+"""Every stored JSON object says which format it has.
+
+Formats are permanent. A new field needs a default, and readers ignore fields that they do not know.
+Whatever an earlier release would misread needs a higher `FORMAT`: that release then stops at it,
+and changes nothing.
+
+| Format | Release | Added |
+|---|---|---|
+| 1 | 0.1.0 | |
+| 2 | 0.2.0 | typed decisions, logged when made; forgotten periods; automatic snapshots |
+"""
+
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from regretless_service.errors import DamagedError, NewerStateError
+
+FORMAT = 2
+
+
+class Versioned(Struct, kw_only=True):
+    """A stored JSON object."""
+
+    format: int = FORMAT
+
+
+V = TypeVar("V", bound=Versioned)
+
+encode = msgspec.json.encode
+
+
+def load(kind: type[V], data: bytes) -> V:
+    """Decode a stored object, unless a later release wrote it."""
+    try:
+        try:
+            value = msgspec.json.decode(data, type=kind)
+        except msgspec.ValidationError:
+            _refuse_newer(msgspec.json.decode(data, type=Versioned))
+            raise
+    except msgspec.DecodeError as error:
+        raise DamagedError(f"a stored {kind.__name__} cannot be read: {error}") from None
+    _refuse_newer(value)
+    return value
+
+
+def _refuse_newer(value: Versioned) -> None:
+    if value.format > FORMAT:
+        raise NewerStateError("a part of this model")

@@ -1,0 +1,250 @@
+"""Commits to one model's log. Calls that are in flight together share a round trip.
+
+The writer learns nothing. A decision is answered as soon as its own commit is, and the follower
+only hears that the log has grown. A commit that teaches brings back the new entries, and hands
+them over for its callers to wait on.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from regretless.errors import LimitError
+from regretless_service.errors import (
+    EventConflictError,
+    PendingLimitError,
+    StoreFullError,
+    StoreUnavailableError,
+    UnavailableError,
+)
+from regretless_service.log.decisions import Decision
+from regretless_service.log.idempotency import adopt
+from regretless_service.log.records import load_decision
+from regretless_service.log.versions import Versioned, encode
+from regretless_service.runtime.context import Context
+from regretless_service.runtime.scheduling import Batcher, each_in_slices
+from regretless_service.store.interface import END, ModelKey, Tail
+from regretless_service.store.log import digest_of, fingerprint_of, salted
+from regretless_service.store.operations import (
+    DECISION,
+    EXAMPLE,
+    Decide,
+    Event,
+    JoinSignals,
+    LogExamples,
+    Operation,
+    Outcome,
+    Probe,
+    Signal,
+)
+
+SWEEP = 64
+"""Events that a commit sweeps, beyond two for each that it adds: one to close, one to forget."""
+COMMIT_EVENTS, COMMIT_BYTES = 512, 2 * 2**20
+"""A longer batch takes several commits, since the store does nothing else during one."""
+
+
+class Listener(Protocol):
+    """The follower, as the writer sees it."""
+
+    async def position(self) -> int:
+        """The last entry that it has. It raises if the log is one that it cannot follow."""
+
+    def notice(self, end: int) -> None:
+        """The log now ends at this entry."""
+
+    def follow(self, tail: Tail) -> Awaitable[None]:
+        """Apply a page, and go on to where the log then ended."""
+
+
+class _Write(NamedTuple):
+    operation: Operation | None
+    items: int
+    teaches: bool
+    queued_at: float
+
+
+class _Written(NamedTuple):
+    outcome: Outcome
+    learned: Awaitable[None] | None
+
+
+def event_of(
+    event_id: str | None, head: Versioned, body: bytes, slots: Sequence[str] = ()
+) -> Event:
+    """What the store needs to keep a request."""
+    identity, payload = (event_id or "").encode(), salted(body)
+    return Event(identity, fingerprint_of(body), encode(head), payload, digest_of(payload), slots)
+
+
+class Writer:
+    """A worker's only way to add to the log of a model that it has loaded."""
+
+    def __init__(self, context: Context, key: ModelKey, follower: Listener) -> None:
+        self.backlog = False
+        """Whether the last commit may have left events that were due."""
+        self._context, self._key, self._follower = context, key, follower
+        self._failed_at, self._failure = 0.0, StoreUnavailableError("")
+        self._commits: Batcher[_Write, _Written] = Batcher(self._commit)
+
+    async def record(
+        self, decisions: list[Decision], bodies: list[bytes]
+    ) -> tuple[list[Decision], bool]:
+        """Date and store the decisions of one call, which share their `rewards`.
+
+        It gives them back, with the earlier one in place of a retry, and whether they are stored.
+        """
+        settings = self._context.settings
+
+        def event(position: int) -> Event:
+            decision = decisions[position]
+            decision.time, decision.uptime = now
+            picks = decision.choice.picks if decision.choice else ()
+            slots = [pick.slot for pick in picks if pick.slot is not None]
+            return event_of(decision.event_id, decision, bodies[position], slots)
+
+        def decide(events: list[Event]) -> Decide:
+            join = decisions[0].rewards.join_settings
+            return Decide(events, join, settings.max_pending, now.uptime)
+
+        try:
+            now = await self._context.clock.now()
+            events = await each_in_slices(event, range(len(decisions)))
+            heads = await self._store_once(DECISION, events, decide)
+        except StoreUnavailableError:
+            if not settings.keep_deciding:
+                raise
+            return decisions, False
+        if heads is None:
+            raise _too_many_pending(len(decisions), settings.max_pending)
+        if any(heads):
+            decisions = await each_in_slices(
+                lambda each: load_decision(each[1]) if each[1] else each[0], zip(decisions, heads)
+            )
+        return decisions, True
+
+    async def log_examples(self, events: list[Event], remember: int) -> list[int]:
+        """For each, its sequence number, or 0 if its id was known. They are learned by then."""
+        return (
+            await self._store_once(EXAMPLE, events, lambda part: LogExamples(part, remember)) or []
+        )
+
+    async def join(self, signals: list[tuple[bytes, Signal]], patience: int = 0) -> list[str]:
+        """The status of each. The decisions that they close are learned by then."""
+        statuses = []
+        for start in range(0, len(signals), COMMIT_EVENTS):
+            part = signals[start : start + COMMIT_EVENTS]
+            statuses += (await self.write(JoinSignals(part, patience), len(part))).items
+        return [status.decode() for status in statuses]
+
+    async def write(self, operation: Operation | None, items: int = 1, size: int = 0) -> Outcome:
+        """Commit an operation, or with None only sweep. All but a decision wait to be learned."""
+        teaches = not isinstance(operation, Decide | Probe)
+        write = _Write(operation, items, teaches, time.monotonic())
+        outcome, learned = await self._commits.submit(write, items, size)
+        if teaches and learned is not None:
+            await asyncio.shield(learned)
+        return outcome
+
+    async def finish(self) -> None:
+        """Wait for the commits that are under way."""
+        await self._commits.finish()
+
+    async def _store_once(
+        self, prefix: bytes, events: list[Event], operation: Callable[[list[Event]], Operation]
+    ) -> list[Any] | None:
+        """A conflict of ids refuses them all, so a long batch is probed before any is stored."""
+        firsts: dict[bytes, Event] = {}
+        for position, event in enumerate(events):
+            if event.id and (first := firsts.setdefault(event.id, event)) is not event:
+                adopt(event, position, first.fingerprint, first.payload)
+        parts = _parts_of(events)
+        if len(parts) > 1 and not await self._probe(prefix, events, parts):
+            return None
+        items = []
+        for part in parts:
+            try:
+                outcome = await self._write_matching(events, part, operation)
+            except EventConflictError as error:
+                if not part.start:
+                    raise
+                raise UnavailableError(
+                    f"a part of the batch was stored, and then {error}"
+                ) from None
+            if outcome.status == "full":
+                return None
+            items += outcome.items
+        return items
+
+    async def _probe(self, prefix: bytes, events: list[Event], parts: list[slice]) -> bool:
+        """Whether there is room for them all."""
+
+        def probe(part: list[Event]) -> Probe:
+            return Probe(prefix, [Event(each.id, each.fingerprint, b"", b"", b"") for each in part])
+
+        fresh = sum([(await self._write_matching(events, part, probe)).items[0] for part in parts])
+        if prefix != DECISION or not fresh:
+            return True
+        stored = await self._context.store.find(self._key.name)
+        return (
+            not stored or stored.counters["pending"] + fresh <= self._context.settings.max_pending
+        )
+
+    async def _write_matching(
+        self, events: list[Event], part: slice, operation: Callable[[list[Event]], Operation]
+    ) -> Outcome:
+        own = events[part]
+        size = sum([len(event.head) + len(event.payload) for event in own])
+        while (outcome := await self.write(operation(own), len(own), size)).status == "mismatch":
+            for position, fingerprint, payload in outcome.items:
+                adopt(own[position], part.start + position, fingerprint, payload)
+                await asyncio.sleep(0)
+        return outcome
+
+    async def _commit(self, writes: list[_Write]) -> list[_Written]:
+        """Writes that queued behind a failed commit share its fate, and wait for no time-out."""
+        if writes[-1].queued_at < self._failed_at:
+            raise StoreUnavailableError(self._failure.detail)
+        context, follower = self._context, self._follower
+        operations = [write.operation for write in writes if write.operation is not None]
+        teaches = any(write.teaches for write in writes)
+        sweep = SWEEP + 2 * sum(write.items for write in writes)
+        try:
+            position, now = await follower.position(), await context.clock.now()
+            after = position if teaches else END
+            commit = await context.store.commit(
+                self._key, operations, now, after=after, sweep=sweep
+            )
+        except StoreUnavailableError as error:
+            if not isinstance(error, StoreFullError):
+                self._failed_at, self._failure = time.monotonic(), error
+            raise
+        self.backlog = commit.swept == sweep
+        follower.notice(commit.tail.sequence)
+        learned = follower.follow(commit.tail) if teaches else None
+        outcomes = iter(commit.outcomes)
+        return [
+            _Written(Outcome("done", []) if write.operation is None else next(outcomes), learned)
+            for write in writes
+        ]
+
+
+def _parts_of(events: list[Event]) -> list[slice]:
+    parts, start, size = [], 0, 0
+    for end, event in enumerate(events, 1):
+        size += len(event.head) + len(event.payload)
+        if end - start == COMMIT_EVENTS or size >= COMMIT_BYTES or end == len(events):
+            parts.append(slice(start, end))
+            start, size = end, 0
+    return parts
+
+
+def _too_many_pending(count: int, most: int) -> Exception:
+    detail = f"at most {most} decisions may await a reward"
+    if count > most:
+        return LimitError(f"{detail}; split the batch")
+    return PendingLimitError(
+        f"{detail}. Make room with POST /models/{{name}}/pending/close or /pending/drop, and then "
+        "shorten `rewards.window_seconds` or raise --max-pending"
+    )

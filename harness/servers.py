@@ -25,6 +25,9 @@ PATIENCE = 240
 """Seconds. A first start compiles, perhaps on a busy machine."""
 
 
+RIGHTS = ("~regretless:*", "+@all", "-@dangerous", "+info", "+role")
+"""What the manual says that a user of Redis needs."""
+
 _reserved = contextlib.ExitStack()
 atexit.register(_reserved.close)
 
@@ -133,11 +136,13 @@ class RedisServer(Process):
         self.command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port)]
         self.command += ["--dir", str(self.folder), "--save", "", "--appendonly", "yes"]
         self.command += ["--appendfsync", "no", "--databases", "1024", *options]
+        self.command += ["--user", "service", "on", ">secret-of-the-tests", *RIGHTS]
         self._databases = itertools.count()
 
-    def new_url(self):
-        """The URL of a database that nobody has used."""
-        return f"redis://127.0.0.1:{self.port}/{next(self._databases)}"
+    def new_url(self, *, restricted=False):
+        """The URL of a database that nobody has used; if `restricted`, under the documented ACL."""
+        login = "service:secret-of-the-tests@" if restricted else ""
+        return f"redis://{login}127.0.0.1:{self.port}/{next(self._databases)}"
 
     def is_ready(self):
         try:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import click
 
-from regretless.assembly.registry import REGISTRY, load
 from regretless.assembly.spec import complete
 from regretless.assembly.stack import Stack
+from regretless.registry import REGISTRY, load
 from regretless_service.cli import main
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"

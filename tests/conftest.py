@@ -43,7 +43,9 @@ def sqlite_service(tmp_path_factory):
 @pytest.fixture(scope="session")
 def redis_service(tmp_path_factory, redis_server):
     """Like `sqlite_service`, on Redis."""
-    with Server(tmp_path_factory.mktemp("redis-service"), redis_server.new_url()) as server:
+    with Server(
+        tmp_path_factory.mktemp("redis-service"), redis_server.new_url(restricted=True)
+    ) as server:
         yield server
 
 
@@ -58,4 +60,4 @@ def store_url(request, tmp_path):
     """The URL of an empty store, of each kind in turn."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/regretless.db"
-    return request.getfixturevalue("redis_server").new_url()
+    return request.getfixturevalue("redis_server").new_url(restricted=True)

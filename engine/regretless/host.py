@@ -10,6 +10,7 @@ from regretless.evaluation import betting, explanation
 from regretless.evaluation.logged import Facts
 from regretless.evaluation.replay import Replay
 from regretless.evaluation.scoreboard import Outcome, Scoreboard
+from regretless.features.survey import BatchLimits, item_bounds, survey
 from regretless.features.training import Observation, TrainingExample, add_labels
 from regretless.files import dsjson_writer
 from regretless.native import Bytes
@@ -20,6 +21,7 @@ from regretless.tasks.bandit.choice import Choice, Pick
 
 __all__ = [
     "Batch",
+    "BatchLimits",
     "Bytes",
     "Choice",
     "Facts",
@@ -38,8 +40,10 @@ __all__ = [
     "complete",
     "dsjson_writer",
     "explanation",
+    "item_bounds",
     "keeps_learning",
     "lot_of",
     "read_spec",
     "room_for",
+    "survey",
 ]

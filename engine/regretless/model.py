@@ -13,11 +13,11 @@ from msgspec.structs import asdict
 
 from regretless.assembly.label_edits import change_label, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
+from regretless.atomic_write import write_atomically
 from regretless.evaluation.explanation import explain
 from regretless.inputs.label_change import LabelChange, Rename, Restore, Retire
 from regretless.inputs.requests import LearnRequest, PredictRequest, decode
 from regretless.inputs.to_json import encode
-from regretless.saving.atomic_write import write_atomically
 
 _PREDICT = msgspec.json.Decoder(PredictRequest)
 _LEARN = msgspec.json.Decoder(LearnRequest)

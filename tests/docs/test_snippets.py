@@ -8,8 +8,7 @@ import subprocess
 import pytest
 
 from harness.servers import Server
-from regretless import Model
-from regretless.assembly import registry
+from regretless import Model, registry
 from tests.docs.pages import PAGES, ROOT, blocks
 
 DEFAULT_URL = "http://127.0.0.1:8000"

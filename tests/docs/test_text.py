@@ -8,7 +8,7 @@ import click
 import pytest
 
 import regretless
-from regretless.assembly.registry import REGISTRY
+from regretless.registry import REGISTRY
 from regretless_service.cli import main
 from regretless_service.log.specs import fill
 from scripts.write_reference import pages

@@ -3,8 +3,8 @@
 import random
 
 from regretless import SpecError
-from regretless.assembly.registry import REGISTRY
 from regretless.assembly.spec import complete
+from regretless.registry import REGISTRY
 
 COLOURS = ["red", "green", "blue"]
 

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from regretless import Model
-from regretless.assembly.registry import REGISTRY, load
+from regretless.registry import REGISTRY, load
 from tests.engine.streams import COLOURS, IS_RIGHT, digest, every_spec, stream, teach
 
 SPECS = every_spec()

@@ -9,9 +9,9 @@ import pytest
 import regretless.model
 from regretless import ExampleError, Model, ModelFileError, SpecError
 from regretless.assembly.pipeline import Pipeline
-from regretless.assembly.registry import REGISTRY
 from regretless.assembly.spec import complete, keeps_learning
 from regretless.errors import NewerFormatError
+from regretless.registry import REGISTRY
 from regretless.saving.model_file import Snapshot
 from tests.engine.streams import stream, teach
 

@@ -20,9 +20,9 @@ import zstandard
 
 from harness.servers import RedisServer
 from regretless import Model, SpecError
-from regretless.assembly.registry import REGISTRY
 from regretless.assembly.spec import complete
 from regretless.inputs.label_change import Rename
+from regretless.registry import REGISTRY
 from regretless_service.admin import erasure, evaluations, labels, models, snapshots
 from regretless_service.admin.description import describe
 from regretless_service.backups.file import write_parts
@@ -169,7 +169,7 @@ async def fill_store(url, folder):
             await loop.post("/predict", model="spam", event_id=event_id)
         await loop.post("/learn", model="spam", event_id="labelled", label=True)
 
-        for follower in list(
+        for model in list(
             loop.cache.loaded.values()
         ):  # so that closing leaves these entries to be replayed
             loop.cache.forget(model.key)

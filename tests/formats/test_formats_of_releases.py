@@ -13,8 +13,8 @@ import zstandard
 from click.testing import CliRunner
 
 from regretless import Model
-from regretless.assembly.registry import REGISTRY
 from regretless.errors import NewerFormatError
+from regretless.registry import REGISTRY
 from regretless_service.admin import evaluations, models, snapshots
 from regretless_service.admin.erasure import erase
 from regretless_service.backups.file import read_parts

@@ -31,8 +31,9 @@ class LocalWorker(Worker):
         return await self.using(name, inspect)
 
     async def checkpoint(self, name="default"):
-        def save(model):
-            return model.checkpoint(only_if_due=False)
+        async def save(model):
+            await model.sync()
+            return await model.checkpoint(only_if_due=False)
 
         assert await self.using(name, save)
 

@@ -10,9 +10,9 @@ from bench.quality.multiclass import vowpal
 from bench.quality.multiclass.data import CREDIT, TABULAR, DataSet, find
 from bench.tables import header, row
 from regretless.assembly.pipeline import Pipeline
-from regretless.assembly.registry import REGISTRY
 from regretless.files.scoring import evaluate
 from regretless.files.training import train
+from regretless.registry import REGISTRY
 
 PASSES = (1, 10)
 TEXT = {"features": {"text": ["text"]}}

@@ -1,1 +1,1 @@
-"""From a spec to a running model: the registry, the stack, and the pipeline around it."""
+"""From a spec to a running model: the stack of layers, and the pipeline around it."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from regretless.assembly import registry
+from regretless import registry
 from regretless.assembly.spec import complete, keeps_learning
 from regretless.assembly.stack import Stack, set_parameters
 from regretless.errors import (

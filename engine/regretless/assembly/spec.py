@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from regretless.assembly import registry
+from regretless import registry
 from regretless.assembly.stack import Stack, family_of
 from regretless.errors import SpecError, pointer_to
 from regretless.features.feature_spec import FeatureSpec

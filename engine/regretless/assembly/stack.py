@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from regretless.assembly import registry
+from regretless import registry
 from regretless.errors import SpecError
 from regretless.layer import Demand, Layer
 from regretless.native.cache import source_stamp

@@ -23,7 +23,7 @@ import platformdirs
 from numba.core import compiler, serialize
 from numba.core.runtime import rtsys
 
-from regretless.saving.atomic_write import write_atomically
+from regretless.atomic_write import write_atomically
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^\s*from (regretless[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)

@@ -15,7 +15,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from regretless.assembly import registry
+from regretless import registry
 from regretless.errors import SpecError
 from regretless.features.batch import WEIGHT, Batch
 from regretless.features.example import CONTEXT, NUMBER, Example

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from regretless.assembly import registry
+from regretless import registry
 from regretless.errors import ExampleError, LimitError
 from regretless.features.batch import Batch
 from regretless.inputs.limits import Limits

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from regretless.assembly import registry
+from regretless import registry
 from regretless.errors import SpecError
 from regretless.features.batch import Batch
 from regretless.inputs.limits import Limits

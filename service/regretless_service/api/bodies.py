@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope
 
 from regretless.errors import LimitError, MalformedError, RegretlessError
-from regretless.features.survey import BatchLimits, item_bounds, survey
+from regretless.host import BatchLimits, item_bounds, survey
 from regretless.inputs.requests import decode
 from regretless_service.errors import OverloadedError, TooLargeError
 from regretless_service.settings import Settings

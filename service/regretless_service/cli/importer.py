@@ -22,11 +22,11 @@ import msgspec
 import xxhash
 from msgspec.structs import replace
 
+from regretless.atomic_write import write_atomically
 from regretless.files.examples import ANSWERS, read_ahead
 from regretless.files.formats import read_rows
 from regretless.files.rows import FileError, ReadOptions
 from regretless.files.text import STANDARD_INPUT, name_of
-from regretless.saving.atomic_write import write_atomically
 from regretless_client import Client, RefusedError
 from regretless_service.cli.reading import Display
 

@@ -79,7 +79,7 @@ def serve(**options: Any) -> None:
         folder = tempfile.TemporaryDirectory(prefix="regretless-", ignore_cleanup_errors=True)
         os.environ[SHARED_FOLDER] = click.get_current_context().with_resource(folder)
     uvicorn.run(
-        "regretless_service.api.app:create_app",
+        "regretless_service.app:create_app",
         factory=True,
         host=settings.host,
         port=settings.port,

@@ -8,12 +8,12 @@ import pytest
 from scipy import integrate, stats
 
 from regretless import SpecError
-from regretless.assembly.registry import REGISTRY
 from regretless.assembly.spec import complete
 from regretless.features.example import Example
 from regretless.native import Doubles, Struct
 from regretless.reductions.bandit.explore.thompson import chances_of_lowest
 from regretless.reductions.bandit.interface import Feedback
+from regretless.registry import REGISTRY
 from tests.engine.bandits import bandit, column, play, train
 
 K, LEARNED, FLOOR = 5, 40, 0.1

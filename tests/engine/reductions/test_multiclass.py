@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from regretless import Model, SpecError
-from regretless.assembly.registry import REGISTRY
 from regretless.reductions.multiclass.tournament import Tournament
+from regretless.registry import REGISTRY
 
 every_reduction = pytest.mark.parametrize("reduction", REGISTRY["multiclass"])
 

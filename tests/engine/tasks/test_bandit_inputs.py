@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from regretless.assembly.registry import REGISTRY
+from regretless.registry import REGISTRY
 from tests.engine.bandits import ACTIONS, bandit, column, play, train
 from tests.engine.streams import stream
 

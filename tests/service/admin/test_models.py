@@ -1,6 +1,7 @@
 """`/models`, health and the OpenAPI document, over HTTP."""
 
 import msgspec
+import pytest
 
 from regretless import Model
 from regretless_service.api import hot_routes, openapi
@@ -110,3 +111,45 @@ def test_every_reference_in_the_openapi_document_resolves(sqlite_service):
     response = sqlite_service.http.get("/openapi.json")
     named = {part.split('"')[0] for part in response.text.split(openapi.SCHEMAS)[1:]}
     assert named == response.json()["components"]["schemas"].keys()
+
+
+def test_a_patch_changes_only_what_it_names_and_a_put_says_what_it_reset(server):
+    name = server.create(rewards={"window_seconds": 259_200})
+    server.post("/learn", model=name, **TAUGHT)
+
+    def changed(method, body):
+        answer = server.http.request(method, f"/models/{name}", json=body).json()
+        assert answer["model_version"] == 1, answer
+        return {each["pointer"]: (each["from"], each["to"]) for each in answer["changed"]}
+
+    assert changed("PATCH", {"explore": {"floor": 0.1}}) == {"/explore/floor": (0.01, 0.1)}
+    assert changed("PATCH", {"explore": {"floor": 0.1}}) == changed("PATCH", {}) == {}
+    assert changed("PATCH", {"rewards": {"aggregate": "sum", "default": None}}) == {
+        "/rewards/default": (0, None),
+        "/rewards/aggregate": ("first", "sum"),
+        "/rewards/learn_at": ("reward", "window_end"),
+    }
+    assert changed("PATCH", {"features": {"text": ["title"]}}) == {
+        "/features/text": ([], ["title"])
+    }
+    whole = {"task": "bandit", "explore": {"floor": 0.1}, "features": {"text": ["title"]}}
+    assert changed("PUT", whole)["/rewards/window_seconds"] == (259_200, 600)
+
+
+@pytest.mark.parametrize(
+    ("patch", "status", "pointer"),
+    [
+        ({"explore": {"name": "softmax"}}, 409, "/explore"),
+        ({"features": {"text": []}}, 409, "/features"),
+        ({"seed": 1}, 409, "/seed"),
+        ({"rewards": {"window": 1}}, 422, "/rewards/window"),
+        ({"explore": {"floor": 2}}, 422, "/explore/floor"),
+        ({"task": None}, 422, "/task"),
+    ],
+)
+def test_a_bad_patch_changes_nothing(sqlite_service, patch, status, pointer):
+    http, path = sqlite_service.http, f"/models/{sqlite_service.create(features={'text': ['t']})}"
+    before, refusal = http.get(path).json(), http.patch(path, json=patch)
+    assert (refusal.status_code, refusal.json()["errors"][0]["pointer"]) == (status, pointer)
+    assert http.get(path).json() == before
+    assert http.patch("/models/absent", json={}).status_code == 404

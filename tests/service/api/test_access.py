@@ -14,8 +14,9 @@ from regretless_service.cli import main
 from regretless_service.logs import Formatter
 from regretless_service.settings import Settings
 
-KEYS = {scope: f"{scope}-0123456789abcdef" for scope in ("decide", "teach", "admin")}
+KEYS = {scope: f"{scope}-0123456789abcdef" for scope in ("decide", "teach", "read", "admin")}
 SPARE = "spare-0123456789abcdef"
+TEAM = "team-0123456789abcdef"
 LIMITS = {"nesting": 3, "features": 50, "crossed-features": 400, "actions": 30, "labels": 2}
 LIMITS |= {"id-length": 64, "models": 3, "snapshots": 1, "body-bytes": 20_000}
 
@@ -29,6 +30,7 @@ def guarded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guarded")
     variables = {f"REGRETLESS_{scope.upper()}_KEYS": key for scope, key in KEYS.items()}
     variables["REGRETLESS_DECIDE_KEYS"] += f", {SPARE}"
+    variables["REGRETLESS_ADMIN_KEYS"] += f",{TEAM} ta* other"
     flags = [f"--max-{name}={most}" for name, most in LIMITS.items()]
     store = f"sqlite:///{folder}/store.db"
     with Server(folder, store, "--log-requests", *flags, environment=variables) as server:
@@ -42,11 +44,21 @@ def guarded(tmp_path_factory):
         ("POST", "/predict", {"decide"}),
         ("POST", "/reward/batch", {"decide"}),
         ("POST", "/learn", {"teach"}),
-        ("GET", "/models/default", {"teach"}),
-        ("GET", "/metrics", {"decide", "teach"}),
+        ("GET", "/models/default", {"teach", "read"}),
+        ("GET", "/metrics", {"decide", "teach", "read"}),
         ("GET", "/models/default/file", set()),
         ("DELETE", "/models/absent", set()),
-        ("GET", "/models", set()),
+        ("GET", "/models", {"read"}),
+        ("POST", "/models/default/reward/batch", {"decide"}),
+        ("POST", "/models/default/learn", {"teach"}),
+        ("GET", "/models/default/decisions", {"read"}),
+        ("GET", "/models/default/decisions/a/b", {"read"}),
+        ("GET", "/models/default/snapshots", {"read"}),
+        ("GET", "/models/default/evaluations", {"read"}),
+        ("POST", "/models/default/explain", {"read"}),
+        ("GET", "/models/default/log", set()),
+        ("POST", "/models/default/forget", set()),
+        ("PATCH", "/models/default", set()),
     ],
 )
 def test_each_scope_opens_its_own_routes(guarded, method, path, allowed):
@@ -71,6 +83,30 @@ def test_a_wrong_key_is_refused_and_a_scope_may_have_several(guarded):
         response = guarded.http.post("/predict", json={"actions": ["a"]}, headers=headers)
         assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
     assert guarded.http.post("/predict", json={"actions": ["a"]}, headers=bearer(SPARE)).is_success
+
+
+def test_a_key_that_is_limited_to_some_models_reaches_no_other(guarded):
+    def call(method, path, key=TEAM, **body):
+        return guarded.http.request(method, path, json=body or None, headers=bearer(key))
+
+    for path, operations in guarded.http.get("/openapi.json").json()["paths"].items():
+        for method in operations if path.startswith("/models/") else ():
+            assert call(method, re.sub(r"\{.*?\}", "default", path)).status_code == 403, path
+    for model in ({}, {"model": "default"}, {"model": "others"}):
+        assert call("POST", "/predict", actions=["a"], **model).status_code == 403
+        assert call("POST", "/reward/batch", items=[], **model).status_code == 403
+    header = {"Ocp-Apim-Subscription-Key": TEAM}
+    assert (
+        guarded.http.get("/personalizer/v1.0/model/properties", headers=header).status_code == 403
+    )
+
+    assert call("POST", "/learn", model="tags", labels=["a"], subject="ada").status_code == 200
+    assert [each["name"] for each in call("GET", "/models").json()["models"]] == ["tags"]
+    assert set(re.findall(r'model="(\w+)"', call("GET", "/metrics").text)) == {"tags"}
+    call("POST", "/predict", KEYS["admin"], actions=["a"], subject="ada")
+    assert call("POST", "/erase", subjects=["ada"], model="default").status_code == 403
+    assert call("POST", "/erase", subjects=["ada"]).json() == {"entries": 1, "cancelled": 0}
+    assert call("POST", "/erase", KEYS["admin"], subjects=["ada"]).json()["cancelled"] == 1
 
 
 def nested(depth):
@@ -130,6 +166,7 @@ def test_an_upload_that_would_unpack_to_a_terabyte_is_refused(guarded):
         (["--host=::1"], True),
         (["--admin-keys=short"], False),
         (["--admin-keys=,"], False),
+        ([f"--admin-keys={SPARE} a*b"], False),
     ],
 )
 def test_listening_beyond_loopback_needs_a_key_or_the_flag(monkeypatch, tmp_path, flags, starts):

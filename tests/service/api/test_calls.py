@@ -171,3 +171,21 @@ def test_an_empty_batch_is_answered(server):
     model = server.create()
     for path in ("/predict/batch", "/learn/batch", "/reward/batch"):
         assert server.post(path, model=model, items=[]) == {"items": [], "model_version": 0}
+
+
+def test_the_model_may_stand_in_the_path(server):
+    name = server.create()
+    path, asked = f"/models/{name}", {"actions": ACTIONS, "event_id": "e", "defer": True}
+    assert server.post(f"{path}/predict", **asked) == server.post("/predict", model=name, **asked)
+    assert server.post(f"{path}/activate", event_id="e", model=name)["status"] == "accepted"
+    rewarded = server.post(f"{path}/reward/batch", items=[{"event_id": "e", "reward": 1}])
+    assert rewarded["model_version"] == 1
+    for route, body in (
+        ("predict", asked),
+        ("learn/batch", {"items": []}),
+        ("cancel", {"event_id": "e"}),
+    ):
+        refusal = server.http.post(f"{path}/{route}", json=body | {"model": "default"})
+        assert (refusal.status_code, refusal.json()["errors"][0]["pointer"]) == (422, "/model")
+    assert server.http.post("/models/absent/predict", json=asked).status_code == 404
+    assert 'route="/models/{name}/predict"' in server.http.get("/metrics").text

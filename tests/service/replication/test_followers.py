@@ -14,6 +14,7 @@ from regretless_service.errors import DamagedError, NewerStateError, StoreUnavai
 from regretless_service.log.specs import SubmittedSpec, fill
 from regretless_service.log.versions import load
 from regretless_service.replication.manifest import Manifest
+from regretless_service.replication.replica import Replica, State
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.requests import LearnItem, PredictItem, RewardCall, Sent
 from regretless_service.serving.worker import Worker
@@ -229,3 +230,10 @@ async def test_deciding_while_the_store_is_down(workers, redis_server, monkeypat
     else:
         with pytest.raises(StoreUnavailableError):
             await loop.predict(NAME, question())
+
+
+@pytest.mark.parametrize("stored", [{"renamed": b"{}"}, {"dates": b'{"renamed": 1}'}])
+def test_a_checkpoint_with_a_name_that_is_not_known_is_refused(stored):
+    aggregators = {name: msgspec.Raw(value) for name, value in stored.items()}
+    with pytest.raises(DamagedError, match="renamed"):
+        Replica.restored(State(fill({"task": "bandit"}), aggregators, {}, 0), None, 1, b"")

@@ -2,13 +2,17 @@
 
 import asyncio
 import signal
+import subprocess
+import sys
 from urllib.parse import quote
 
 import pytest
+from click.testing import CliRunner
 
 from harness.redis_groups import SERVICE, Cluster, Node, SentinelGroup, make_certificate
-from harness.servers import eventually, free_port, until_it_works
+from harness.servers import RIGHTS, eventually, free_port, until_it_works
 from regretless_service.admin import models
+from regretless_service.cli import main
 from regretless_service.errors import StoreUnavailableError
 from regretless_service.serving.requests import LearnItem, RewardCall
 from regretless_service.store import open_store
@@ -78,8 +82,7 @@ def test_a_bad_url_is_refused_with_its_cause_and_without_its_password(url, cause
 
 async def test_tls_with_a_user_who_may_touch_only_our_keys(workers, tmp_path, certificate):
     with Node(tmp_path, password="other", certificate=certificate) as node:
-        rights = ("~regretless:*", "+@all", "-@dangerous", "+info", "+role")
-        node.ask("ACL", "SETUSER", "service", "on", f">{PASSWORD}", *rights)
+        node.ask("ACL", "SETUSER", "service", "on", f">{PASSWORD}", *RIGHTS)
         host, options = f"127.0.0.1:{node.port}", tls_options(certificate)
         loop = workers(f"rediss://service:{QUOTED}@{host}?{options}")
         assert (await teach(loop, 1, 2))["model_version"] == 2
@@ -161,7 +164,7 @@ def move_slot(key, source, target):
 async def test_a_write_is_acknowledged_only_once_a_replica_has_it(workers, tmp_path, monkeypatch):
     with Node(tmp_path / "primary") as primary, Node(tmp_path / "replica") as replica:
         replica.ask("REPLICAOF", "127.0.0.1", primary.port)
-        loop = workers(f"redis://127.0.0.1:{primary.port}?wait_replicas=1")
+        loop = workers(primary.new_url(restricted=True) + "?wait_replicas=1")
         await learn(loop, "first")
         replica.process.send_signal(signal.SIGSTOP)
         monkeypatch.setattr("regretless_service.store.redis.confirmation.WAIT_MILLISECONDS", 100)
@@ -171,21 +174,49 @@ async def test_a_write_is_acknowledged_only_once_a_replica_has_it(workers, tmp_p
         replica.process.send_signal(signal.SIGCONT)
         assert await learn(loop, "second") == {"status": "duplicate", "model_version": 2}
         assert replica.ask("XLEN", keys_of(NAME)[1]) == 3
+        assert primary.ask("ACL", "LOG") == [], "nothing was refused, fences included"
+        primary.ask("ACL", "SETUSER", "service", "-eval")
+        with pytest.raises(StoreUnavailableError, match="permission"):
+            await teach(loop, 3)
 
 
 async def test_waiting_for_the_disk_works_or_says_why_not(tmp_path):
     with Node(tmp_path, "--appendfsync", "everysec") as node:
-        url = f"redis://127.0.0.1:{node.port}?wait_disk=true"
+        url = node.new_url(restricted=True) + "?wait_disk=true"
         if tuple(map(int, node.ask("INFO")["redis_version"].split("."))) >= (7, 2):
             async with worker(url) as loop:
                 assert (await learn(loop, "first"))["model_version"] == 1
                 node.ask("CONFIG", "SET", "appendfsync", "no")
                 with pytest.raises(StoreUnavailableError, match="on its disk"):
                     await teach(loop, 2)
+            assert "needs `appendfsync everysec` or `always`" in await refusal(url)
             node.ask("CONFIG", "SET", "appendonly", "no")
             node.ask("FLUSHALL")
         assert "needs Redis 7.2 and `appendonly yes`" in await refusal(url)
         assert node.ask("DBSIZE") == 0
+        result = await asyncio.to_thread(CliRunner().invoke, main, ["serve", f"--store={url}"])
+        assert (result.exit_code, "wait_disk needs" in result.output) == (2, True)
+
+
+async def test_an_authority_that_fails_strict_checks_is_named_with_the_way_out(tmp_path):
+    def openssl(line):
+        subprocess.run(["openssl", *line.split()], cwd=tmp_path, check=True, capture_output=True)
+
+    new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2"
+    openssl(f"{new} -subj /CN=authority -out ca.pem -keyout ca.key")
+    signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
+    openssl(f"{new} {signed} -subj /CN=redis -out redis.pem -keyout redis.key")
+    node = Node(tmp_path, certificate=(str(tmp_path / "redis.pem"), str(tmp_path / "redis.key")))
+    node.command += ["--tls-auth-clients", "no"]
+    node.access = {"ssl": True, "ssl_cert_reqs": "none"}
+    with node:
+        url = f"rediss://127.0.0.1:{node.port}?ssl_ca_certs={tmp_path}/ca.pem"
+        strictly = "" if sys.version_info >= (3, 13) else "&ssl_strict=true"
+        refused = await refusal(url + strictly)
+        assert "keyUsage=critical,keyCertSign" in refused
+        assert "ssl_strict=false" in refused
+        async with worker(f"{url}&ssl_strict=false") as loop:
+            assert (await learn(loop, "first"))["model_version"] == 1
 
 
 async def test_replicas_agree_after_a_crash_took_the_last_writes(workers, tmp_path):

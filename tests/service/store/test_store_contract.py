@@ -1,12 +1,15 @@
 """What both stores must do alike. Time is an argument, so nothing here waits for a window."""
 
 import asyncio
+import contextlib
 import json
 
 import pytest
 
 from regretless_service.store import open_store
+from regretless_service.store.bulk import open_pages, pages_back
 from regretless_service.store.interface import (
+    END,
     LONGEST_BEAT,
     PAGE_ENTRIES,
     GoneError,
@@ -16,6 +19,8 @@ from regretless_service.store.interface import (
 )
 from regretless_service.store.log import body_of, chain_of, digest_of, salted
 from regretless_service.store.operations import (
+    DECISION,
+    EXAMPLE,
     MOST_REWARDS,
     Amend,
     Decide,
@@ -23,6 +28,7 @@ from regretless_service.store.operations import (
     JoinSettings,
     JoinSignals,
     LogExamples,
+    Probe,
     Signal,
 )
 
@@ -63,6 +69,16 @@ async def store(store_url):
     assert await store.create(KEY, b"record", b"{}", at(0))
     yield store
     await store.close()
+
+
+@contextlib.asynccontextmanager
+async def with_model(url):
+    store = open_store(url)
+    await store.create(KEY, b"record", b"{}", at(0))
+    try:
+        yield store
+    finally:
+        await store.close()
 
 
 async def run(store, operation, when=0, sweep=100, key=KEY):
@@ -312,3 +328,44 @@ async def test_uptime_stands_still_through_a_silence(store):
     await asyncio.sleep(LONGEST_BEAT / 1000 + 0.1)
     after = await store.beat()
     assert after.uptime - before.uptime == LONGEST_BEAT < after.time - before.time
+
+
+async def test_a_decision_is_logged_when_made_and_its_request_outlives_that_entry(store):
+    decision = decide("a")
+    await run(store, decision)
+    await run(store, decide("a"))
+    (made,) = (await store.read(KEY, 1)).entries
+    first = decision.events[0]
+    assert (made.kind, made.head, made.payload) == (b"made", first.head, first.payload)
+    await run(store, teach(""))
+    assert await store.trim(KEY, Retention(3, time=0, size=0)) == 2
+    await run(store, reward("a"))
+    assert (await store.read(KEY, 3)).entries[0].payload == first.payload
+
+
+async def test_a_probe_stores_nothing(store):
+    await run(store, decide("a"))
+    before = await store.find("news"), await store.read(KEY, 0)
+    assert await run(store, Probe(DECISION, [event(each) for each in "abbc"])) == ("done", [2])
+    assert await run(store, Probe(EXAMPLE, [event("a", "different")])) == ("done", [1])
+    assert (await run(store, Probe(DECISION, [event("a", "different")]))).status == "mismatch"
+    assert (await store.find("news"), await store.read(KEY, 0)) == before
+
+
+async def test_searches_go_back_through_the_log_and_the_open_decisions(store):
+    for number in range(100):
+        made = decide(str(number), cap=100)
+        made.events[0] = event(str(number), f"of {'ada' if number % 10 == 0 else 'bob'}")
+        await run(store, made)
+    await run(store, reward("50"))
+
+    async def found(**texts):
+        return [
+            each.sequence async for page in pages_back(store, KEY, END, **texts) for each in page
+        ]
+
+    assert await found() == list(range(102, 0, -1))
+    assert await found(in_head=b'"50"') == [102, 52]
+    assert await found(in_payload=b"of ada", after=42) == [102, 92, 82, 72, 62, 52]
+    held = {each.field async for page in open_pages(store, KEY, b"of ada") for each in page}
+    assert held == {b"d%d" % number for number in range(0, 100, 10)} - {b"d50"}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regretless.assembly import registry
+from regretless import registry
 
 _OVER_LINEAR = [
     "squarecb",

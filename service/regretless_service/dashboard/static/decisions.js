@@ -20,16 +20,16 @@ export async function loadDecisions({ name, generation }) {
 }
 
 export function decisions(model, list) {
-  return card("Recent decisions", "The last to close comes first. Open one to see why it was made",
+  return card("Recent decisions", "The latest comes first. Open one to see why it was made",
     list.length
       ? h("div.decisions",
         h("div.row.note", { "aria-hidden": "true" }, COLUMNS.map((name) => h("span", name))),
         list.map((decision) => h("details", { key: decision.sequence },
           summary(decision), particulars(model, decision))))
-      : h("p.nothing", "A decision appears here when it closes: at its reward, or when its window ends."));
+      : h("p.nothing", "A decision appears here as soon as it is made."));
 }
 
-function summary({ time, action, probability, baseline, seen, reward, slots, explanation, request }) {
+function summary({ time, action, probability, baseline, seen, reward, slots, explanation, request, status }) {
   const strongest = explanation?.features[0];
   return h("summary.row",
     h("span.note", moment(time)),
@@ -37,13 +37,14 @@ function summary({ time, action, probability, baseline, seen, reward, slots, exp
       slots?.length > 1 && h("small", ` and ${slots.length - 1} more`),
       action === baseline && h("small", " baseline")),
     h("span", percent(probability)),
-    h("span", h("span.reward", { class: reward > 0 && "earned" }, outcome(seen, reward))),
+    h("span", h("span.reward", { class: reward > 0 && "earned" }, outcome(status, seen, reward))),
     h("span.name", strongest?.effect
       ? [h("bdi", field(strongest)), h("small", ` ${signed(strongest.effect)}`)]
       : h("small", request ? "none" : "erased")));
 }
 
-function outcome(seen, reward) {
+function outcome(status, seen, reward) {
+  if (status === "open" && reward == null) return "waiting";
   if (!seen) return "unseen";
   return reward == null ? "dropped" : brief(reward);
 }
@@ -71,7 +72,7 @@ function particulars(model, decision) {
         name: id, value: score, label: `${number(score)} · ${percent(probability)}`, muted: id !== decision.action,
       }))),
       slots && facts(slots.map((slot) =>
-        [`Slot ${slot.id}`, `${slot.action} · ${percent(slot.probability)} · ${outcome(slot.seen, slot.reward)}`]))),
+        [`Slot ${slot.id}`, `${slot.action} · ${percent(slot.probability)} · ${outcome(decision.status, slot.seen, slot.reward)}`]))),
     h("div", h("h3", "Request"), h("p.note", "Event ", h("bdi", decision.event_id)),
       request && [snippet(json(request)), h("p", h("button", { onclick: replay }, "Try in the playground"))]));
 }

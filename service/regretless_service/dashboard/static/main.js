@@ -27,18 +27,24 @@ const state = { models: [], model: null, loaded: {}, problem: null, isLocked: fa
 let timer;
 let latest = 0;
 
+/** `default`, unless the key is limited to other models. */
+function firstModel() {
+  const names = (state.models ?? []).map(({ name }) => name);
+  return names.length && !names.includes("default") ? names[0] : "default";
+}
+
 function route() {
   const [, name, tab] = location.hash.split("/");
-  return { name: name || "default", tab: TABS.find(({ id }) => id === tab) ?? TABS[0] };
+  return { name: name || firstModel(), tab: TABS.find(({ id }) => id === tab) ?? TABS[0] };
 }
 
 async function refresh() {
   clearTimeout(timer);
   const turn = ++latest;
-  const { name, tab } = route();
   const found = { problem: null };
   try {
-    found.models = (await call("GET", "models")).models;
+    state.models = found.models = (await call("GET", "models")).models;
+    const { name, tab } = route();
     found.model = await call("GET", modelPath(name));
     if (tab.load && offers(found.model, tab)) {
       found.loaded = { generation: found.model.generation, [tab.id]: await tab.load(found.model) };

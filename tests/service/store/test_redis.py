@@ -1,8 +1,6 @@
-"""What only one of the stores has to get right."""
+"""What only Redis has to get right."""
 
-import contextlib
 import signal
-import sqlite3
 
 import pytest
 import redis
@@ -10,21 +8,18 @@ from redis.crc import key_slot
 
 from harness.servers import RedisServer, until_it_works
 from regretless_service.errors import NewerStateError, StoreUnavailableError
-from regretless_service.store import open_store
 from regretless_service.store.interface import FORMAT
-from tests.service.store.test_store_contract import KEY, at, decide, reward, run, swept, teach
+from tests.service.store.test_store_contract import (
+    KEY,
+    decide,
+    reward,
+    run,
+    swept,
+    teach,
+    with_model,
+)
 
 pytestmark = pytest.mark.anyio
-
-
-@contextlib.asynccontextmanager
-async def with_model(url):
-    store = open_store(url)
-    await store.create(KEY, b"record", b"{}", at(0))
-    try:
-        yield store
-    finally:
-        await store.close()
 
 
 async def test_a_models_keys_share_a_cluster_slot_and_go_with_it(redis_server):
@@ -94,29 +89,3 @@ async def test_a_newer_model_in_redis_is_left_untouched(redis_server):
                 with pytest.raises(NewerStateError):
                     await call
             assert client.xlen("regretless:{news}:log") == 1
-
-
-async def test_a_deleted_model_leaves_no_rows(tmp_path):
-    async with with_model(f"sqlite:///{tmp_path}/store.db") as store:
-        await run(store, decide("a"))
-        await run(store, teach("a", *[""] * 600))
-        await store.put_chunk(KEY, "blob", 0, b"x")
-        await store.delete(KEY)
-    with contextlib.closing(sqlite3.connect(tmp_path / "store.db")) as connection:
-        for table in ("models", "log", "events", "payloads", "chunks"):
-            assert connection.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)
-
-
-@pytest.mark.parametrize(
-    ("pragma", "message"),
-    [(f"user_version = {FORMAT + 1}", "later release"), ("application_id = 1", "another")],
-)
-async def test_a_newer_or_foreign_file_is_left_untouched(tmp_path, pragma, message):
-    path = tmp_path / "store.db"
-    await open_store(f"sqlite:///{path}").close()
-    with contextlib.closing(sqlite3.connect(path)) as connection:
-        connection.execute(f"PRAGMA {pragma}")
-    before = path.read_bytes()
-    with pytest.raises(ValueError, match=message):
-        open_store(f"sqlite:///{path}")
-    assert path.read_bytes() == before

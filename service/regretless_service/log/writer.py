@@ -20,12 +20,12 @@ from regretless_service.errors import (
 )
 from regretless_service.log.decisions import Decision
 from regretless_service.log.idempotency import adopt
-from regretless_service.log.records import load_decision
-from regretless_service.log.versions import Versioned, encode
+from regretless_service.log.records import Example, load_decision
+from regretless_service.log.versions import encode
 from regretless_service.runtime.context import Context
 from regretless_service.runtime.scheduling import Batcher, each_in_slices
 from regretless_service.store.interface import END, ModelKey, Tail
-from regretless_service.store.log import digest_of, fingerprint_of, salted
+from regretless_service.store.log import MADE, Entry, digest_of, fingerprint_of, salted
 from regretless_service.store.operations import (
     DECISION,
     EXAMPLE,
@@ -51,8 +51,8 @@ class Listener(Protocol):
     async def position(self) -> int:
         """The last entry that it has. It raises if the log is one that it cannot follow."""
 
-    def notice(self, end: int) -> None:
-        """The log now ends at this entry."""
+    def notice(self, end: Tail, made: list[tuple[Entry, Decision]]) -> None:
+        """Hear where the log ends after a commit that teaches nothing, and what it was to add."""
 
     def follow(self, tail: Tail) -> Awaitable[None]:
         """Apply a page, and go on to where the log then ended."""
@@ -70,12 +70,24 @@ class _Written(NamedTuple):
     learned: Awaitable[None] | None
 
 
-def event_of(
-    event_id: str | None, head: Versioned, body: bytes, slots: Sequence[str] = ()
-) -> Event:
+class Recorded(NamedTuple):
+    """A decision, and whether it is stored: with --keep-deciding it may not be."""
+
+    decision: Decision
+    logged: bool
+
+
+class OwnEvent(Event):
+    """An event, with what its head says."""
+
+    record: Decision | Example | None = None
+
+
+def event_of(record: Decision | Example, body: bytes, slots: Sequence[str] = ()) -> Event:
     """What the store needs to keep a request."""
-    identity, payload = (event_id or "").encode(), salted(body)
-    return Event(identity, fingerprint_of(body), encode(head), payload, digest_of(payload), slots)
+    identity, payload = (record.event_id or "").encode(), salted(body)
+    head, digest = encode(record), digest_of(payload)
+    return OwnEvent(identity, fingerprint_of(body), head, payload, digest, slots, record)
 
 
 class Writer:
@@ -88,25 +100,20 @@ class Writer:
         self._failed_at, self._failure = 0.0, StoreUnavailableError("")
         self._commits: Batcher[_Write, _Written] = Batcher(self._commit)
 
-    async def record(
-        self, decisions: list[Decision], bodies: list[bytes]
-    ) -> tuple[list[Decision], bool]:
-        """Date and store the decisions of one call, which share their `rewards`.
-
-        It gives them back, with the earlier one in place of a retry, and whether they are stored.
-        """
+    async def record(self, decisions: list[Decision], bodies: list[bytes]) -> list[Recorded]:
+        """Date and store decisions that share their `rewards`. A retry gets the stored one."""
         settings = self._context.settings
 
         def event(position: int) -> Event:
             decision = decisions[position]
             decision.time, decision.uptime = now
-            picks = decision.choice.picks if decision.choice else ()
-            slots = [pick.slot for pick in picks if pick.slot is not None]
-            return event_of(decision.event_id, decision, bodies[position], slots)
+            slots = [pick.slot for pick in decision.picks if pick.slot is not None]
+            return event_of(decision, bodies[position], slots)
 
         def decide(events: list[Event]) -> Decide:
-            join = decisions[0].rewards.join_settings
-            return Decide(events, join, settings.max_pending, now.uptime)
+            return Decide(
+                events, decisions[0].rewards.join_settings, settings.max_pending, now.uptime
+            )
 
         try:
             now = await self._context.clock.now()
@@ -115,14 +122,13 @@ class Writer:
         except StoreUnavailableError:
             if not settings.keep_deciding:
                 raise
-            return decisions, False
+            return [Recorded(decision, False) for decision in decisions]
         if heads is None:
             raise _too_many_pending(len(decisions), settings.max_pending)
-        if any(heads):
-            decisions = await each_in_slices(
-                lambda each: load_decision(each[1]) if each[1] else each[0], zip(decisions, heads)
-            )
-        return decisions, True
+        return await each_in_slices(
+            lambda each: Recorded(load_decision(each[1]) if each[1] else each[0], True),
+            zip(decisions, heads),
+        )
 
     async def log_examples(self, events: list[Event], remember: int) -> list[int]:
         """For each, its sequence number, or 0 if its id was known. They are learned by then."""
@@ -221,13 +227,24 @@ class Writer:
                 self._failed_at, self._failure = time.monotonic(), error
             raise
         self.backlog = commit.swept == sweep
-        follower.notice(commit.tail.sequence)
         learned = follower.follow(commit.tail) if teaches else None
+        if not teaches:
+            follower.notice(commit.tail, _made_by(operations, now.time))
         outcomes = iter(commit.outcomes)
         return [
             _Written(Outcome("done", []) if write.operation is None else next(outcomes), learned)
             for write in writes
         ]
+
+
+def _made_by(operations: list[Operation], time: int) -> list[tuple[Entry, Decision]]:
+    return [
+        (Entry(0, time, MADE, event.head, b"", event.digest, b"", event.payload), event.record)
+        for operation in operations
+        if isinstance(operation, Decide)
+        for event in operation.events
+        if isinstance(event, OwnEvent) and isinstance(event.record, Decision)
+    ]
 
 
 def _parts_of(events: list[Event]) -> list[slice]:

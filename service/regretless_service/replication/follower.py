@@ -11,6 +11,7 @@ from regretless.host import Pipeline, room_for
 from regretless.inputs.requests import Request
 from regretless_service.errors import DamagedError
 from regretless_service.log.changes import Change, Origin
+from regretless_service.log.decisions import Decision
 from regretless_service.log.records import Record, record_of
 from regretless_service.replication.checkpoints import Checkpointer
 from regretless_service.replication.replay import pipeline_after, replay
@@ -71,14 +72,25 @@ class Follower:
             await self.sync()
         return max(self._handed, self.replica.sequence)
 
-    def notice(self, end: int) -> None:
-        """Hear where the log ends."""
-        self._end, self.moving = end, end != self.replica.sequence
+    def notice(self, end: Tail, made: list[tuple[Entry, Decision]]) -> None:
+        """If these decisions are all that is new, as the chain will show, they need no reading."""
+        replica = self.replica
+        if self._tails.is_idle and not self.paused.locked():
+            sequence, chain = replica.sequence, replica.chain
+            for entry, _ in made if sequence + len(made) == end.sequence else ():
+                entry.sequence = sequence = sequence + 1
+                entry.chain = chain = chain_of(chain, entry)
+            if (sequence, chain) == (end.sequence, end.chain):
+                for entry, decision in made if sequence > replica.sequence else ():
+                    replica.advance(entry, decision)
+                self.read_at = time.monotonic()
+        self._end, self.moving = end.sequence, end.sequence != replica.sequence
         if self.lag >= EAGER_LAG and self._tails.is_idle:
             self.sync().add_done_callback(asyncio.Future.exception)  # `position` raises it again
 
     def follow(self, tail: Tail) -> asyncio.Future[None]:
         """Apply a page that a commit brought, and go on to where the log then ended."""
+        self._end, self.moving = tail.sequence, tail.sequence != self.replica.sequence
         if tail.entries:
             self._handed = tail.entries[-1].sequence
         return self._tails.submit(tail)

@@ -22,7 +22,7 @@ _threads = ThreadPoolExecutor(64, "engine")
 
 
 class Batcher(Generic[Call, Result]):
-    """Hands calls to `handle` in order, one batch at a time.
+    """Hands calls to `handle` in order, one batch at a time unless batches may `overlap`.
 
     A batch starts on the event loop's next turn, or when the one before it ends, and takes all that
     has arrived by then. `handle` gives each call a result or an exception of its own; an exception
@@ -30,38 +30,44 @@ class Batcher(Generic[Call, Result]):
     """
 
     def __init__(
-        self, handle: Callable[[list[Call]], Awaitable[Sequence[Result | Exception]]]
+        self,
+        handle: Callable[[list[Call]], Awaitable[Sequence[Result | Exception]]],
+        *,
+        overlap: bool = False,
     ) -> None:
-        self._handle = handle
+        self._handle, self._overlap = handle, overlap
         self._waiting: deque[tuple[Call, int, int, asyncio.Future[Result]]] = deque()
-        self._task: asyncio.Task[None] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._is_starting = False
 
     @property
     def is_idle(self) -> bool:
-        return self._task is None
+        return not self._tasks
 
     def submit(self, call: Call, items: int = 1, size: int = 0) -> asyncio.Future[Result]:
         """Queue a call. It is handled even if the caller stops waiting."""
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[Result] = loop.create_future()
+        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.append((call, items, size, future))
-        if self._task is None:
-            self._task = loop.create_task(self._drain())
+        self._start()
         return future
 
     async def finish(self) -> None:
         """Wait for the calls that are queued."""
-        if self._task is not None:
-            await asyncio.wait([self._task])
+        while self._tasks:
+            await asyncio.wait(self._tasks)
 
-    async def _drain(self) -> None:
+    def _start(self) -> None:
+        if self._waiting and not self._is_starting and (self._overlap or not self._tasks):
+            self._is_starting = True
+            self._tasks.add(asyncio.create_task(self._run()))
+
+    async def _run(self) -> None:
+        self._is_starting = False
         try:
             await self._run_batch()
-            while self._waiting:
-                await asyncio.sleep(0)
-                await self._run_batch()
         finally:
-            self._task = None
+            self._tasks.remove(asyncio.current_task())  # type: ignore[arg-type]
+        self._start()
 
     async def _run_batch(self) -> None:
         calls, futures, total, total_size = [], [], 0, 0
@@ -70,6 +76,7 @@ class Batcher(Generic[Call, Result]):
             calls.append(call)
             futures.append(future)
             total, total_size = total + items, total_size + size
+        self._start()
         try:
             results = await self._handle(calls)
         except Exception as error:
@@ -99,10 +106,11 @@ class Slices:
 async def each_in_slices(step: Callable[[Call], Result], items: Iterable[Call]) -> list[Result]:
     """The result of `step` on each item. An error names its item."""
     results: list[Result] = []
-    slices = Slices()
+    ends = time.perf_counter() + SLICE_SECONDS
     for item in items:
-        if results:
-            await slices.pause()
+        if results and time.perf_counter() > ends:
+            await asyncio.sleep(0)
+            ends = time.perf_counter() + SLICE_SECONDS
         try:
             results.append(step(item))
         except ExampleError as error:

@@ -10,6 +10,7 @@ from typing import ClassVar
 import msgspec
 from msgspec import Raw
 
+from regretless.host import Pipeline
 from regretless.inputs.limits import LARGEST_WEIGHT
 from regretless_service.errors import EventConflictError, StoreUnavailableError
 from regretless_service.log.decisions import Decision, LabelQuery
@@ -27,9 +28,8 @@ class ActiveLearner(Supervised):
 
     counters: ClassVar = ("pending",)
 
-    async def predict(self, items: Sequence[Sent]) -> list[Answer]:
+    async def _serve(self, items: Sequence[Sent]) -> list[Answer]:
         """Only the answers that ask for a label are stored."""
-        await self._check(items)
         try:
             repeats = await self._weights_of_queries(items)
         except StoreUnavailableError:
@@ -38,7 +38,7 @@ class ActiveLearner(Supervised):
             repeats = {}
         for _, request in items:
             request.event_id = request.event_id or mint_id()
-        predictions, version, spec = await self._ask_engine(items)
+        predictions, version, spec = await self._run(items, Pipeline.predict)
         ids = [str(request.event_id) for _, request in items]
         answers = [
             {"event_id": event_id, **prediction, "model_version": version}
@@ -67,11 +67,11 @@ class ActiveLearner(Supervised):
             return answers
         try:
             queries = await each_in_slices(query, kept)
-            queries, logged = await self._writer.record(queries, [items[at].body for at in kept])
+            recorded = await self._writer.record(queries, [items[at].body for at in kept])
         except EventConflictError as error:
             error.item = kept[error.item or 0]
             raise
-        for at, stored in zip(kept, queries):
+        for at, (stored, logged) in zip(kept, recorded):
             assert stored.query is not None
             answers[at] = {"event_id": ids[at], **msgspec.json.decode(stored.query.prediction)}
             answers[at] |= {"logged": logged, "model_version": stored.model_version}
@@ -79,8 +79,7 @@ class ActiveLearner(Supervised):
 
     async def learn(self, items: Sequence[Sent]) -> list[Answer]:
         """An example that answers a query has its own weight, times the query's."""
-        await self._check(items)
-        await self._validations.submit(items, len(items))
+        await self._validations.submit(items, len(items), await self._check(items))
         queries = await self._weights_of_queries(items)
         weights: dict[str | None, float] = {}
         for _, request in items:

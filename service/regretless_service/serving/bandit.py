@@ -6,9 +6,10 @@ from typing import ClassVar, NamedTuple
 import msgspec
 
 from regretless.errors import LimitError
-from regretless.host import Batch, Choice, Pipeline
+from regretless.host import Choice, Pipeline
 from regretless_service.log.decisions import Decision
 from regretless_service.log.specs import Spec
+from regretless_service.log.writer import Recorded
 from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.requests import (
     Answer,
@@ -60,8 +61,9 @@ def decision_of(question: Question, choice: Choice, version: int, spec: Spec) ->
     )
 
 
-def answer(decision: Decision, logged: bool) -> Answer:
+def answer(recorded: Recorded) -> Answer:
     """A decision in the words of our API."""
+    decision, logged = recorded
     assert decision.choice is not None
     fields = {"event_id": decision.event_id, **decision.choice.worded()}
     fields["logged"], fields["model_version"] = logged, decision.model_version
@@ -74,14 +76,16 @@ class Bandit(Supervised):
     counters: ClassVar = ("decisions", "rewarded", "expired", "cancelled", "pending")
 
     async def predict(self, items: Sequence[Sent]) -> list[Answer]:
-        decisions, logged = await self.decide(items)
-        return await each_in_slices(lambda decision: answer(decision, logged), decisions)
+        return await each_in_slices(answer, await self._ask(items))
 
-    async def decide(self, items: Sequence[Sent]) -> tuple[list[Decision], bool]:
-        """The decisions, and whether they are stored. A retry gets the one that was."""
-        await self._check(items)
+    async def decide(self, item: Sent) -> Recorded:
+        """One decision, for another API to word. It may differ in its `rewards`, so goes alone."""
+        await self._check([item])
+        return (await self._serve([item]))[0]
+
+    async def _serve(self, items: Sequence[Sent]) -> list[Recorded]:
         questions = await each_in_slices(resolve, items)
-        choices, version, spec = await self._ask_engine(items)
+        choices, version, spec = await self._run(items, Pipeline.choose)
         decisions = await each_in_slices(
             lambda each: decision_of(*each, version, spec), zip(questions, choices)
         )
@@ -98,9 +102,6 @@ class Bandit(Supervised):
         statuses = await self._writer.join(signals, settings.window + settings.remember)
         version = self._follower.replica.pipeline.version
         return [{"status": status, "model_version": version} for status in statuses]
-
-    def _run(self, pipeline: Pipeline, batch: Batch) -> list[Choice]:
-        return pipeline.choose(batch)
 
     def _check_item(self, sent: Sent) -> None:
         self._follower.replica.spec.rewards.check(getattr(sent.request, "reward", None))

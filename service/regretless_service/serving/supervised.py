@@ -3,13 +3,16 @@
 An error about one of several items has that item's position in `item`, and none of them is stored.
 """
 
+import functools
+import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from msgspec import UNSET
 
 from regretless.errors import ExampleError, MalformedError
 from regretless.host import Batch, Pipeline
+from regretless_service.errors import EventConflictError, PendingLimitError
 from regretless_service.log.records import Example
 from regretless_service.log.specs import Spec
 from regretless_service.log.writer import Writer, event_of
@@ -28,14 +31,6 @@ CHECKED_FIRST = 2**20
 T = TypeVar("T")
 
 
-class Predicted(NamedTuple, Generic[T]):
-    """What the engine gave for one call, and the model that gave it."""
-
-    results: list[T]
-    version: int
-    spec: Spec
-
-
 class Supervised:
     """Serves calls from a follower's replica, and logs examples through a writer."""
 
@@ -44,21 +39,20 @@ class Supervised:
 
     def __init__(self, context: Context, key: ModelKey, writer: Writer, follower: Follower) -> None:
         self._context, self._key, self._writer, self._follower = context, key, writer, follower
-        self._predictions: Batcher[Sequence[Sent], Predicted[Any]] = Batcher(self._predict_together)
-        self._validations: Batcher[Sequence[Sent], None] = Batcher(self._validate_together)
+        self._questions: Batcher[Sequence[Sent], list[Any]] = Batcher(
+            functools.partial(_together, self._serve), overlap=True
+        )
+        self._validations: Batcher[Sequence[Sent], list[Any]] = Batcher(
+            functools.partial(_together, self._validate), overlap=True
+        )
 
     async def predict(self, items: Sequence[Sent]) -> list[Answer]:
         """Answer each item."""
-        await self._check(items)
-        answers, version, _ = await self._ask_engine(items)
-        for answer in answers:
-            answer["model_version"] = version
-        return answers
+        return await self._ask(items)
 
     async def learn(self, items: Sequence[Sent]) -> list[Answer]:
         """Log the examples and learn them, each once if it has an `event_id`."""
-        await self._check(items)
-        await self._validations.submit(items, len(items))
+        await self._validations.submit(items, len(items), await self._check(items))
         return await self._log_examples(items, {})
 
     async def signal(self, calls: Sequence[SignalCall]) -> list[Answer]:
@@ -67,16 +61,15 @@ class Supervised:
         detail = f"a {task} model makes no decisions to report on; teach it with /learn"
         raise ExampleError(detail, "/model")
 
-    def _run(self, pipeline: Pipeline, batch: Batch) -> list[Any]:
-        return pipeline.predict(batch)
-
     def _check_item(self, sent: Sent) -> None:
         if getattr(sent.request, "defer", None):
             detail = "only a bandit's decisions can be deferred: leave `defer` out"
             raise ExampleError(detail, "/defer")
 
-    async def _check(self, items: Sequence[Sent]) -> None:
-        def check(sent: Sent) -> None:
+    async def _check(self, items: Sequence[Sent]) -> int:
+        """Gives their size in bytes."""
+
+        def check(sent: Sent) -> int:
             scores.add(sent.request)
             pipeline.check(sent.request)
             self._check_item(sent)
@@ -84,42 +77,44 @@ class Supervised:
                 sent.body.decode()  # features stay raw, and what is logged must read back as JSON
             except UnicodeDecodeError:
                 raise MalformedError("the body is not UTF-8") from None
+            return len(sent.body)
 
         pipeline = self._follower.replica.pipeline
         scores = ScoreLimit(pipeline, self._context.settings.max_batch_scores, len(items))
-        await each_in_slices(check, items)
+        return sum(await each_in_slices(check, items))
 
-    async def _ask_engine(self, items: Sequence[Sent]) -> Predicted[Any]:
-        if (size := sum([len(sent.body) for sent in items])) > CHECKED_FIRST and len(items) > 1:
-            await self._validations.submit(items, len(items))
-        return await self._predictions.submit(items, len(items), size)
+    async def _ask(self, items: Sequence[Sent]) -> list[Any]:
+        """Check a call, and `_serve` it along with the others that are in flight."""
+        size = await self._check(items)
+        if size > CHECKED_FIRST and len(items) > 1:
+            await self._validations.submit(items, len(items), size)
+        return await self._questions.submit(items, len(items), size)
 
-    def _batches(self, calls: list[Sequence[Sent]]) -> AsyncIterator[Batch]:
-        items = [sent for call in calls for sent in call]
+    async def _serve(self, items: Sequence[Sent]) -> list[Any]:
+        """A result for each item."""
+        answers, version, _ = await self._run(items, Pipeline.predict)
+        for answer in answers:
+            answer["model_version"] = version
+        return answers
+
+    async def _run(
+        self, items: Sequence[Sent], step: Callable[[Pipeline, Batch], list[T]]
+    ) -> tuple[list[T], int, Spec]:
+        """What `step` gives for each item, with the version and spec of the model that gave it."""
+        async with self._follower.running:
+            replica = self._follower.replica
+            results = await replica.engine.answer([each async for each in self._read(items)], step)
+            return results, replica.pipeline.version, replica.spec
+
+    async def _validate(self, items: Sequence[Sent]) -> list[None]:
+        async for _ in self._read(items):
+            pass
+        return [None] * len(items)
+
+    def _read(self, items: Sequence[Sent]) -> AsyncIterator[Batch]:
         bodies, requests = [sent.body for sent in items], [sent.request for sent in items]
         most = self._context.settings.max_batch_features
         return measured(self._follower.replica.pipeline, bodies, requests, most)
-
-    async def _predict_together(
-        self, calls: list[Sequence[Sent]]
-    ) -> list[Predicted[Any] | Exception]:
-        async def predict(group: list[Sequence[Sent]]) -> list[Predicted[Any]]:
-            replica = self._follower.replica
-            batches = [batch async for batch in self._batches(group)]
-            results = iter(await replica.engine.answer(batches, self._run))
-            version, spec = replica.pipeline.version, replica.spec
-            return [Predicted([next(results) for _ in call], version, spec) for call in group]
-
-        async with self._follower.running:
-            return await _sparing_the_valid(predict, calls)
-
-    async def _validate_together(self, calls: list[Sequence[Sent]]) -> list[Exception | None]:
-        async def validate(group: list[Sequence[Sent]]) -> list[None]:
-            async for _ in self._batches(group):
-                pass
-            return [None] * len(group)
-
-        return await _sparing_the_valid(validate, calls)
 
     async def _log_examples(
         self, items: Sequence[Sent], weights: Mapping[str | None, float]
@@ -128,7 +123,7 @@ class Supervised:
 
         def event(sent: Sent) -> Event:
             event_id = sent.request.event_id
-            return event_of(event_id, Example(event_id, weights.get(event_id, UNSET)), sent.body)
+            return event_of(Example(event_id, weights.get(event_id, UNSET)), sent.body)
 
         follower, events = self._follower, await each_in_slices(event, items)
         remember = follower.replica.spec.rewards.join_settings.remember
@@ -152,21 +147,22 @@ class Supervised:
 
     async def _predict_late(self, sent: Sent) -> Answer | None:
         """For an example that this worker did not learn: it is frozen, or loaded a checkpoint."""
-        async with self._follower.running:
-            try:
-                batches = [batch async for batch in self._batches([[sent]])]
-            except ExampleError:
-                return None
-            return (await self._follower.replica.engine.answer(batches, Pipeline.predict))[0]
+        try:
+            (answer,), _, _ = await self._run([sent], Pipeline.predict)
+        except ExampleError:
+            return None
+        return answer
 
 
-async def _sparing_the_valid(
-    step: Callable[[list[Sequence[Sent]]], Awaitable[list[T]]], calls: list[Sequence[Sent]]
-) -> list[T | Exception]:
-    """Run `step` on all the calls at once, or, if one is invalid, on each alone."""
+async def _together(
+    step: Callable[[Sequence[Sent]], Awaitable[list[T]]], calls: list[Sequence[Sent]]
+) -> list[list[T] | Exception]:
+    """Run `step` on the items of all the calls at once or, if that is refused, on each call's."""
     try:
-        return list(await step(calls))
-    except ExampleError as error:
+        results = iter(await step([sent for call in calls for sent in call]))
+    except (ExampleError, EventConflictError, PendingLimitError) as error:
         if len(calls) == 1:
             return [error]
-    return [(await _sparing_the_valid(step, [call]))[0] for call in calls]
+    else:
+        return [list(itertools.islice(results, len(call))) for call in calls]
+    return [(await _together(step, [call]))[0] for call in calls]

@@ -115,7 +115,7 @@ async def test_calls_in_flight_share_a_round_trip(workers, store_url, monkeypatc
     commit, sizes = loop.context.store.commit, []
 
     def counting(key, operations, *arguments, **options):
-        sizes.append(len(operations))
+        sizes.append(sum(len(operation.events) for operation in operations))
         return commit(key, operations, *arguments, **options)
 
     monkeypatch.setattr(loop.context.store, "commit", counting)

@@ -41,10 +41,10 @@ CALLS = {
     ),
     "10,000 standard decisions": (BANDIT, "predict/batch", lambda: standard(10_000)),
     "10,000 standard examples": (BANDIT, "learn/batch", lambda: standard(10_000, taught=True)),
-    "10,000 actions in 25 slots": (
+    "10,000 actions in 10 slots": (
         BANDIT,
         "predict",
-        lambda: {"actions": list(range(10_000)), "slots": 25},
+        lambda: {"actions": list(range(10_000)), "slots": 10},
     ),
     "10,000 labels with 2,000 features": (
         {"task": "multilabel"},
@@ -56,10 +56,10 @@ CALLS = {
         "learn",
         lambda: {"tokens": list(map(str, range(10_000))), "labels": list(range(50)) * 200},
     ),
-    "one feature of 15 MB": (
+    "one feature of 4 MB": (
         BANDIT,
         "learn",
-        lambda: {"features": {"x": "x" * 15_000_000}, "actions": ["a"], **LABEL},
+        lambda: {"features": {"x": "x" * 4_000_000}, "actions": ["a"], **LABEL},
     ),
     "an explanation of 2,000 fields": (
         BANDIT,

@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import gc
 import multiprocessing
 import signal
-import sys
 import threading
 from collections.abc import AsyncIterator
 from importlib.metadata import version
@@ -34,12 +32,10 @@ from regretless_service.api.meter import Meter
 from regretless_service.api.worker_metrics import Board
 from regretless_service.dashboard import routes as dashboard
 from regretless_service.personalizer.routes import Personalizer
+from regretless_service.runtime import process
 from regretless_service.serving.worker import Worker
 from regretless_service.settings import Settings
 from regretless_service.store import open_store
-
-GIL_SECONDS = 0.0005
-"""How long a thread may keep the event loop waiting, each time that the loop wants to run."""
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -51,7 +47,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Worker]]:
         worker = Worker(open_store(chosen.store), chosen)
         worker.start()
-        sys.setswitchinterval(GIL_SECONDS)
+        process.tune()
         if chosen.workers > 1:
             threading.Thread(target=_leave_with_parent, daemon=True).start()
         settling = asyncio.create_task(_settle(worker))
@@ -105,6 +101,5 @@ def _leave_with_parent() -> None:
 
 
 async def _settle(worker: Worker) -> None:
-    """Spare the garbage collector the objects of start-up: a pass over numba's takes too long."""
     await worker.started.wait()
-    gc.freeze()
+    process.settle()

@@ -104,6 +104,11 @@ class Settings(BaseModel):
     max_body_bytes: int = Field(
         default=16 * MEBIBYTE, ge=1, description="The largest JSON body of a request."
     )
+    max_item_bytes: int = Field(
+        default=4 * MEBIBYTE,
+        ge=1,
+        description="The largest question or example, which is stored whole.",
+    )
     max_batch_items: int = Field(default=10_000, ge=1, description="The most items in a batch.")
     max_batch_scores: int = Field(
         default=250_000, ge=1, description="The most actions, tokens and `k` labels in a call."

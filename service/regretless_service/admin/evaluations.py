@@ -141,7 +141,9 @@ async def promote(worker: Worker, name: str, job_id: str, candidate: int) -> str
         await find(worker, name, job_id)  # it may just have been deleted
         raise
     file = await asyncio.to_thread(lambda: pipeline.snapshot().to_bytes())
-    origin = Origin("promotion", last, (await context.clock.now()).time, job.span.forgotten)
+    origin = Origin(
+        "promotion", last, (await context.clock.now()).time, job.span.forgotten, job.span.first
+    )
     await models.load_file(worker, name, file, promotion, origin)
     first = await _promoted(worker, name, promotion) or snapshot
     if first != snapshot:  # an attempt that was under way beside this one won

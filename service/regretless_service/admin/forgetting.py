@@ -40,7 +40,6 @@ async def forget(worker: Worker, name: str, start: int, end: int) -> Period:
         raise ExampleError("the period ends before it begins", "/to")
     if start > now:
         raise ExampleError("the period lies in the future; times are in milliseconds", "/from")
-    end = min(end, now)
 
     async def work(model: ServedModel) -> Period:
         lease = Lease(worker.context.store, model.key)
@@ -50,9 +49,9 @@ async def forget(worker: Worker, name: str, start: int, end: int) -> Period:
             while True:
                 record = load(ModelRecord, (await stored_model(worker, model)).record)
                 for period in record.forgotten:
-                    if (period.start, period.end) == (start, end):
+                    if (period.start, period.asked_end) == (start, end):
                         return period
-                await _attempt(worker, model, lease, record, Period(start, end))
+                await _attempt(worker, model, lease, record, Period(start, min(end, now), end))
 
     return await worker.using(name, work)
 

@@ -66,9 +66,13 @@ async def lineage_of(
                 else None
             )
         stretches.insert(0, Stretch(sequence - 1, last))
-        if origin.kind == "promotion":  # A candidate learns all that is retained, from nothing.
+        if origin.kind == "promotion":  # The candidate is trained again, on the same entries.
+            if origin.first < span.first:
+                return None
             start = Change(msgspec.structs.replace(change.spec, mode="online"))
-            return Lineage(start, [Stretch(0, sequence - 1, with_changes=False), *stretches])
+            return Lineage(
+                start, [Stretch(origin.first - 1, sequence - 1, with_changes=False), *stretches]
+            )
         last = origin.sequence
 
 

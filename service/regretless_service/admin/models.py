@@ -42,7 +42,7 @@ async def list_models(worker: Worker) -> list[dict[str, Any]]:
 async def put(worker: Worker, name: str, sent: dict[str, Any]) -> list[dict[str, Any]] | None:
     """Make sure that a model has this spec. It gives what changed, or None if it was created."""
     _check_name(name)
-    submitted = SubmittedSpec(sent, fill(sent))
+    submitted = SubmittedSpec(sent, await asyncio.to_thread(fill, sent))  # It may import layers.
     if not await _exists(worker, name):
         check_memory(worker, submitted.meant)
         await _check_room(worker)

@@ -5,7 +5,7 @@ from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
 from regretless_service.store.bulk import open_pages
-from regretless_service.store.operations import CloseEarly, Signal
+from regretless_service.store.operations import Signal
 
 
 async def end_pending(worker: Worker, name: str, before: int | None, *, learn: bool) -> int:
@@ -21,7 +21,7 @@ async def end_pending(worker: Worker, name: str, before: int | None, *, learn: b
             times = await each_in_slices(lambda event: load_decision(event.head).time, events)
             ids = [event.field[1:] for event, time in zip(events, times) if time < limit]
             if ids and learn:
-                ended += (await model.writer.write(CloseEarly(ids), len(ids))).items[0]
+                ended += await model.writer.close_early(ids)
             elif ids:
                 ended += await cancel(model, ids, now)
         return ended

@@ -165,7 +165,8 @@ async def _items(batch: Batch, read: Callable[[bytes], T]) -> list[T]:
 async def _batch_answer(call: Call, name: str, answers: list[Answer]) -> Answer:
     versions = [answer["model_version"] for answer in answers]
     version = max(versions) if versions else await call.worker.version(name)
-    items = await each_in_slices(lambda answer: Raw(msgspec.json.encode(answer)), answers)
+    answers.reverse()  # Each is let go as it is encoded: all at once, that takes too long.
+    items = await each_in_slices(lambda _: Raw(msgspec.json.encode(answers.pop())), versions)
     return {"items": items, "model_version": version}
 
 
@@ -231,6 +232,7 @@ class HotRoutes:
                 grant = scope.get("grant", EVERY_MODEL)
                 answer = await route.serve(Call(worker, sent, route.model, grant))
         except RegretlessError as error:
+            error.__traceback__ = None  # Its frames hold the body, and a future that holds it.
             refusal = problem_for(clarify(error, scope, sent), batch=route.path.endswith("/batch"))
             return await refusal(scope, receive, send)
         body = msgspec.json.encode(answer)

@@ -16,6 +16,8 @@ class Period(Struct, frozen=True):
 
     start: int
     end: int
+    asked_end: int = 0
+    """What the call said, which may have lain in the future. A retry says the same."""
     count: int = 0
     """How many of them had been learned when it was forgotten."""
     snapshot: str = ""
@@ -39,6 +41,8 @@ class Origin(Struct, frozen=True):
     time: int
     """No entry that they have is later."""
     forgotten: Periods
+    first: int = 1
+    """The entry from which a promoted candidate learned."""
 
     def omits_just(self, periods: Periods) -> bool:
         """Whether they are what they would be, had these been the forgotten periods all along."""

@@ -8,7 +8,7 @@ them over for its callers to wait on.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from regretless.errors import LimitError
 from regretless_service.errors import (
@@ -29,6 +29,8 @@ from regretless_service.store.log import MADE, Entry, digest_of, fingerprint_of,
 from regretless_service.store.operations import (
     DECISION,
     EXAMPLE,
+    Amend,
+    CloseEarly,
     Decide,
     Event,
     JoinSignals,
@@ -41,8 +43,10 @@ from regretless_service.store.operations import (
 
 SWEEP = 64
 """Events that a commit sweeps, beyond two for each that it adds: one to close, one to forget."""
-COMMIT_EVENTS, COMMIT_BYTES = 512, 2 * 2**20
+COMMIT_EVENTS, COMMIT_BYTES = 128, 2**19
 """A longer batch takes several commits, since the store does nothing else during one."""
+
+T = TypeVar("T")
 
 
 class Listener(Protocol):
@@ -138,17 +142,30 @@ class Writer:
 
     async def join(self, signals: list[tuple[bytes, Signal]], patience: int = 0) -> list[str]:
         """The status of each. The decisions that they close are learned by then."""
-        statuses = []
-        for start in range(0, len(signals), COMMIT_EVENTS):
-            part = signals[start : start + COMMIT_EVENTS]
-            statuses += (await self.write(JoinSignals(part, patience), len(part))).items
+        statuses = await self._in_parts(lambda part: JoinSignals(part, patience), signals)
         return [status.decode() for status in statuses]
+
+    async def close_early(self, event_ids: list[bytes]) -> int:
+        """End these decisions' windows now, and say how many were open."""
+        return sum(await self._in_parts(CloseEarly, event_ids))
+
+    async def _in_parts(
+        self, operation: Callable[[list[T]], Operation], items: list[T]
+    ) -> list[Any]:
+        """The store may take only the first items of a part."""
+        results: list[Any] = []
+        while part := items[len(results) : len(results) + COMMIT_EVENTS]:
+            results += (await self.write(operation(part), len(part))).items
+        return results
 
     async def write(self, operation: Operation | None, items: int = 1, size: int = 0) -> Outcome:
         """Commit an operation, or with None only sweep. All but a decision wait to be learned."""
         teaches = not isinstance(operation, Decide | Probe)
         write = _Write(operation, items, teaches, time.monotonic())
-        outcome, learned = await self._commits.submit(write, items, size)
+        if isinstance(operation, Amend) and operation.frees:  # A full store takes it only alone.
+            ((outcome, learned),) = await self._commit([write])
+        else:
+            outcome, learned = await self._commits.submit(write, items, size)
         if teaches and learned is not None:
             await asyncio.shield(learned)
         return outcome

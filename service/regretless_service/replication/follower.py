@@ -145,12 +145,13 @@ class Follower:
 
     async def _apply_if_next(self, replica: Replica, tail: Tail) -> bool:
         """False if a read has overtaken the page, or the log was rewound: reading tells which."""
+        is_applied = (tail.sequence, tail.chain) == (replica.sequence, replica.chain)
         is_next = bool(tail.entries) and tail.entries[0].sequence == replica.sequence + 1
-        if is_next or (tail.sequence, tail.chain) == (replica.sequence, replica.chain):
+        if is_applied or is_next:
             self.read_at = time.monotonic()
+        if is_next:
             await self._catch_up(replica, tail)
-            return True
-        return False
+        return is_applied or is_next
 
     async def _read(self, replica: Replica) -> Tail:
         tail = await self._store.read(self._key, replica.sequence)

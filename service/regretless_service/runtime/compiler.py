@@ -53,10 +53,10 @@ class Compiler:
         self._ready.append(spec)
 
     async def _fill_cache(self, spec: dict[str, Any]) -> None:
-        if _is_cached(spec):
+        if await asyncio.to_thread(_is_cached, spec):
             return
         async with self._lock:
-            if _is_cached(spec):
+            if await asyncio.to_thread(_is_cached, spec):
                 return
             logger.info("Compiling a %s stack; later starts will find it cached", spec["task"])
             parts = (_READER, _WHOLE) if (os.cpu_count() or 1) > 1 else (_WHOLE,)

@@ -11,7 +11,7 @@ from regretless.errors import ExampleError
 
 SLICE_SECONDS = 0.002
 """About how long one model may work before the others have their turn."""
-BATCH_ITEMS, BATCH_BYTES = 256, 2**20
+BATCH_ITEMS, BATCH_BYTES = 128, 2**19
 """A batch takes no further call once it has this much."""
 
 Call = TypeVar("Call")

@@ -4,6 +4,9 @@ from regretless.errors import LimitError
 from regretless.host import Pipeline
 from regretless.inputs.requests import LearnRequest, Request
 
+SLOTS_OF_MOST_ACTIONS = 10
+"""A slate's record has each action's chance in each slot, and the store takes it in one step."""
+
 
 class ScoreLimit:
     """Counts the scores that the items of one call ask for."""
@@ -13,6 +16,7 @@ class ScoreLimit:
         self._known = 0 if pipeline.labels is None else pipeline.labels.count
         self._taught: set[object] = set()
         self._scores = 0
+        self._most_chances = SLOTS_OF_MOST_ACTIONS * pipeline.limits.actions
 
     def add(self, request: Request) -> None:
         """Raise a `LimitError` if this item is one too many."""
@@ -22,7 +26,11 @@ class ScoreLimit:
             self._taught.update(request.labels or request.costs or [request.label])
             self._taught.update(request.candidates or ())
         times = len(slots) if isinstance(slots, list) else slots or 1
-        self._scores += len(request.actions or ()) * times + len(request.tokens or ())
+        chances = len(request.actions or ()) * times
+        if times > 1 and chances > self._most_chances:
+            detail = f"actions times slots may be at most {self._most_chances}; offer fewer"
+            raise LimitError(detail, "/slots")
+        self._scores += chances + len(request.tokens or ())
         self._scores += min(request.k or 0, self._known + len(self._taught))
         if self._scores > self._most:
             raise LimitError(

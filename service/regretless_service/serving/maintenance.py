@@ -5,8 +5,10 @@ cost what a few dozen do. A call to one that has waited long for its turn lets i
 """
 
 import asyncio
+import gc
 import heapq
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable
 
@@ -18,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.25
 QUIET_LOGS_A_TICK = 25
+COLLECT_SECONDS = 10
+"""After a model has left, until its memory is collected: its parts refer to each other."""
 
 CHECKPOINTS_AT_ONCE = 2
 """Each holds a copy of its model."""
@@ -38,6 +42,7 @@ class Maintenance:
         self._saving: Jobs = {}
         self._saves = asyncio.Semaphore(CHECKPOINTS_AT_ONCE)
         self._timer: asyncio.Task[None] | None = None
+        self._collects_at = math.inf
 
     def add(self, model: ServedModel) -> None:
         """Look after `model` from now on."""
@@ -49,6 +54,7 @@ class Maintenance:
         """Start nothing more for `model`."""
         del self._tried_at[model]
         self._complaints.pop(model, None)
+        self._collects_at = min(self._collects_at, time.monotonic() + COLLECT_SECONDS)
 
     async def close(self) -> None:
         """Give up all that is under way."""
@@ -64,6 +70,9 @@ class Maintenance:
             self._tick(time.monotonic())
 
     def _tick(self, now: float) -> None:
+        if now >= self._collects_at:
+            self._collects_at = math.inf
+            gc.collect()
         quiet = []
         for model in self._tried_at:
             if model not in self._saving and (

@@ -3,14 +3,15 @@
 An error about one of several items has that item's position in `item`, and none of them is stored.
 """
 
+import asyncio
 import functools
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from msgspec import UNSET
 
-from regretless.errors import ExampleError, MalformedError
+from regretless.errors import ExampleError, LimitError, MalformedError
 from regretless.host import Batch, Pipeline
 from regretless_service.errors import EventConflictError, PendingLimitError
 from regretless_service.log.records import Example
@@ -79,8 +80,8 @@ class Supervised:
                 raise MalformedError("the body is not UTF-8") from None
             return len(sent.body)
 
-        pipeline = self._follower.replica.pipeline
-        scores = ScoreLimit(pipeline, self._context.settings.max_batch_scores, len(items))
+        pipeline, settings = self._follower.replica.pipeline, self._context.settings
+        scores = ScoreLimit(pipeline, settings.max_batch_scores, len(items))
         return sum(await each_in_slices(check, items))
 
     async def _ask(self, items: Sequence[Sent]) -> list[Any]:
@@ -111,10 +112,16 @@ class Supervised:
             pass
         return [None] * len(items)
 
-    def _read(self, items: Sequence[Sent]) -> AsyncIterator[Batch]:
+    async def _read(self, items: Sequence[Sent]) -> AsyncIterator[Batch]:
+        """An item's size is refused last, since any other limit says more about the cause."""
         bodies, requests = [sent.body for sent in items], [sent.request for sent in items]
-        most = self._context.settings.max_batch_features
-        return measured(self._follower.replica.pipeline, bodies, requests, most)
+        pipeline, settings = self._follower.replica.pipeline, self._context.settings
+        async for batch in measured(pipeline, bodies, requests, settings.max_batch_features):
+            yield batch
+        for position, body in enumerate(bodies):
+            if len(body) > settings.max_item_bytes:
+                detail = f"one item may have at most {settings.max_item_bytes} bytes"
+                raise LimitError(f"{detail}; send less, or raise --max-item-bytes", item=position)
 
     async def _log_examples(
         self, items: Sequence[Sent], weights: Mapping[str | None, float]
@@ -165,4 +172,5 @@ async def _together(
             return [error]
     else:
         return [list(itertools.islice(results, len(call))) for call in calls]
-    return [(await _together(step, [call]))[0] for call in calls]
+    alone = await asyncio.gather(*map(step, calls), return_exceptions=True)
+    return cast(list[list[T] | Exception], alone)

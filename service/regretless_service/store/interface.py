@@ -75,7 +75,7 @@ class Commit(NamedTuple):
     outcomes: list[Outcome]
     tail: Tail
     swept: int
-    """Decisions closed because their window had ended, and ids forgotten."""
+    """Decisions closed at their window's end, and ids forgotten; `sweep` if more may be due."""
 
 
 class Retention(NamedTuple):

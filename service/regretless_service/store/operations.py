@@ -8,6 +8,9 @@ from msgspec import Struct, json
 MOST_REWARDS = 1000
 """A decision closes at its thousandth reward, so that its record stays small."""
 
+CLOSED_BYTES = 2**19
+"""Closing a decision copies its head. Past this many, a commit leaves the rest for the next."""
+
 MOST_EARLY_CANCELS = 100
 """Slots that can be cancelled one by one before their decision arrives."""
 
@@ -97,7 +100,8 @@ class JoinSignals(Struct, gc=False):
 
     `done` has `accepted`, `duplicate`, `unknown`, `wrong_slot` or `late` for each. A cancelled slot
     takes no more signals, and a decision closes when all its slots are cancelled. A cancellation of
-    an unknown id is accepted, and waits for its decision.
+    an unknown id is accepted, and waits for its decision. Past `CLOSED_BYTES` the list ends early,
+    but never before its first.
     """
 
     signals: list[tuple[bytes, Signal]]
@@ -106,7 +110,7 @@ class JoinSignals(Struct, gc=False):
 
 
 class CloseEarly(Struct, gc=False):
-    """End these decisions' windows now. `done` has the number that were open."""
+    """End these windows now. `done` has 1 for each that was open, and may end early too."""
 
     event_ids: list[bytes]
 

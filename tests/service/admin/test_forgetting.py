@@ -12,6 +12,7 @@ from regretless_service.admin import evaluations, export, forgetting, labels, mo
 from regretless_service.admin.description import describe
 from regretless_service.admin.span import span_of
 from regretless_service.errors import EvaluationConflictError, LogTrimmedError
+from regretless_service.store.interface import Retention
 from tests.engine.streams import digest, stream
 from tests.support.loops import worker
 
@@ -91,9 +92,10 @@ async def test_a_decision_belongs_to_when_it_was_made_however_late_it_closes(sto
             await loop.post("/predict", event_id=event_id, actions=["a", "b"])
         for event_id in ("before", "closed"):
             await loop.post("/reward", event_id=event_id, reward=1)
-        assert (await forgetting.forget(loop, NAME, start, 2**50)).count == 1
+        period = await forgetting.forget(loop, NAME, start, 2**50)
         await history.now()
         await loop.post("/predict", event_id="after", actions=["a", "b"])
+        assert (period.count, await forgetting.forget(loop, NAME, start, 2**50)) == (1, period)
         await loop.checkpoint()
     async with worker(store_url) as loop:
         rewards = [{"event_id": event_id, "reward": 1} for event_id in ("open", "after")]
@@ -184,7 +186,7 @@ async def test_evaluations_and_promotions_skip_it(tmp_path):
 
     async with worker(f"sqlite:///{tmp_path}/store.db") as loop:
         history = History(loop)
-        a, b, _ = [await history.teach(stretch) for stretch in "abc"]
+        a, b, c = [await history.teach(stretch) for stretch in "abc"]
         outdated = await evaluate()
         await forgetting.forget(loop, NAME, *b)
         with pytest.raises(EvaluationConflictError, match="forgotten"):
@@ -193,6 +195,9 @@ async def test_evaluations_and_promotions_skip_it(tmp_path):
         await history.assert_is("ac")
         await forgetting.forget(loop, NAME, *a)
         await history.assert_is("c")
+        await loop.context.store.trim((await loop.find(NAME)).key, Retention(3, 0, 0))
+        with pytest.raises(LogTrimmedError):  # rather than a model of what little is left
+            await forgetting.forget(loop, NAME, *c)
 
 
 @pytest.mark.parametrize(

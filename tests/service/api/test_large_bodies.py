@@ -75,10 +75,10 @@ def test_what_is_within_the_limits_is_served(server):
 def test_a_large_batch_is_read_as_a_small_one_is(server):
     def batch(items, padding, end="]"):
         first = json.dumps({"actions": ["],["], "features": {"_": '\\"' + " " * padding}})
-        body = f'{{"items" : [ {first} ,\n{items} {end}, "model": "bandit"}}'
+        body = f'{{"items" : [ {first} ,\n{items} {end}, "model": "bandit"}}' + " " * padding
         return server.http.post("/learn/batch", content=body.replace('"actions"', TAUGHT))
 
-    for padding in 0, 5_000_000:
+    for padding in 0, 3_000_000:
         assert len(batch('{"actions": ["],["]}', padding).json()["items"]) == 2
         for bad in "", '{"actions": ["],["]},', '{"actions": ["],["]} {}', '{"features": {"a" 1}}':
             assert batch(bad, padding).json()["code"] == "malformed_json"

@@ -237,3 +237,17 @@ def test_a_checkpoint_with_a_name_that_is_not_known_is_refused(stored):
     aggregators = {name: msgspec.Raw(value) for name, value in stored.items()}
     with pytest.raises(DamagedError, match="renamed"):
         Replica.restored(State(fill({"task": "bandit"}), aggregators, {}, 0), None, 1, b"")
+
+
+async def test_a_page_that_a_read_has_overtaken_is_no_damage(workers, store_url, caplog):
+    loop, other = workers(store_url), workers(store_url)
+    follower, key = await follower_of(loop), (await loop.find(NAME)).key
+    replica, pages = follower.replica, []
+    for number in range(2):
+        await teach(other, number)
+        pages.append(await loop.context.store.read(key, 1))
+    await follower.sync()
+    for page in reversed(pages):
+        await follower.follow(page)
+    assert (follower.replica is replica, caplog.records) == (True, [])
+    assert await state(loop) == await state(other)

@@ -143,6 +143,19 @@ async def test_a_batch_is_limited_by_its_features_crossed_ones_included(
     assert [answer["status"] for (answer,) in both] == ["accepted"] * 2, "each is a call of its own"
 
 
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({"actions": list(range(12)), "slots": 11}, "actions times slots"),
+        ({"actions": ["a"], "features": {"x": "x" * 1000}}, "max-item-bytes"),
+    ],
+)
+async def test_what_the_store_takes_in_one_step_is_limited(workers, store_url, asked, cause):
+    loop = workers(store_url, max_actions=12, max_item_bytes=1000)
+    with pytest.raises(LimitError, match=cause):
+        await loop.predict(NAME, sent(PredictItem, **asked))
+
+
 async def test_one_item_is_limited_by_its_scores(workers, store_url):
     loop = workers(store_url, max_batch_scores=11)
     asked = {"actions": list("abcd")}

@@ -19,10 +19,12 @@ from regretless_service.store.interface import (
 )
 from regretless_service.store.log import body_of, chain_of, digest_of, salted
 from regretless_service.store.operations import (
+    CLOSED_BYTES,
     DECISION,
     EXAMPLE,
     MOST_REWARDS,
     Amend,
+    CloseEarly,
     Decide,
     Event,
     JoinSettings,
@@ -341,6 +343,19 @@ async def test_a_decision_is_logged_when_made_and_its_request_outlives_that_entr
     assert await store.trim(KEY, Retention(3, time=0, size=0)) == 2
     await run(store, reward("a"))
     assert (await store.read(KEY, 3)).entries[0].payload == first.payload
+
+
+async def test_a_commit_closes_only_so_many_bytes_and_a_scan_misses_nothing(store):
+    decision = decide(*"abcdefghij")
+    for each in decision.events:
+        each.head = bytes(CLOSED_BYTES)
+    await run(store, decision)
+    assert len({each.field async for page in open_pages(store, KEY) for each in page}) == 10
+    rewards = JoinSignals(reward("a").signals + reward("b").signals)
+    assert (await run(store, rewards)).items == [b"accepted"]
+    assert (await run(store, CloseEarly([b"a", b"b", b"c"]))).items == [0, 1]
+    assert await swept(store, 100, limit=50) == 50, "more may be due"
+    assert (await counted(store))["pending"] == 7
 
 
 async def test_a_probe_stores_nothing(store):

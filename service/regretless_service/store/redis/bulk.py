@@ -30,7 +30,8 @@ class RedisBulk:
         return await self._scan(key, cursor)
 
     async def scan_open(self, key: ModelKey, cursor: bytes, text: bytes) -> Page:
-        return await self._scan(key, cursor, text)
+        events, cursor = await self._scan(key, cursor, text)
+        return Page([each for each in events if each.payload and text in each.payload], cursor)
 
     async def search(
         self, key: ModelKey, before: int, most: int, in_head: bytes, in_payload: bytes
@@ -39,7 +40,9 @@ class RedisBulk:
         return Found([Entry(*row) for row in rows], before)
 
     async def _scan(self, key: ModelKey, cursor: bytes, *text: bytes) -> Page:
-        cursor, rows = await self._call(key, "scan", cursor or b"0", PAGE_EVENTS, *text)
+        cursor, rows, rest = await self._call(key, "scan", cursor or b"0", PAGE_EVENTS, *text)
+        for event in rest:
+            rows += await self._call(key, "look_up", event)
         return Page([Held(*row) for row in rows], b"" if cursor == b"0" else cursor)
 
     async def look_up(self, key: ModelKey, fields: Sequence[bytes]) -> list[Held]:

@@ -28,6 +28,7 @@ from regretless_service.store.interface import (
 )
 from regretless_service.store.log import Entry
 from regretless_service.store.operations import (
+    CLOSED_BYTES,
     MOST_EARLY_CANCELS,
     MOST_REWARDS,
     Amend,
@@ -61,6 +62,7 @@ _CONSTANTS = {
     "PAGE_ENTRIES": interface.PAGE_ENTRIES,
     "PAGE_BYTES": interface.PAGE_BYTES,
     "MOST_EARLY_CANCELS": MOST_EARLY_CANCELS,
+    "CLOSED_BYTES": CLOSED_BYTES,
     "MOST_REWARDS": MOST_REWARDS,
 }
 

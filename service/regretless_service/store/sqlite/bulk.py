@@ -164,7 +164,7 @@ class SqliteDraft:
 
 def _held(log: Log, condition: str, field: bytes) -> Iterator[Held]:
     query = f"SELECT field, state, head, payload FROM events WHERE model = ? AND {condition}"
-    for *event, payload in log.execute(query, (log.model, field)).fetchall():
+    for *event, payload in log.execute(query, (log.model, field)):
         held = Held(*event)
         if state_of(held.state).open:
             query = "SELECT payload FROM payloads WHERE id = ?"

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,6 +18,7 @@ from regretless_service.store.interface import (
 from regretless_service.store.join import Join, is_repeat
 from regretless_service.store.log import MADE, Entry, chain_of
 from regretless_service.store.operations import (
+    CLOSED_BYTES,
     DECISION,
     EXAMPLE,
     MOST_EARLY_CANCELS,
@@ -33,6 +35,8 @@ from regretless_service.store.operations import (
 )
 
 NO_PAYLOAD = 0
+
+T = TypeVar("T")
 
 
 class Row(NamedTuple):
@@ -117,16 +121,21 @@ class Committer(Log):
     def __init__(self, connection: sqlite3.Connection, key: ModelKey, now: Moment) -> None:
         super().__init__(connection, key)
         self.now = now
+        self._closed_bytes = 0
 
     def sweep(self, limit: int) -> int:
         """Close the decisions whose window has ended, and forget the ids that are due."""
-        rows = self._rows("due <= ? ORDER BY due LIMIT ?", self.now.uptime, limit)
-        for row in rows:
+        query = "SELECT rowid FROM events WHERE model = ? AND due <= ? ORDER BY due LIMIT ?"
+        due = self.execute(query, (self.model, self.now.uptime, limit)).fetchall()
+        for (rowid,) in due:
+            if self._closed_bytes >= CLOSED_BYTES:
+                return limit
+            (row,) = self._rows("rowid = ?", rowid)
             if row.join.open:
                 self._close(row, "window")
             else:
                 self.execute("DELETE FROM events WHERE rowid = ?", (row.id,))
-        return len(rows)
+        return len(due)
 
     def run(self, operation: Operation) -> Outcome:
         """Do one operation."""
@@ -141,11 +150,19 @@ class Committer(Log):
                     return Outcome("mismatch", mismatches)
                 return Outcome("done", [len({event.id for event in events} - heads.keys())])
             case JoinSignals(signals, patience):
-                return Outcome("done", [self._join(*each, patience) for each in signals])
+                return Outcome(
+                    "done", [self._join(*each, patience) for each in self._within_budget(signals)]
+                )
             case CloseEarly(event_ids):
-                return Outcome("done", [sum(map(self._close_early, event_ids))])
+                return Outcome("done", list(map(self._close_early, self._within_budget(event_ids))))
             case Amend():
                 return self._amend(operation)
+
+    def _within_budget(self, items: list[T]) -> Iterator[T]:
+        for position, item in enumerate(items):
+            if position and self._closed_bytes >= CLOSED_BYTES:
+                return
+            yield item
 
     def _rows(self, condition: str, *values: int | bytes) -> list[Row]:
         rows = self.execute(
@@ -193,6 +210,7 @@ class Committer(Log):
         outcome = f'{{"closed_by":"{cause}","signals":[{join.signals}]}}'.encode()
         entry = Entry(0, self.now.time, b"decision", row.head, outcome, join.digest.encode())
         self.append(entry, row.payload, join.size)
+        self._closed_bytes += len(row.head)
         self.counters["pending"] -= 1
         if cause == "cancel":
             self.counters["cancelled"] += 1
@@ -201,12 +219,12 @@ class Committer(Log):
         join.open, join.signals = False, ""
         self._keep(row)
 
-    def _close_early(self, event_id: bytes) -> bool:
+    def _close_early(self, event_id: bytes) -> int:
         for row in self._rows("field = ?", DECISION + event_id):
             if row.join.open:
                 self._close(row, "operator")
-                return True
-        return False
+                return 1
+        return 0
 
     def _decide(self, operation: Decide) -> Outcome:
         heads, mismatches, early = self._known(DECISION, operation.events)

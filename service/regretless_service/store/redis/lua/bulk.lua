@@ -27,17 +27,24 @@ local function has(whole, text)
   return string.find(whole, text, 1, true) ~= nil
 end
 
--- With a text, only the open decisions whose payload has it.
+-- With a text, only the open decisions whose payload has it. A page of HSCAN cannot be cut short,
+-- so past PAGE_BYTES only the fields are given, to be looked up.
 function run.scan()
-  local page, events = redis.call('HSCAN', JOINS, take(), 'COUNT', take()), {}
+  local page, events, rest, size = redis.call('HSCAN', JOINS, take(), 'COUNT', take()), {}, {}, 0
   local text = take()
   for i = 1, #page[2], 2 do
-    if not text or has(page[2][i + 1], '"open":true') then
-      local event = held(page[2][i], page[2][i + 1])
-      if not text or (event[4] ~= '' and has(event[4], text)) then table.insert(events, event) end
+    local field, state = page[2][i], page[2][i + 1]
+    if not text or has(state, '"open":true') then
+      if size >= PAGE_BYTES then
+        table.insert(rest, field)
+      else
+        local event = held(field, state)
+        size = size + #event[3] + #event[4]
+        if not text or has(event[4], text) then table.insert(events, event) end
+      end
     end
   end
-  return {page[1], events}
+  return {page[1], events, rest}
 end
 
 function run.search()

@@ -10,7 +10,7 @@ local RECEIPT_SECONDS = 30
 local time, uptime, after, sweep = take(), take_number(), take_number(), take_number()
 local first_sequence = sequence
 
-local counted = {}
+local counted, closed_bytes = {}, 0
 local function count(counter, step)
   counted[counter] = (counted[counter] or 0) + step
 end
@@ -27,7 +27,9 @@ end
 
 local function close(field, join, cause)
   local outcome = '{"closed_by":"' .. cause .. '","signals":[' .. join.signals .. ']}'
-  append(time, 'decision', redis.call('HGET', HEADS, field), outcome, join.digest, join.size)
+  local head = redis.call('HGET', HEADS, field)
+  append(time, 'decision', head, outcome, join.digest, join.size)
+  closed_bytes = closed_bytes + #head
   count('pending', -1)
   if cause == 'cancel' then
     count('cancelled', 1)
@@ -52,6 +54,7 @@ end
 
 local function sweep_due(fields)
   for _, field in ipairs(fields) do
+    if closed_bytes >= CLOSED_BYTES then return sweep end
     local join = find(field)
     if join and join.open then
       close(field, join, 'window')
@@ -61,6 +64,7 @@ local function sweep_due(fields)
       redis.call('ZREM', DUE, field)
     end
   end
+  return #fields
 end
 
 -- Returns the events, those known under another fingerprint, and how many ids are new.
@@ -209,16 +213,16 @@ local function join_signal(signal, patience)
 end
 
 function run.close_early()
-  local closed = 0
-  for _ = 1, take_number() do
+  local items = {}
+  for i = 1, take_number() do
     local field = 'd' .. take()
-    local join = find(field)
-    if join and join.open then
-      close(field, join, 'operator')
-      closed = closed + 1
+    if i == 1 or closed_bytes < CLOSED_BYTES then
+      local join = find(field)
+      items[i] = join and join.open and 1 or 0
+      if items[i] == 1 then close(field, join, 'operator') end
     end
   end
-  return {'done', {closed}}
+  return {'done', items}
 end
 
 function run.join_signals()
@@ -227,7 +231,7 @@ function run.join_signals()
     local signal = {}
     signal.field, signal.repeat_key, signal.json = 'd' .. take(), take(), take()
     signal.kind, signal.slot = take(), take()
-    items[i] = join_signal(signal, patience)
+    if i == 1 or closed_bytes < CLOSED_BYTES then items[i] = join_signal(signal, patience) end
   end
   return {'done', items}
 end
@@ -247,7 +251,7 @@ if receipt then return {cmsgpack.unpack(receipt), tail(after), 0} end
 local due, outcomes = redis.call('ZRANGEBYSCORE', DUE, '-inf', uptime, 'LIMIT', 0, sweep), {}
 if #due > 0 and cursor < #ARGV then redis.call('HSET', MODEL, 'generation', generation) end
 
-sweep_due(due)
+local swept = sweep_due(due)
 while cursor < #ARGV do
   table.insert(outcomes, run[take()]())
 end
@@ -256,4 +260,4 @@ for counter, step in pairs(counted) do
 end
 if sequence > first_sequence then save_log() end
 if RECEIPT then redis.call('SET', RECEIPT, cmsgpack.pack(outcomes), 'EX', RECEIPT_SECONDS) end
-return {outcomes, tail(after), #due}
+return {outcomes, tail(after), swept}

@@ -122,6 +122,8 @@ async def decode_batch(decoder: Decoder[_Batch], body: bytes, most_items: int) -
 
 def clarify(error: RegretlessError, scope: Scope, body: bytes) -> RegretlessError:
     """Name the limit on nesting, or the field of a NaN, which many encoders write."""
+    # Its frames hold the body, and the future that brought it: a circle that would linger.
+    error.__traceback__ = error.__context__ = None
     if len(body) > SMALL_BYTES or not isinstance(error, MalformedError | LimitError):
         return error
     return _survey(scope, body) or error

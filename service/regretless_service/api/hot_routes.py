@@ -232,7 +232,6 @@ class HotRoutes:
                 grant = scope.get("grant", EVERY_MODEL)
                 answer = await route.serve(Call(worker, sent, route.model, grant))
         except RegretlessError as error:
-            error.__traceback__ = None  # Its frames hold the body, and a future that holds it.
             refusal = problem_for(clarify(error, scope, sent), batch=route.path.endswith("/batch"))
             return await refusal(scope, receive, send)
         body = msgspec.json.encode(answer)

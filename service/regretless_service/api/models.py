@@ -31,7 +31,11 @@ class Hint(BaseModel):
     """A likely mistake in how the model is used."""
 
     code: str
-    detail: str
+    detail: str = Field(description="The cause, when it began, and the remedy.")
+    since: int = Field(description="When the cause began, in milliseconds since 1970.")
+    until: int | None = Field(
+        default=None, description="When it ended, or the end so far of a period to forget."
+    )
 
 
 class Stats(BaseModel):

@@ -15,7 +15,8 @@ from regretless_service.log.records import Record, examples_in
 from regretless_service.log.specs import Spec
 from regretless_service.log.versions import Versioned, encode
 from regretless_service.runtime.engine import Engine
-from regretless_service.stats.aggregators import AGGREGATORS, Dates
+from regretless_service.stats.aggregators import AGGREGATORS, RETIRED, Dates
+from regretless_service.stats.hints.pulse import Pulse
 from regretless_service.store.blobs import Blob
 from regretless_service.store.log import Entry
 
@@ -54,6 +55,7 @@ class Replica:
         self.spec, self.engine = spec, Engine(pipeline)
         self.sequence, self.chain = 0, b""
         self.aggregators = {name: kind() for name, kind in AGGREGATORS.items()}
+        self.pulse = Pulse()
         self.files: dict[str, int] = {}
         """The blobs of uploaded model files, with the entries that loaded them."""
         self.skipped = 0
@@ -112,6 +114,8 @@ class Replica:
         replica.files, replica.skipped = state.files, state.skipped
         replica.forgotten = state.forgotten
         for name, stored in state.aggregators.items():
+            if name in RETIRED:
+                continue
             try:
                 replica.aggregators[name] = msgspec.json.decode(stored, type=AGGREGATORS[name])
             except (KeyError, msgspec.DecodeError) as error:

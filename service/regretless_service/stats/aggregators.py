@@ -7,75 +7,22 @@ stored names: a checkpoint with a name that is not known here is refused.
 
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import field
 
 from regretless_service.log.decisions import Closed
 from regretless_service.log.records import Record
 from regretless_service.log.specs import Spec
+from regretless_service.stats.aggregator import Aggregator
+from regretless_service.stats.hints.clicks_only import ClicksOnly
+from regretless_service.stats.hints.fields import Fields
+from regretless_service.stats.hints.rewards import RewardWatch
 from regretless_service.stats.traffic import Arrivals, Shares, join_rate
-from regretless_service.stats.unique_features import Identifiers
 from regretless_service.stats.verdict import RunningVerdict
-from regretless_service.store.log import MADE, Entry, body_of
-
-ENOUGH = 10
-"""Events that make a pattern."""
+from regretless_service.store.interface import Moment
+from regretless_service.store.log import Entry
 
 RECENT = 1000
 """Events that a moving average spans."""
-
-
-class Aggregator(Struct, forbid_unknown_fields=True):
-    """A summary of a model's log. It must depend on nothing but the entries, and never raise."""
-
-    def add(self, entry: Entry, record: Record) -> None:
-        """Take in the next entry, of whatever kind."""
-        raise NotImplementedError
-
-    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
-        """Add to a model's `stats`, which has the engine's figures and the store's counters."""
-        raise NotImplementedError
-
-    def report_at(self, uptime: int, spec: Spec, stats: dict[str, Any]) -> None:
-        """`report`, for an aggregator that needs to know up to when the store has been swept."""
-        self.report(spec, stats)
-
-
-class ClicksOnly(Aggregator):
-    """Notices an application that reports only good outcomes while learning at each reward.
-
-    Its clicks are then learned at once and its non-clicks a window later, which flatters whatever
-    was shown last.
-    """
-
-    rewarded: int = 0
-    unrewarded: int = 0
-    lowest: float | None = None
-    highest: float | None = None
-
-    def add(self, entry: Entry, record: Record) -> None:
-        if not isinstance(record, Closed) or record.decision.rewards.learn_at != "reward":
-            return
-        for slot in record.slots:
-            if slot.reports and (reward := slot.reward) is not None:
-                self.rewarded += 1
-                self.lowest = reward if self.lowest is None else min(self.lowest, reward)
-                self.highest = reward if self.highest is None else max(self.highest, reward)
-            else:
-                self.unrewarded += slot.seen
-
-    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
-        default = spec.rewards.default
-        if spec.rewards.learn_at != "reward" or default is None or self.lowest is None:
-            return
-        # Until the first windows end, the only sign is one reward value and many decisions waiting.
-        waiting = stats["pending"] if self.lowest == self.highest else 0
-        silent = self.unrewarded + waiting >= max(ENOUGH, self.rewarded / 20)
-        if self.rewarded >= ENOUGH and self.lowest > default and silent:
-            detail = (
-                "Only rewards above the default are reported, so they are learned a whole window "
-                "before the decisions that earn nothing. Set `rewards.learn_at` to `window_end`."
-            )
-            stats["hints"].append({"code": "clicks_only", "detail": detail})
 
 
 class Agreement(Aggregator):
@@ -94,7 +41,7 @@ class Agreement(Aggregator):
             share = self.share or 0.0
             self.share = share + (agrees - share) / min(self.decisions, RECENT)
 
-    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
+    def report(self, spec: Spec, stats: dict[str, Any], now: Moment) -> None:
         if spec.mode == "apprentice":
             stats["agreement"] = self.share
 
@@ -110,7 +57,7 @@ class Dates(Aggregator):
         if entry.kind in (b"create", b"reset", b"load"):
             self.created = entry.time
 
-    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
+    def report(self, spec: Spec, stats: dict[str, Any], now: Moment) -> None:
         """Dates are no part of `stats`."""
 
 
@@ -125,9 +72,9 @@ class Evaluation(Aggregator):
         elif entry.kind in (b"reset", b"load"):
             self.standings = RunningVerdict(since=entry.time)
 
-    def report_at(self, uptime: int, spec: Spec, stats: dict[str, Any]) -> None:
+    def report(self, spec: Spec, stats: dict[str, Any], now: Moment) -> None:
         if spec.task == "bandit":
-            stats["evaluation"] = self.standings.report(spec.mode, uptime)
+            stats["evaluation"] = self.standings.report(spec.mode, now.uptime)
 
 
 class Traffic(Aggregator):
@@ -145,25 +92,11 @@ class Traffic(Aggregator):
         elif entry.kind in (b"reset", b"load"):
             self.shares = Shares()
 
-    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
+    def report(self, spec: Spec, stats: dict[str, Any], now: Moment) -> None:
         if spec.task == "bandit":
             stats["action_shares"] = self.shares.report()
             stats["join_rate"] = join_rate(stats)
             stats["reward_delays"] = self.arrivals.histogram()
-            stats["hints"] += self.arrivals.hints(stats)
-
-
-class UniqueFeatures(Aggregator):
-    """Notices a feature that is a unique id."""
-
-    identifiers: Identifiers = field(default_factory=Identifiers)
-
-    def add(self, entry: Entry, record: Record) -> None:
-        if entry.kind in (MADE, b"example") and self.identifiers.is_due():
-            self.identifiers.read(body_of(entry.payload))
-
-    def report(self, spec: Spec, stats: dict[str, Any]) -> None:
-        stats["hints"] += self.identifiers.hints(spec.engine["features"]["text"])
 
 
 AGGREGATORS: dict[str, type[Aggregator]] = {
@@ -171,6 +104,10 @@ AGGREGATORS: dict[str, type[Aggregator]] = {
     "clicks_only": ClicksOnly,
     "agreement": Agreement,
     "traffic": Traffic,
-    "unique_features": UniqueFeatures,
+    "rewards": RewardWatch,
+    "fields": Fields,
     "dates": Dates,
 }
+
+RETIRED = ("unique_features",)
+"""Stored names whose state is dropped: a passing sample, which `fields` takes anew."""

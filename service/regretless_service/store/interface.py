@@ -28,7 +28,19 @@ COUNTERS = (
     "pending",
     "late_rewards",
     "unknown_rewards",
+    "late_level",
+    "late_since",
+    "late_last",
+    "unknown_level",
+    "unknown_since",
+    "unknown_last",
 )
+"""Each kind of refused reward has a run, with the times of its first and last refusal. Its `level`
+less `rewarded` is its lead: a refusal adds one, and a joined reward takes one away at no cost."""
+
+LONGEST_LEAD = 50
+RUN_PAUSE = 26 * 3_600_000
+"""Milliseconds without a refusal that end a run. Nightly batches make one run."""
 
 
 class GoneError(Exception):

@@ -11,7 +11,9 @@ from regretless_service.store.bulk import open_pages, pages_back
 from regretless_service.store.interface import (
     END,
     LONGEST_BEAT,
+    LONGEST_LEAD,
     PAGE_ENTRIES,
+    RUN_PAUSE,
     GoneError,
     ModelKey,
     Moment,
@@ -101,7 +103,8 @@ async def outcomes(store):
 
 
 async def counted(store):
-    return {name: count for name, count in (await store.find("news")).counters.items() if count}
+    counters, of_runs = (await store.find("news")).counters, ("_level", "_since", "_last")
+    return {name: count for name, count in counters.items() if count and not name.endswith(of_runs)}
 
 
 async def test_a_name_is_taken_once(store):
@@ -208,6 +211,22 @@ async def test_a_mismatch_refuses_the_whole_operation(store, make):
     second.events[1] = event("a", "different")
     assert await run(store, second) == ("mismatch", [[1, b"body", first.events[0].payload]])
     assert (await store.find("news"), await store.read(KEY, 0)) == before
+
+
+async def test_refused_rewards_make_a_run_that_joined_ones_or_a_pause_end(store):
+    async def refuse(count, when):
+        await run(store, JoinSignals(reward("nobody").signals * count), when)
+        counters = (await store.find("news")).counters
+        since, last = (counters[f"unknown_{end}"] - at(0).time for end in ("since", "last"))
+        return counters["unknown_level"] - counters["rewarded"], since, last
+
+    await run(store, decide("a", "b", "c"))
+    assert await refuse(2, when=1) == (2, 1, 1)
+    await run(store, reward("a"), when=2)
+    assert await refuse(1, when=3) == (2, 1, 3)
+    await run(store, JoinSignals(reward("b").signals + reward("c").signals), when=4)
+    assert await refuse(2 * LONGEST_LEAD, when=5) == (LONGEST_LEAD, 5, 5)
+    assert await refuse(1, when=RUN_PAUSE + 6) == (1, RUN_PAUSE + 6, RUN_PAUSE + 6)
 
 
 async def test_the_first_reward_closes_a_decision(store):

@@ -8,8 +8,10 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from regretless_service.store.interface import (
+    LONGEST_LEAD,
     PAGE_BYTES,
     PAGE_ENTRIES,
+    RUN_PAUSE,
     GoneError,
     ModelKey,
     Moment,
@@ -285,7 +287,8 @@ class Committer(Log):
         if row is None or not row.join.fingerprint:
             if signal.kind == "cancel":
                 return self._cancel_early(event_id, signal, row, patience)
-            self.counters["unknown_rewards"] += is_reward
+            if is_reward:
+                self._count_refusal("unknown")
             return b"unknown"
         join, slot = row.join, signal.slot or ""
         if join.open and join.closes <= self.now.uptime:
@@ -297,7 +300,8 @@ class Committer(Log):
         if is_repeat(signal, join, addressed, shown):
             return b"duplicate"
         if not (join.open and shown):
-            self.counters["late_rewards"] += is_reward and bool(shown)
+            if is_reward and shown:
+                self._count_refusal("late")
             return b"late"
         if repeat_key := signal.repeat_key:
             join.seen[repeat_key.decode()] = True
@@ -310,6 +314,15 @@ class Committer(Log):
         else:
             self._keep(row)
         return b"accepted"
+
+    def _count_refusal(self, kind: str) -> None:
+        counters, time = self.counters, self.now.time
+        lead = counters[f"{kind}_level"] - counters["rewarded"]
+        if lead <= 0 or time - counters[f"{kind}_last"] > RUN_PAUSE:
+            lead, counters[f"{kind}_since"] = 0, time
+        counters[f"{kind}_level"] = counters["rewarded"] + min(lead + 1, LONGEST_LEAD)
+        counters[f"{kind}_last"] = time
+        counters[f"{kind}_rewards"] += 1
 
     def _cancel_early(
         self, event_id: bytes, signal: Signal, row: Row | None, patience: int

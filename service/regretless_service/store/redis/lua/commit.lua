@@ -15,6 +15,31 @@ local function count(counter, step)
   counted[counter] = (counted[counter] or 0) + step
 end
 
+-- See COUNTERS in store/interface.py, which has the same two numbers.
+local LONGEST_LEAD, RUN_PAUSE = 50, 26 * 3600000
+
+local stored_counts = {}
+local function count_of(counter)
+  stored_counts[counter] = stored_counts[counter] or tonumber(redis.call('HGET', MODEL, counter) or 0)
+  return stored_counts[counter] + (counted[counter] or 0)
+end
+
+local function set_count(counter, value)
+  count(counter, value - count_of(counter))
+end
+
+local function count_refusal(kind)
+  local now, rewarded = tonumber(time), count_of('rewarded')
+  local lead = count_of(kind .. '_level') - rewarded
+  if lead <= 0 or now - count_of(kind .. '_last') > RUN_PAUSE then
+    lead = 0
+    set_count(kind .. '_since', now)
+  end
+  set_count(kind .. '_level', rewarded + math.min(lead + 1, LONGEST_LEAD))
+  set_count(kind .. '_last', now)
+  count(kind .. '_rewards', 1)
+end
+
 local function find(field)
   local json = redis.call('HGET', JOINS, field)
   return json and cjson.decode(json)
@@ -185,7 +210,7 @@ local function join_signal(signal, patience)
   local join = find(field)
   if not join or join.fingerprint == '' then
     if signal.kind == 'cancel' then return cancel_early(signal, join, patience) end
-    if is_reward then count('unknown_rewards', 1) end
+    if is_reward then count_refusal('unknown') end
     return 'unknown'
   end
   if join.open and join.closes <= uptime then close(field, join, 'window') end
@@ -196,7 +221,7 @@ local function join_signal(signal, patience)
   end
   if is_repeat(signal, join, shown) then return 'duplicate' end
   if not join.open or #shown == 0 then
-    if is_reward and #shown > 0 then count('late_rewards', 1) end
+    if is_reward and #shown > 0 then count_refusal('late') end
     return 'late'
   end
   if signal.repeat_key ~= '' then

@@ -1,36 +1,25 @@
-"""Action shares, the join rate, reward delays, and the hints of integration mistakes."""
+"""Action shares, the join rate and reward delays."""
 
-import json
 import random
-from collections import Counter
 
-import msgspec
 import pytest
 
 from harness.servers import eventually
 from regretless_service.log.decisions import Closing, close
 from regretless_service.stats.traffic import KEPT_ACTIONS, Arrivals, Shares
-from regretless_service.stats.unique_features import MOST_FIELDS, ROUND, STRIDE, Identifiers
 from regretless_service.store.operations import Signal
 from tests.support.decisions import decision
 
 
-def closed(time, delay=None, shown_by=()):
+def closed(time, delay=None):
     return close(
-        decision(time=time, shown_by=shown_by),
+        decision(time=time),
         Closing("window", [] if delay is None else [Signal(time + delay, 1.0)]),
     )
 
 
 def codes(hints):
     return [hint["code"] for hint in hints]
-
-
-def feed(identifiers, features, count):
-    for number in range(count):
-        if identifiers.is_due():
-            identifiers.read(json.dumps({"features": features(number)}).encode())
-    return identifiers
 
 
 def test_shares_follow_recent_choices_in_bounded_memory():
@@ -49,62 +38,6 @@ def test_delays_fall_in_the_bucket_that_holds_them():
         arrivals.add(closed(1000, delay))
     filled = {bar["up_to_seconds"]: n for bar in arrivals.histogram() if (n := bar["rewards"])}
     assert filled == {0.1: 2, 0.3: 1, 60: 1, None: 1}
-
-
-def test_silence_is_a_hint_only_when_it_is_unusual():
-    arrivals, counters = Arrivals(), Counter(rewarded=10)
-
-    def expire(times, **more):
-        for time in times:
-            arrivals.add(closed(time, **more))
-            counters["expired"] += 1
-        return codes(arrivals.hints(counters))
-
-    # A click is logged at once, and the non-clicks that were made before it a window later.
-    arrivals.add(closed(1000, delay=5))
-    assert expire(range(990)) == []
-    assert expire(range(1001, 2000)) == []
-    assert expire(range(2000, 3500)) == ["no_rewards"]
-    arrivals.add(closed(4000, delay=5))
-    assert expire([]) == []
-
-
-def test_decisions_that_nobody_saw_need_no_reward():
-    arrivals = Arrivals()
-    for time in range(1, 50):
-        arrivals.add(closed(time, shown_by=("activate", "reward")))
-    assert arrivals.hints(Counter(expired=49)) == []
-
-
-def test_only_fields_that_never_repeat_are_named_and_no_value_is_kept():
-    generator = random.Random(0)
-
-    def features(number):
-        return {
-            "request": {"id": f"secret-{number}", "time": 1_800_000_000 + number},
-            "user": f"u{generator.randrange(2000)}",
-            "price": generator.random(),
-            "title": f"ticket {number}",
-            "body": f"第{number}号",
-        }
-
-    identifiers = feed(Identifiers(), features, ROUND + 5 * STRIDE)
-    (hint,) = identifiers.hints(texts=["body"])
-    assert hint["detail"].split("`")[1::2] == ["request.id", "request.time"]
-    stored = msgspec.json.encode(identifiers)
-    assert b"secret" not in stored
-    assert msgspec.json.decode(stored, type=Identifiers) == identifiers
-
-    assert feed(identifiers, lambda _: {"device": "phone"}, ROUND * STRIDE).hints([]) == []
-
-
-def test_odd_bodies_neither_raise_nor_fill_the_memory():
-    identifiers = Identifiers()
-    deep = b'{"features":' + b'{"a":' * 5000 + b"1" + b"}" * 5001
-    for body in b"", b'{"features":null}', b'{"features":{"a":"\\ud800","b":1e999}}', deep:
-        identifiers.read(body)
-    feed(identifiers, lambda number: {f"{number}-{each}": "x" for each in range(200)}, 20)
-    assert len(identifiers.seen) == MOST_FIELDS
 
 
 def test_a_bandits_stats_have_shares_the_join_rate_delays_and_hints(server):

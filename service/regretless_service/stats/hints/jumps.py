@@ -1,0 +1,100 @@
+"""Notices rewards that change their sign, scale or level."""
+
+import math
+
+from msgspec import Struct, field
+
+from regretless_service.stats.hints.runs import NEW_NORMAL, Incident, Rarity, Rescaling, Run, Size
+
+SCALE = math.log(4)
+KNOWN = 20
+"""Rewards other than 0 that tell an action's usual size."""
+
+MOST_ACTIONS = 50
+MEMORY = 300
+
+NEW_SIGN_RUN, SIGN_RUN, SCALE_RUN, LEVEL_RUN = 12, 40, 12, 100
+NEVER = 0.002
+
+
+class Jumps(Struct):
+    """Sizes are kept by action, so that a turn to an action with larger rewards is no jump."""
+
+    negative: Rarity = field(default_factory=Rarity)
+    positive: Rarity = field(default_factory=Rarity)
+    zero: Rarity = field(default_factory=Rarity)
+    nonzero: Rarity = field(default_factory=Rarity)
+    scale: Rescaling = field(default_factory=Rescaling)
+    overall: Size = field(default_factory=Size)
+    sizes: dict[str, Size] = field(default_factory=dict)
+
+    def add(
+        self, action: str, reward: float, score: float, made: int, is_prompt: bool
+    ) -> Incident | None:
+        """Gives the incident that this reward ends, if any.
+
+        A rise that the `score` foresaw is learning. Rewards that are not prompt may come sorted.
+        """
+        run = self._raised()
+        size = self.sizes.get(action)
+        if size is None and len(self.sizes) >= MOST_ACTIONS:
+            size = self.overall
+        is_known = size is not None and size.count >= KNOWN
+        if is_prompt:
+            self.zero.add(not reward, made, LEVEL_RUN)
+            self.nonzero.add(bool(reward), made, LEVEL_RUN, is_known and score < reward / 2)
+        if reward:
+            _add_sign(self.negative, reward < 0, made, is_prompt)
+            _add_sign(self.positive, reward > 0, made, is_prompt and is_known and score < 0)
+            self._add_size(action, size, math.log(abs(reward)), made)
+        if run is None or run.raised or run.last - run.since > NEW_NORMAL:
+            return None
+        # The model's own recovery may look like a jump in level.
+        self.zero.clear()
+        self.nonzero.clear()
+        return self._incident(run)
+
+    def current(self) -> Incident | None:
+        """The most telling of those that go on."""
+        run = self._raised()
+        return self._incident(run) if run else None
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return self.negative, self.positive, self.scale, self.zero, self.nonzero
+
+    def _raised(self) -> Run | None:
+        for run in self.runs:
+            if run.raised:
+                return run
+        return None
+
+    def _incident(self, run: Run) -> Incident:
+        if run is self.scale:
+            cause = f"Rewards became {self.scale.change}"
+        elif run is self.zero:
+            cause = "Rewards, which were seldom 0, fell to 0"
+        elif run is self.nonzero:
+            cause = "Rewards, which were mostly 0, ceased to be"
+        else:
+            cause = f"Rewards changed sign, to {'negative' if run is self.negative else 'positive'}"
+        return Incident(cause, run.since, run.last)
+
+    def _add_size(self, action: str, size: Size | None, logarithm: float, made: int) -> None:
+        scale = self.scale
+        if size is not None and size.count >= KNOWN:
+            logarithm = scale.judge(size, logarithm, made, SCALE, SCALE_RUN)
+        if scale.is_calm:
+            if size is None:
+                size = self.sizes[action] = Size()
+            size.add(logarithm, MEMORY)
+            if size is not self.overall and len(self.sizes) >= MOST_ACTIONS:
+                self.overall.add(logarithm, MEMORY)
+        elif scale.is_new_normal:
+            self.scale, self.overall, self.sizes = Rescaling(), Size(), {}
+
+
+def _add_sign(sign: Rarity, has_it: bool, made: int, may_begin: bool) -> None:
+    """A sign that was all but never seen needs less evidence, once enough rewards have told so."""
+    is_new = (sign.before if sign.evidence else sign.share) < NEVER and sign.count >= SIGN_RUN
+    sign.add(has_it, made, NEW_SIGN_RUN if is_new else SIGN_RUN, may_begin or is_new)

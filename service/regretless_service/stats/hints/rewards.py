@@ -1,0 +1,239 @@
+"""Feeds a bandit's decisions and rewards to the checks on them, and words what those find."""
+
+import math
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from regretless_service.log.changes import Change, Periods, covers
+from regretless_service.log.decisions import Closed, Decision
+from regretless_service.log.records import Example, Record
+from regretless_service.log.specs import Spec
+from regretless_service.stats.aggregator import Aggregator
+from regretless_service.stats.hints.collapse import Collapse
+from regretless_service.stats.hints.jumps import Jumps
+from regretless_service.stats.hints.outliers import Outliers
+from regretless_service.stats.hints.runs import NEW_NORMAL, Incident
+from regretless_service.stats.hints.silence import Silence
+from regretless_service.stats.hints.wording import DAY, HOUR, MINUTE, Hint, forgetting, hint
+from regretless_service.store.interface import Moment
+from regretless_service.store.log import Entry, body_of
+
+SILENT_CLOSED, SILENT_WAITING = 20, 200
+"""With no reward ever, this many decisions closed, or waiting, are a warning."""
+
+PROMPT = MINUTE
+LONGEST_BODY = 16_384
+"""Of an example. Of longer ones, a share is read that costs no more."""
+
+STAYS = {
+    "no_rewards": (15 * MINUTE, 1000),
+    "reward_jump": (15 * MINUTE, 1000),
+    "reward_outlier": (HOUR, 20_000),
+}
+"""How long an incident is told after it is over: a time or so many decisions, whichever is less."""
+
+ALL_ZERO = "Every reward has been 0"
+SEND = "Send each outcome to `/reward`, with this `model` and the decision's `event_id`."
+MEND = "Mend what sends them, and declare `rewards.range` to have impossible ones refused."
+MEANT = "If the change is meant, this goes after a day."
+LOOK = "Look for spoilt rewards or a changed field just before that, and forget their period."
+
+
+class _Taught(Struct, gc=False):
+    action: str | int
+    reward: float
+
+
+_decode = msgspec.json.Decoder(_Taught).decode
+
+
+class Past(Struct):
+    """An incident that is over, with the time and the count of decisions at which that showed."""
+
+    incident: Incident
+    time: int
+    decisions: int
+
+
+class RewardWatch(Aggregator):
+    """Clicks close at once and the rest a window later, so closings alone are a biased sample.
+
+    A decision that its reward closes is therefore counted when it is made. One that always waits
+    for its window is counted when it closes, which is in the order in which they were made.
+    """
+
+    began: int | None = None
+    """The time of the first decision counted. Release 0.1.0 did not log one when it was made."""
+    time: int = 0
+    decisions: int = 0
+    unrewarded: int = 0
+    is_bandit: bool = True
+    forgotten: Periods = ()
+    any_reward: Silence = field(default_factory=Silence)
+    any_gain: Silence = field(default_factory=Silence)
+    jumps: Jumps = field(default_factory=Jumps)
+    outliers: Outliers = field(default_factory=Outliers)
+    collapse: Collapse = field(default_factory=Collapse)
+    past: dict[str, Past] = field(default_factory=dict)
+
+    def add(self, entry: Entry, record: Record) -> None:
+        self.time = entry.time
+        if isinstance(record, Decision):
+            if self.began is None:
+                self.began = record.time
+            if _closes_at_reward(record):
+                self._count(record)
+        elif isinstance(record, Closed):
+            self._close(record)
+        elif isinstance(record, Example):
+            if self.is_bandit:
+                self._read(entry)
+        else:
+            self._change(entry.kind, record)
+
+    def _count(self, decision: Decision) -> None:
+        self.decisions += 1
+        self.any_reward.decided(decision.time)
+        self.any_gain.decided(decision.time)
+        if decision.choice and decision.mode != "apprentice":
+            self.collapse.decided(decision.choice.picks[0].action, decision.time)
+
+    def _close(self, closed: Closed) -> None:
+        decision, made = closed.decision, closed.decision.time
+        if decision.choice is None:
+            return
+        is_counted = self.began is not None and made >= self.began
+        is_eager = _closes_at_reward(decision)
+        if is_counted and not is_eager and any(slot.seen for slot in closed.slots):
+            self._count(decision)
+        for place, slot in enumerate(closed.slots):
+            if not slot.reports or (reward := slot.reward) is None:
+                self.unrewarded += slot.seen
+                continue
+            delay = max(slot.reports[0].time - made, 0) if is_eager else 0
+            if is_counted:
+                if outage := self.any_reward.rewarded(made, delay):
+                    self._remember("no_rewards", outage)
+                    self.any_gain.length = 0
+                if reward and (zeros := self.any_gain.rewarded(made, delay)):
+                    self._remember_jump(Incident(ALL_ZERO, zeros.since, zeros.until))
+            score = math.inf if place else decision.choice.scores[0]
+            is_prompt = delay <= PROMPT
+            if self._take(slot.pick.action, reward, score, made, is_prompt) and is_prompt:
+                self.collapse.earned(reward - (decision.rewards.default or 0))
+
+    def _read(self, entry: Entry) -> None:
+        if entry.sequence % (len(entry.payload) // LONGEST_BODY * 2 + 1):
+            return
+        try:
+            taught = _decode(body_of(entry.payload))
+        except (ValueError, RecursionError):  # erased, or of another task
+            return
+        self.decisions += 1
+        self._take(str(taught.action), taught.reward, math.inf, entry.time, True)
+
+    def _take(self, action: str, reward: float, score: float, made: int, is_prompt: bool) -> bool:
+        """Whether the reward is an ordinary one."""
+        if self.forgotten and covers(self.forgotten, made):
+            return False
+        jumps = self.jumps
+        if jump := jumps.add(action, reward, score, made, is_prompt):
+            self._remember_jump(jump)
+        if reward and (outlier := self.outliers.add(reward, made)):
+            if jumps.scale.raised:
+                self.past.pop("reward_outlier", None)
+            else:
+                self._remember("reward_outlier", outlier)
+            return False
+        return True
+
+    def _remember(self, code: str, incident: Incident) -> None:
+        self.past[code] = Past(incident, self.time, self.decisions)
+
+    def _remember_jump(self, jump: Incident) -> None:
+        """One that follows closely is taken for a part of the first."""
+        if first := self._recent("reward_jump", self.time):
+            jump = Incident(first.cause, min(first.since, jump.since), max(first.until, jump.until))
+        self._remember("reward_jump", jump)
+
+    def _change(self, kind: bytes, change: Change) -> None:
+        self.is_bandit, self.forgotten = change.spec.task == "bandit", change.forgotten
+        origin = change.origin
+        if kind == b"reset" or (kind == b"load" and origin is None):
+            self.jumps, self.outliers, self.collapse = Jumps(), Outliers(), Collapse()
+            self.past = {}
+        elif origin and origin.kind == "snapshot":
+            self._undo(origin.time, self.time)
+        elif origin and origin.kind == "forgetting" and change.forgotten:
+            self._undo(change.forgotten[-1].start, change.forgotten[-1].end)
+
+    def _undo(self, start: int, end: int) -> None:
+        """What is usual stays known, so a cause that goes on is soon told again."""
+        for run in self.jumps.runs:
+            if run.since <= end and start <= run.last:
+                run.clear()
+        for code, past in list(self.past.items()):
+            if past.incident.since <= end and start <= past.incident.until:
+                del self.past[code]
+        if "reward_outlier" not in self.past:
+            self.outliers.count = 0
+        self.collapse.run, self.collapse.incident = 0, None
+
+    def report(self, spec: Spec, stats: dict[str, Any], now: Moment) -> None:
+        if spec.task != "bandit":
+            return
+        hints = [self._silence(spec, stats, now.time), self._jump(now.time)]
+        if outlier := self._recent("reward_outlier", now.time):
+            hints.append(_spoilt("reward_outlier", outlier, MEND))
+        collapse = self.collapse.incident
+        if collapse and now.time - collapse.until <= DAY and not self.any_reward.is_odd:
+            hints.append(hint("one_action", collapse.cause, LOOK, collapse.since))
+        stats["hints"] += filter(None, hints)
+
+    def _recent(self, code: str, now: int) -> Incident | None:
+        past, (time, decisions) = self.past.get(code), STAYS[code]
+        if past and now - past.time <= time and self.decisions - past.decisions <= decisions:
+            return past.incident
+        return None
+
+    def _silence(self, spec: Spec, stats: dict[str, Any], now: int) -> Hint | None:
+        silence = self.any_reward
+        if not stats["rewarded"]:
+            since = self.time if self.began is None else self.began
+            # A window of many hours may be there for a nightly batch.
+            is_due = spec.rewards.window_seconds * 1000 < 6 * HOUR or self.time - since > DAY + HOUR
+            if self.unrewarded >= SILENT_CLOSED or (is_due and stats["pending"] >= SILENT_WAITING):
+                return hint("no_rewards", "No decision has had a reward yet", SEND, since)
+            return None
+        if silence.is_odd and now - silence.last <= DAY + spec.rewards.join_settings.window:
+            cause = f"Rewards have stopped: {silence.length:,} decisions in a row have had none"
+            outage = Incident(cause, silence.since, silence.last)
+        elif (past := self._recent("no_rewards", now)) and not silence.was_made_up_for(past):
+            outage = Incident("Rewards are back, but none came for a while", past.since, past.until)
+        else:
+            return None
+        if spec.rewards.default is None:
+            return hint("no_rewards", outage.cause, SEND, outage.since, outage.until)
+        return _spoilt("no_rewards", outage, SEND)
+
+    def _jump(self, now: int) -> Hint | None:
+        jump, gains = self.jumps.current(), self.any_gain
+        # Rewards are still reported, or it is an outage.
+        if not jump and gains.is_odd and 2 * self.any_reward.length < gains.length:
+            jump = Incident(ALL_ZERO, gains.since, gains.last)
+        if jump and jump.until - jump.since <= NEW_NORMAL and now - self.time <= DAY:
+            return _spoilt("reward_jump", jump, f"{MEND} {MEANT}")
+        jump = self._recent("reward_jump", now)
+        return _spoilt("reward_jump", jump, MEND) if jump else None
+
+
+def _closes_at_reward(decision: Decision) -> bool:
+    choice = decision.choice
+    return decision.rewards.learn_at == "reward" and choice is not None and len(choice.picks) == 1
+
+
+def _spoilt(code: str, incident: Incident, remedy: str) -> Hint:
+    since, until = incident.since, incident.until
+    return hint(code, incident.cause, f"{remedy} {forgetting(since, until)}", since, until)

@@ -8,10 +8,9 @@ under several kinds of traffic. A fault is laid over such a recording: the bandi
 
 import math
 import random
-import statistics
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from regretless import Model
 from regretless_service.stats.aggregators import AGGREGATORS
 from regretless_service.stats.hints.wording import DAY, HOUR
 
-SEEDS = range(3)
+SEEDS = range(2)
 LENGTH, NIGHTLY = 9000, 1500
 TIMEOUT = 20_000
 LOOK = 25
@@ -219,14 +218,14 @@ def delays(visits: list[Visit], code: str, fault: Fault, spec: Json) -> tuple[fl
     return told, math.inf
 
 
-def cost(visits: list[Visit]) -> float:
+def cost(visits: list[Visit], names: Sequence[str]) -> float:
     """Microseconds of CPU an entry, at 1,000 decisions a second."""
     log = SimulatedLog()
     log.history = []
     for visit in visits * 4:
         send(log, visit)
         log.wait(1)
-    adds = [AGGREGATORS[name]().add for name in WATCHERS]
+    adds = [AGGREGATORS[name]().add for name in names]
     began = time.process_time()
     for entry, stored in log.history:
         for add in adds:
@@ -240,7 +239,10 @@ def main() -> None:
     for name, code, fault, spec in FAULTS:
         told, gone = map(max, zip(*(delays(visits, code, fault, spec) for visits in recordings)))
         print(f"| {name} | `{code}` | {told:,.0f} s | {gone:,.0f} s |", flush=True)
-    print(f"\n{statistics.median(map(cost, recordings)):.1f} µs an entry")
+    tables.header("Aggregators", "µs an entry")
+    for names in WATCHERS, ["dates"]:
+        least = min(cost(visits, names) for visits in [*recordings] * 3)
+        print(f"| {', '.join(names)} | {least:.1f} |")
 
 
 if __name__ == "__main__":

@@ -78,6 +78,13 @@ def test_outliers_are_told_until_they_are_undone_or_old(undo):
     assert log.hints() == {}
 
 
+def test_the_mending_of_a_long_flip_is_no_jump():
+    log = healthy()
+    play(log, 4000, lambda value: -value)
+    play(log, 1200)
+    assert log.hints() == {}
+
+
 def test_a_lasting_change_becomes_normal_after_a_day():
     log = healthy()
     changed = {"reward": lambda value: -100 * value, "features": lambda _: {"device": None}}

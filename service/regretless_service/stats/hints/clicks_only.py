@@ -30,7 +30,7 @@ class ClicksOnly(Aggregator):
     last: int = 0
 
     def add(self, entry: Entry, record: Record) -> None:
-        if not isinstance(record, Closed) or record.decision.rewards.learn_at != "reward":
+        if type(record) is not Closed or record.decision.rewards.learn_at != "reward":
             return
         default = record.decision.rewards.default
         for slot in record.slots:
@@ -43,8 +43,10 @@ class ClicksOnly(Aggregator):
             else:
                 self.rewarded += 1
                 self.since, self.last = self.since or record.decision.time, entry.time
-                self.lowest = reward if self.lowest is None else min(self.lowest, reward)
-                self.highest = reward if self.highest is None else max(self.highest, reward)
+                if self.lowest is None or reward < self.lowest:
+                    self.lowest = reward
+                if self.highest is None or reward > self.highest:
+                    self.highest = reward
                 if self.rewarded >= 2 * ENOUGH_AGAIN:
                     self.rewarded, self.unrewarded = ENOUGH_AGAIN, self.unrewarded // 2
 

@@ -16,7 +16,7 @@ from regretless_service.stats.hints.wording import DAY, hint, listed
 from regretless_service.store.interface import Moment
 from regretless_service.store.log import MADE, Entry, body_of
 
-INTERVAL, STRIDE = 250, 31
+INTERVAL, STRIDE = 250, 41
 """A request is read after this many milliseconds or this many requests, whichever comes first."""
 
 MOST_FIELDS = 128
@@ -113,7 +113,7 @@ class Fields(Aggregator):
             self.countdown -= 1
             if self.countdown <= 0 or entry.time - self.time >= INTERVAL:
                 self._read(entry)
-        elif isinstance(record, Change) and kind in (b"reset", b"load") and not record.origin:
+        elif type(record) is Change and kind in (b"reset", b"load") and not record.origin:
             # New weights are used to no unit and miss no field. An id is still an id.
             for name, each in self.fields.items():
                 self.fields[name] = Field(each.other_kind or each.kind, values=each.values)
@@ -122,7 +122,7 @@ class Fields(Aggregator):
         time, fields, size = entry.time, self.fields, len(entry.payload)
         self.time, self.sampled = time, self.sampled + 1
         # Odd, lest it keep step with two callers in turn; longer for what costs more to read.
-        stride = max(STRIDE, 3 * len(fields), size // 100) | 1
+        stride = max(STRIDE, 4 * len(fields), size // 100) | 1
         self.countdown = stride if self.sampled >= STREAK else 0
         values = _values_in(body_of(entry.payload), self.sampled) if size <= LONGEST_BODY else None
         if values is None:

@@ -40,12 +40,17 @@ class Jumps(Struct):
         if size is None and len(self.sizes) >= MOST_ACTIONS:
             size = self.overall
         is_known = size is not None and size.count >= KNOWN
+        # While one is raised, its opposite must not get used to it, or the mending would be a jump.
         if is_prompt:
-            self.zero.add(not reward, made, LEVEL_RUN)
-            self.nonzero.add(bool(reward), made, LEVEL_RUN, is_known and score < reward / 2)
+            if run is None or run is self.zero:
+                self.zero.add(not reward, made, LEVEL_RUN)
+            if run is None or run is self.nonzero:
+                self.nonzero.add(reward != 0, made, LEVEL_RUN, is_known and score < reward / 2)
         if reward:
-            _add_sign(self.negative, reward < 0, made, is_prompt)
-            _add_sign(self.positive, reward > 0, made, is_prompt and is_known and score < 0)
+            if run is not self.positive:
+                _add_sign(self.negative, reward < 0, made, is_prompt)
+            if run is not self.negative:
+                _add_sign(self.positive, reward > 0, made, is_prompt and is_known and score < 0)
             self._add_size(action, size, math.log(abs(reward)), made)
         if run is None or run.raised or run.last - run.since > NEW_NORMAL:
             return None
@@ -60,13 +65,21 @@ class Jumps(Struct):
         return self._incident(run) if run else None
 
     @property
+    def is_quiet(self) -> bool:
+        signs = self.negative.evidence + self.positive.evidence
+        return signs + self.scale.evidence + self.zero.evidence + self.nonzero.evidence == 0
+
+    @property
     def runs(self) -> tuple[Run, ...]:
         return self.negative, self.positive, self.scale, self.zero, self.nonzero
 
     def _raised(self) -> Run | None:
-        for run in self.runs:
-            if run.raised:
-                return run
+        if self.negative.raised or self.positive.raised:
+            return self.negative if self.negative.raised else self.positive
+        if self.scale.raised:
+            return self.scale
+        if self.zero.raised or self.nonzero.raised:
+            return self.zero if self.zero.raised else self.nonzero
         return None
 
     def _incident(self, run: Run) -> Incident:

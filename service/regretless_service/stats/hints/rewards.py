@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from regretless.host import Choice
 from regretless_service.log.changes import Change, Periods, covers
 from regretless_service.log.decisions import Closed, Decision
-from regretless_service.log.records import Example, Record
+from regretless_service.log.records import Record
 from regretless_service.log.specs import Spec
 from regretless_service.stats.aggregator import Aggregator
 from regretless_service.stats.hints.collapse import Collapse
@@ -22,6 +23,10 @@ from regretless_service.store.log import Entry, body_of
 
 SILENT_CLOSED, SILENT_WAITING = 20, 200
 """With no reward ever, this many decisions closed, or waiting, are a warning."""
+
+SKIPS, INTERVAL, SETTLED = 10, 50, 2000
+"""While nothing is odd, so many rewards within so many milliseconds are not checked for a jump.
+That begins after `SETTLED` decisions, and spares no reward beyond the lowest or the highest."""
 
 PROMPT = MINUTE
 LONGEST_BODY = 16_384
@@ -71,6 +76,10 @@ class RewardWatch(Aggregator):
     unrewarded: int = 0
     is_bandit: bool = True
     forgotten: Periods = ()
+    skips: int = 0
+    skips_until: int = 0
+    lowest: float = 0.0
+    highest: float = 0.0
     any_reward: Silence = field(default_factory=Silence)
     any_gain: Silence = field(default_factory=Silence)
     jumps: Jumps = field(default_factory=Jumps)
@@ -80,49 +89,54 @@ class RewardWatch(Aggregator):
 
     def add(self, entry: Entry, record: Record) -> None:
         self.time = entry.time
-        if isinstance(record, Decision):
+        # `type` is several times quicker than `isinstance` on a Struct.
+        if type(record) is Decision:
             if self.began is None:
                 self.began = record.time
-            if _closes_at_reward(record):
-                self._count(record)
-        elif isinstance(record, Closed):
+            choice = record.choice
+            if choice and record.rewards.learn_at == "reward" and len(choice.picks) == 1:
+                self._count(record, choice)
+        elif type(record) is Closed:
             self._close(record)
-        elif isinstance(record, Example):
-            if self.is_bandit:
-                self._read(entry)
-        else:
+        elif type(record) is Change:
             self._change(entry.kind, record)
+        elif self.is_bandit:
+            self._read(entry)
 
-    def _count(self, decision: Decision) -> None:
+    def _count(self, decision: Decision, choice: Choice) -> None:
+        time = decision.time
         self.decisions += 1
-        self.any_reward.decided(decision.time)
-        self.any_gain.decided(decision.time)
-        if decision.choice and decision.mode != "apprentice":
-            self.collapse.decided(decision.choice.picks[0].action, decision.time)
+        self.any_reward.decided(time)
+        self.any_gain.decided(time)
+        if decision.mode != "apprentice":
+            self.collapse.decided(choice.picks[0].action, time)
 
     def _close(self, closed: Closed) -> None:
-        decision, made = closed.decision, closed.decision.time
-        if decision.choice is None:
+        decision, slots = closed.decision, closed.slots
+        made, choice, settings = decision.time, decision.choice, decision.rewards
+        if choice is None:
             return
         is_counted = self.began is not None and made >= self.began
-        is_eager = _closes_at_reward(decision)
-        if is_counted and not is_eager and any(slot.seen for slot in closed.slots):
-            self._count(decision)
-        for place, slot in enumerate(closed.slots):
+        is_eager = settings.learn_at == "reward" and len(slots) == 1
+        if is_counted and not is_eager and (slots[0].seen or any(slot.seen for slot in slots)):
+            self._count(decision, choice)
+        for slot in slots:
             if not slot.reports or (reward := slot.reward) is None:
                 self.unrewarded += slot.seen
                 continue
-            delay = max(slot.reports[0].time - made, 0) if is_eager else 0
+            came = slot.reports[0].time
+            delay = came - made if is_eager and came > made else 0
             if is_counted:
                 if outage := self.any_reward.rewarded(made, delay):
                     self._remember("no_rewards", outage)
                     self.any_gain.length = 0
                 if reward and (zeros := self.any_gain.rewarded(made, delay)):
                     self._remember_jump(Incident(ALL_ZERO, zeros.since, zeros.until))
-            score = math.inf if place else decision.choice.scores[0]
+            score = choice.scores[0] if slot is slots[0] else math.inf
             is_prompt = delay <= PROMPT
-            if self._take(slot.pick.action, reward, score, made, is_prompt) and is_prompt:
-                self.collapse.earned(reward - (decision.rewards.default or 0))
+            is_ordinary = self._take(slot.pick.action, reward, score, made, is_prompt)
+            if is_ordinary and is_prompt and (gain := reward - (settings.default or 0)):
+                self.collapse.earned(gain)
 
     def _read(self, entry: Entry) -> None:
         if entry.sequence % (len(entry.payload) // LONGEST_BODY * 2 + 1):
@@ -139,8 +153,14 @@ class RewardWatch(Aggregator):
         if self.forgotten and covers(self.forgotten, made):
             return False
         jumps = self.jumps
-        if jump := jumps.add(action, reward, score, made, is_prompt):
-            self._remember_jump(jump)
+        if self.skips and self.time < self.skips_until and self.lowest <= reward <= self.highest:
+            self.skips -= 1
+        else:
+            if jump := jumps.add(action, reward, score, made, is_prompt):
+                self._remember_jump(jump)
+            self.lowest, self.highest = min(self.lowest, reward), max(self.highest, reward)
+            self.skips = SKIPS if self.decisions > SETTLED and jumps.is_quiet else 0
+            self.skips_until = self.time + INTERVAL
         if reward and (outlier := self.outliers.add(reward, made)):
             if jumps.scale.raised:
                 self.past.pop("reward_outlier", None)
@@ -227,11 +247,6 @@ class RewardWatch(Aggregator):
             return _spoilt("reward_jump", jump, f"{MEND} {MEANT}")
         jump = self._recent("reward_jump", now)
         return _spoilt("reward_jump", jump, MEND) if jump else None
-
-
-def _closes_at_reward(decision: Decision) -> bool:
-    choice = decision.choice
-    return decision.rewards.learn_at == "reward" and choice is not None and len(choice.picks) == 1
 
 
 def _spoilt(code: str, incident: Incident, remedy: str) -> Hint:

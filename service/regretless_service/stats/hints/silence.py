@@ -48,19 +48,20 @@ class Silence(Struct):
             self.pause_since, self.pause_until, self.batching = self.since, made + delay, 0
             if ended:
                 self.length = 0  # an outage says nothing of the usual rate
-        if self.pause_since <= made < self.pause_until:
+        if self.pause_until > made >= self.pause_since:
             self.batching = max(self.batching, self.pause_until - made)
         elif self.batching and made > self.pause_until + 3 * self.batching:
             self.batching = 0
-        if delay < self.quickest or not self.rewards:
+        if delay <= self.quickest or not self.rewards:
             self.quickest = delay
         else:
-            self.quickest += min(delay - self.quickest, self.quickest) // 50
-        self.decisions += self.length
-        self.recent_decisions += self.length
+            self.quickest += self.quickest // 50
+        if length := self.length:
+            self.decisions += length
+            self.recent_decisions += length
+            self.length = 0
         self.rewards += 1
         self.recent_rewards += 1
-        self.length = 0
         if self.recent_rewards > MEMORY:
             self.recent_decisions /= 2
             self.recent_rewards /= 2

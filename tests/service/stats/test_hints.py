@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from harness.simulated_log import SimulatedLog
+from regretless import Model
 from regretless_service.stats.hints.fields import MOST_FIELDS
 from regretless_service.stats.hints.refusals import refused_rewards
 from regretless_service.stats.hints.wording import DAY, HOUR, MINUTE
@@ -76,6 +77,22 @@ def test_outliers_are_told_until_they_are_undone_or_old(undo):
     arguments = {"forget": (began, began + 600), "roll_back": (began - 1,), "wait": (HOUR,)}
     getattr(log, undo)(*arguments.get(undo, ()))
     assert log.hints() == {}
+
+
+@pytest.mark.parametrize("wrong", [0.0, -1.0])
+def test_a_flip_is_told_though_the_bandit_flees_from_it(wrong):
+    model, log, chance = Model({"task": "bandit"}), SimulatedLog(), random.Random(0)
+    for number in range(1800):
+        features, actions = {"likes": chance.choice("abc")}, list("abc")
+        answer = model.predict(features, actions=actions)
+        action, chosen = answer["action"], answer["probability"]
+        reward = (1.0 if action == features["likes"] else wrong) * (1 if number < 1500 else -1)
+        model.learn(features, actions=actions, action=action, probability=chosen, reward=reward)
+        log.decide(features, action, reward, delay=0)
+        log.wait(100)
+    hint = log.hints()["reward_jump"]
+    assert "changed sign" in hint["detail"]
+    assert hint["since"] == pytest.approx(log.time - 300 * 100, abs=500)
 
 
 def test_the_mending_of_a_long_flip_is_no_jump():

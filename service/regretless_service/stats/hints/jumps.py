@@ -13,8 +13,11 @@ KNOWN = 20
 MOST_ACTIONS = 50
 MEMORY = 300
 
-NEW_SIGN_RUN, SIGN_RUN, SCALE_RUN, LEVEL_RUN = 12, 40, 12, 100
-NEVER = 0.002
+NEVER, SELDOM = 0.002, 0.05
+"""Shares of a sign."""
+
+NEW_SIGN_RUN, SELDOM_SIGN_RUN, SIGN_RUN, SCALE_RUN, LEVEL_RUN = 4, 7, 40, 12, 100
+"""Odd rewards in a row that make a jump."""
 
 
 class Jumps(Struct):
@@ -108,6 +111,11 @@ class Jumps(Struct):
 
 
 def _add_sign(sign: Rarity, has_it: bool, made: int, may_begin: bool) -> None:
-    """A sign that was all but never seen needs less evidence, once enough rewards have told so."""
-    is_new = (sign.before if sign.evidence else sign.share) < NEVER and sign.count >= SIGN_RUN
-    sign.add(has_it, made, NEW_SIGN_RUN if is_new else SIGN_RUN, may_begin or is_new)
+    """The rarer a sign was, the shorter a run tells: a bandit soon flees from flipped rewards."""
+    share = sign.before if sign.evidence else sign.share
+    if sign.count < SIGN_RUN or share >= SELDOM:
+        sign.add(has_it, made, SIGN_RUN, may_begin)
+    elif share >= NEVER:
+        sign.add(has_it, made, SELDOM_SIGN_RUN, may_begin)
+    else:
+        sign.add(has_it, made, NEW_SIGN_RUN)

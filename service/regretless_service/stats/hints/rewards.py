@@ -175,7 +175,8 @@ class RewardWatch(Aggregator):
     def _remember_jump(self, jump: Incident) -> None:
         """One that follows closely is taken for a part of the first."""
         if first := self._recent("reward_jump", self.time):
-            jump = Incident(first.cause, min(first.since, jump.since), max(first.until, jump.until))
+            earlier = jump if jump.since < first.since else first
+            jump = Incident(earlier.cause, earlier.since, max(first.until, jump.until))
         self._remember("reward_jump", jump)
 
     def _change(self, kind: bytes, change: Change) -> None:

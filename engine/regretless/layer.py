@@ -18,15 +18,30 @@ class Parameter(Declaration):
     bounds: Mapping[str, float]
     options: tuple[str, ...] = ()
     shapes_state: bool = False
+    formerly: Any = None
     stored: bool = False
 
 
-def parameter(default: float, meaning: str, *, shapes_state: bool = False, **bounds: float) -> Any:
+def parameter(
+    default: float,
+    meaning: str,
+    *,
+    shapes_state: bool = False,
+    formerly: float | None = None,
+    **bounds: float,
+) -> Any:
     """Declare an `int`, `float` or `bool` parameter. `bounds` are `gt`, `ge`, `lt` and `le`.
 
     An explorer's parameters can be changed on a live model, except one that `shapes_state`.
+    One that is added to a released layer says what it `formerly` was, which stored models keep.
     """
-    return Parameter(default=default, meaning=meaning, bounds=bounds, shapes_state=shapes_state)
+    return Parameter(
+        default=default,
+        meaning=meaning,
+        bounds=bounds,
+        shapes_state=shapes_state,
+        formerly=formerly,
+    )
 
 
 def choice(*options: str, meaning: str, default: str | None = None) -> Any:

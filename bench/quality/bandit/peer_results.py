@@ -16,7 +16,7 @@ CACHE = Path(__file__).parents[2] / ".cache" / "bandit"
 def earned_by(setting: vowpal.Setting, episode: Episode, seed: int) -> Floats:
     """The expected reward of each of VW's choices."""
     sample = [
-        (turn.features, turn.actions, turn.expected.round(6).tolist())
+        (turn.features, turn.actions, turn.expected.round(6).tolist(), str(turn.rewards))
         for turn in episode.rounds[::499]
     ]
     identity = (version("vowpalwabbit"), setting, seed, len(episode.rounds), episode.delay, sample)

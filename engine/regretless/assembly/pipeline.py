@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from regretless import registry
-from regretless.assembly.spec import complete, keeps_learning
-from regretless.assembly.stack import Stack, set_parameters
+from regretless.assembly.spec import complete, keeps_learning, upgraded
+from regretless.assembly.stack import Stack
 from regretless.errors import (
     ExampleError,
     LimitError,
@@ -81,7 +81,7 @@ class Pipeline:
     ) -> "Pipeline":
         snapshot = Snapshot.from_bytes(data, max_bytes)
         try:
-            pipeline = cls(snapshot.spec, limits)
+            pipeline = cls(upgraded(snapshot.spec), limits)
             restore(pipeline._task, snapshot.state)
         except (SpecError, KeyError) as error:
             detail = f"the model uses something that this release lacks ({error}): upgrade"
@@ -198,8 +198,7 @@ class Pipeline:
         spec = complete(spec)
         if not keeps_learning(self.spec, spec):
             raise SpecError("this change of spec would discard what the model has learned")
-        if "explore" in spec:
-            set_parameters(self._stack.levels[1].layer, spec["explore"])
+        self._stack.tune(spec)
         self.spec, self._rules = spec, FeatureRules(FeatureSpec(**spec["features"]))
 
     def snapshot(self, room: Bytes | None = None) -> Snapshot:

@@ -30,6 +30,7 @@ def complete(given: Mapping[str, Any], ignored: Collection[str] = ()) -> Spec:
     given = {key: value for key, value in given.items() if value is not None}
     task: type[Task] = _load("task", given.get("task"), "/task")
     _refuse_unknown(given, ["task", *task.layers, *task.options, "features", "seed", *ignored], "")
+    given = {key: value for key, value in given.items() if key not in ignored}
 
     spec: Spec = {"task": task.name}
     wishes = _Wishes(task)
@@ -47,11 +48,38 @@ def complete(given: Mapping[str, Any], ignored: Collection[str] = ()) -> Spec:
     return spec
 
 
+def upgraded(stored: Mapping[str, Any]) -> Spec:
+    """A completed spec of any release, with the parameters added since at their former values.
+
+    What this release does not know is left for `complete` to refuse.
+    """
+    spec = dict(stored)
+    for field in ("explore", "reduction", "learner"):
+        family = spec.get("task") if field == "reduction" else field
+        if field in spec:
+            spec[field] = _upgraded_layer(str(family), spec[field])
+    return spec
+
+
+def _upgraded_layer(family: str, stored: Any) -> Any:
+    name = stored.get("name") if isinstance(stored, Mapping) else None
+    if not isinstance(name, str) or name not in registry.REGISTRY.get(family, ()):
+        return stored
+    layer: type[Layer] = registry.load(family, name)
+    spec = dict(stored)
+    for key, parameter in layer.parameters().items():
+        if parameter.formerly is not None:
+            spec.setdefault(key, parameter.formerly)
+    if (nested := layer.nested) and nested.key in spec:
+        spec[nested.key] = _upgraded_layer(nested.family, spec[nested.key])
+    return spec
+
+
 def keeps_learning(old: Spec, new: Spec) -> bool:
     """Whether a model can go from one completed spec to another and keep what it has learned."""
 
     def essence(spec: Spec) -> Spec:
-        spec = spec | {"features": None}
+        spec = spec | {"features": None, "rewards": None}
         if "explore" not in spec:
             return spec
         parameters = registry.load("explore", spec["explore"]["name"]).parameters()

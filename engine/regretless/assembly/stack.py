@@ -52,6 +52,13 @@ class Stack:
                 raise SpecError(
                     f"`{own['name']}`: {error.detail}", pointer + error.pointer
                 ) from None
+        self.tune(spec)
+
+    def tune(self, spec: Mapping[str, Any]) -> None:
+        """Take the part of a spec that may change while the stack keeps what it has learned."""
+        if "explore" in spec:
+            set_parameters(self.levels[1].layer, spec["explore"])
+        self.task.tune(spec, self.levels[-1].layer)
 
     def _chain(self, spec: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any], str]]:
         for field in self.task.layers:

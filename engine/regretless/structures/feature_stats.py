@@ -92,6 +92,14 @@ class FeatureStats(Struct):
         table[at + _VARIANCE] = (1.0 - share) * (variance + share * offset * offset)
         return row
 
+    def restart(self, row: int, count: float, mean: float, variance: float) -> None:
+        """Keep only the last `count` values, which had these moments. The rate stays."""
+        table, at = self.table, row * _WIDTH
+        rate = table[at + _COUNT] / (self.rows_seen + 1 - table[at + _BORN])
+        table[at + _COUNT], table[at + _BORN] = count, self.rows_seen + 1 - count / rate
+        table[at + _MEAN] = table[at + _LATELY_MEAN] = mean
+        table[at + _VARIANCE] = table[at + _LATELY_VARIANCE] = variance
+
     def _add(self, key: int, value: float) -> int:
         row, _ = self.index.claim(key)
         self.table = grown(self.table, (row + 1) * _WIDTH)

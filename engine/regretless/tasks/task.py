@@ -53,6 +53,9 @@ class Task(Layer):
         known = {*_OF_EVERY_TASK, *cls.asks, *cls.teaches}
         return tuple(name for name in LearnRequest.__struct_fields__ if name not in known)
 
+    def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
+        """Take what may change on a live model, beyond the parameters of its layers."""
+
     def check(self, request: Request, limits: Limits) -> None:
         """Refuse what the request's types allow and this task does not. Its fields are present."""
 

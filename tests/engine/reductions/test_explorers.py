@@ -11,6 +11,7 @@ from regretless import SpecError
 from regretless.assembly.spec import complete
 from regretless.features.example import Example
 from regretless.native import Doubles, Struct
+from regretless.reductions.bandit.explore.backlog import share_out
 from regretless.reductions.bandit.explore.thompson import chances_of_lowest
 from regretless.reductions.bandit.interface import Feedback
 from regretless.registry import REGISTRY
@@ -150,7 +151,7 @@ def test_the_distribution_is_the_formula(name):
 @pytest.mark.parametrize("optimism", [0, 0.8, 3])
 def test_ucb_favours_the_highest_bound_of_its_formula(optimism):
     for seed in range(40):
-        pipeline, table = explorer("ucb", seed, floor=FLOOR, optimism=optimism)
+        pipeline, table = explorer("ucb", seed, floor=FLOOR, optimism=optimism, robust=False)
         rng = np.random.default_rng(seed)
         taken = rng.multinomial(LEARNED, rng.dirichlet(np.full(K, 0.5)))
         for action in np.repeat(np.arange(K), taken):
@@ -160,6 +161,19 @@ def test_ucb_favours_the_highest_bound_of_its_formula(optimism):
         widths = optimism * table.deviations * np.sqrt(np.log(2 + neglect))
         expected = floored(leaders(table.means[:K] - widths), FLOOR)
         assert distribution(pipeline) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("growth", [1e-3, 0.1, 1])
+def test_a_backlog_is_shared_as_ucb_would_if_it_counted_its_own_choices(growth):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        costs, counts = rng.normal(0, 0.05, K), rng.uniform(10, 1000, K)
+        widths, found, tries = counts**-0.5, np.empty(K), np.zeros(K)
+        assert share_out(costs, widths, counts, growth, found)
+        for _ in range(2000):
+            bounds = costs - widths * np.sqrt(counts / (counts + tries))
+            tries[bounds.argmin()] += growth * counts.sum() / 2000
+        assert found == pytest.approx(tries / tries.sum(), abs=2e-3)
 
 
 def test_epsilon_greedy_and_the_smoothing_of_cover_are_their_formulas():

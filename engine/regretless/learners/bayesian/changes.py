@@ -19,15 +19,18 @@ class ChangeDetectors(Struct):
 
     sums: Doubles
 
-    def watch(self, detector: int, error: float) -> float:
-        """Take an error, in deviations. Returns the least size of the shift it shows, or 0."""
+    def watch(self, detector: int, error: float, patience: float) -> float:
+        """Take an error, in deviations. Returns the least size of the shift it shows, or 0.
+
+        The thresholds are multiplied by `patience`.
+        """
         self.sums = grown(self.sums, (detector + 1) * _SUMS)
         sums, shift = self.sums[detector * _SUMS :], 0.0
         for i in range(_SUMS):
             largest = _LARGEST_ERRORS[i // 2]
             evidence = min(max(error if i % 2 else -error, -largest), largest)
             sums[i] = max(sums[i] + evidence - _ALLOWANCES[i // 2], 0.0)
-            if sums[i] > _THRESHOLDS[i // 2]:
+            if sums[i] > patience * _THRESHOLDS[i // 2]:
                 shift = max(shift, 2.0 * _ALLOWANCES[i // 2])
         for i in range(_SUMS if shift > 0.0 else 0):
             sums[i] = 0.0

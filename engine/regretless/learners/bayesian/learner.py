@@ -36,8 +36,9 @@ from regretless.learners.bayesian.priors import FEATURE, OWN, SHARED, Priors
 from regretless.learners.bayesian.tail import BYTES_PER_WEIGHT, Partner, Tail
 from regretless.learners.bayesian.targets import Targets
 from regretless.learners.bayesian.terms import Terms
+from regretless.learners.bayesian.units import BYTES_PER_NUMBER
 from regretless.learners.joint import NO_ACTION
-from regretless.native import Doubles, borrowing, compiled
+from regretless.native import Doubles, borrowing, compiled, scratch
 from regretless.structures.feature_stats import BYTES_PER_FEATURE
 from regretless.structures.hashing import combine
 
@@ -83,12 +84,18 @@ class Bayesian(Layer):
     detectors: ChangeDetectors
     """The first watches the first sub-model, and each of the others a block."""
     updates: int
+    last_target: float
+
+    robust: bool = scratch()
+    """Set by a robust bandit: numbers may change their units, and any sub-model may be in use."""
 
     def setup(self, demand: Demand) -> Demand:
         budget = (self.memory_mb - 0.5) * 2**20
         self.context = Terms(is_context=True)
         self.context.census.index.capacity = int(0.08 * budget / BYTES_PER_FEATURE)
         self.action.census.index.capacity = int(0.02 * budget / BYTES_PER_FEATURE)
+        self.context.units.index.capacity = int(0.02 * budget / BYTES_PER_NUMBER)
+        self.action.units.index.capacity = int(0.01 * budget / BYTES_PER_NUMBER)
         self.tail.index.capacity = min(int(0.5 * budget / BYTES_PER_WEIGHT), 2**27)
         self.pool.capacity = int(0.4 * budget / (1.5 * BYTES_PER_BLOCK))
         self.pool.journal.capacity = min(int(0.03 * budget / BYTES_PER_STEP), _LONGEST_JOURNAL)
@@ -214,7 +221,7 @@ class Bayesian(Layer):
         self._correct(example, instance, action, block, error, variance)
         spread = self.targets.units(instance)[1] * variance  # σ²S
         self.priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
-        self._watch(instance, block, surprise * min(weight, 1.0))
+        self._watch(instance, block, target, surprise * min(weight, 1.0))
 
     def _make_room(self, owner: int) -> int:
         """Give the context its dense coordinates and `owner` a block, if any is to be had."""
@@ -248,20 +255,26 @@ class Bayesian(Layer):
         if block >= 0 and not self.basis.is_empty:
             self.pool.update(block, self.basis, priors, error, variance, self.updates)
 
-    def _watch(self, instance: int, block: int, surprise: float) -> None:
+    def _watch(self, instance: int, block: int, target: float, surprise: float) -> None:
         """Widen the posteriors by the square of a shift, once the errors show one."""
-        shift = self.detectors.watch(block + 1, surprise) if block >= 0 else 0.0
+        # Equal targets in a row may be an outage, which a robust bandit needs a moment to see.
+        patience = 2.0 if self.robust and target == self.last_target else 1.0
+        self.last_target = target
+        shift = self.detectors.watch(block + 1, surprise, patience) if block >= 0 else 0.0
         if shift > 0.0:
             self.pool.widen(block, shift * shift)
-        shift = self.detectors.watch(0, surprise) if instance == 0 else 0.0
+        shift = self.detectors.watch(0, surprise, patience) if instance == 0 or self.robust else 0.0
         if shift > 0.0:
-            self.tail.widen(5.0 / (shift * shift))
+            # With no block to widen, a seldom tried action must get all its doubt from the tail.
+            kept = 1.0 if self.robust and self.basis.is_empty and shift > 0.25 else 5.0
+            self.tail.widen(kept / (shift * shift))
             for each in range(self.pool.count):
                 self.pool.widen(each, shift * shift)
 
     def _observe(self, example: Example) -> None:
         """Learn the features' units. This comes last, since it changes how the example reads."""
-        self.context.observe(example, CONTEXT)
+        self.context.observe(example, CONTEXT, self.robust)
         if example.action_count():
             # One of those on offer: the chosen ones would be a biased sample.
-            self.action.observe(example, 1 + combine(self.updates, 0) % example.action_count())
+            row = 1 + combine(self.updates, 0) % example.action_count()
+            self.action.observe(example, row, self.robust)

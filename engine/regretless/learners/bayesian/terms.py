@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from regretless.features.example import ACTION_ID, NUMBER, WORD, Example
+from regretless.learners.bayesian.units import Units
 from regretless.native import Floats, Integers, Struct, grown, scratch
 from regretless.structures.feature_stats import FeatureStats
 from regretless.structures.hashing import mix
@@ -26,6 +27,7 @@ class Terms(Struct):
     """
 
     census: FeatureStats
+    units: Units
     is_context: bool
 
     size: int = scratch()
@@ -69,11 +71,14 @@ class Terms(Struct):
             self._add(key, value, group, kind, rate >= _FREQUENT)
         self._normalize()
 
-    def observe(self, example: Example, row: int) -> None:
+    def observe(self, example: Example, row: int, follows_units: bool) -> None:
         """Count the features of a row."""
         for i in range(example.starts[row], example.ends[row]):
             if self._is_counted(example.kinds[i]):
-                self.census.observe(example.keys[i], example.values[i])
+                key, value = example.keys[i], example.values[i]
+                counted = self.census.observe(key, value)
+                if follows_units and example.kinds[i] == NUMBER:
+                    self.units.observe(key, value, self.census, counted)
         self.census.rows_seen += 1
 
     def _is_counted(self, kind: int) -> bool:

@@ -15,6 +15,12 @@ class Feedback(Struct):
     probability: float
     cost: float
     weight: float
+    excess: float
+    """The part of a far reward that `cost` leaves out, as a reward."""
+    ceiling: float
+    """The highest reward that was declared possible, or infinity."""
+    is_one: bool
+    """Whether the application's reward was exactly 1, as a click's is."""
 
 
 class CostEstimator(Interface):

@@ -24,6 +24,7 @@ _WITNESSES = 3
 _FENCE = 10.0
 _SETTLING = 16
 _OUTGROWN = 1000.0
+_SMALLEST = 5e-324
 
 
 @compiled
@@ -56,15 +57,34 @@ class RewardScale(Struct):
         self.changes += self.count > 0 and reward != self.last
         self.count, self.last = self.count + 1, reward
 
-        depth = min(self.count // 4, _WITNESSES - 1)
-        while depth > 0 and self.lowest[depth] == -self.negated_highest[depth]:
-            depth -= 1
-        low, high = self.lowest[depth], -self.negated_highest[depth]
+        low, high = self.usual_range()
         if low == high:
             self.origin, self.unit = min(reward, 0.0), abs(reward) if reward != 0.0 else 1.0
-        elif self.changes <= _SETTLING or high - low > _OUTGROWN * self.unit:
+        elif not self.is_settled() or high - low > _OUTGROWN * self.unit:
             self.unit = high - low
             if self.count <= 2 * _SETTLING or not low <= self.origin <= high:
                 self.origin = low
         reach = _FENCE * (high - low)
-        return (min(max(reward, low - reach), high + reach) - self.origin) / self.unit
+        return self.standard(min(max(reward, low - reach), high + reach))
+
+    def standard(self, reward: float) -> float:
+        return (reward - self.origin) / self.unit
+
+    def usual_range(self) -> tuple[float, float]:
+        depth = min(self.count // 4, _WITNESSES - 1)
+        while depth > 0 and self.lowest[depth] == -self.negated_highest[depth]:
+            depth -= 1
+        return self.lowest[depth], -self.negated_highest[depth]
+
+    def has_range(self) -> bool:
+        return self.changes > 0
+
+    def is_settled(self) -> bool:
+        return self.changes > _SETTLING
+
+    def multiply(self, ratio: float) -> None:
+        """From now on, rewards are `ratio` times as large and mean the same."""
+        self.origin, self.unit = ratio * self.origin, max(ratio * self.unit, _SMALLEST)
+        for place in range(_WITNESSES):
+            self.lowest[place] *= ratio
+            self.negated_highest[place] *= ratio

@@ -9,6 +9,7 @@ from regretless.features.batch import (
     Batch,
 )
 from regretless.native import Doubles, compiled, scratch
+from regretless.reductions.bandit.guard.guard import Guard
 from regretless.reductions.bandit.interface import Explorer, Feedback
 from regretless.reductions.bandit.reward_scale import RewardScale
 from regretless.structures.random import uniform_of
@@ -29,6 +30,7 @@ def sample(probabilities: Doubles, draw: float) -> int:
 class SingleAction(Task):
     base: Explorer
     scale: RewardScale
+    guard: Guard
     exploration: Progress
     """Of 1 - the logged probability. Its mean is the chance that deciding again would differ."""
     feedback: Feedback = scratch()
@@ -51,8 +53,12 @@ class SingleAction(Task):
         if learning:
             self._learn(batch, item, batch.places[item, CHOSEN], probabilities, costs)
         else:
-            self.base.predict(self.example, 0, probabilities, costs)
+            self._predict(probabilities, costs)
         return sample(probabilities, uniform_of(key))
+
+    def _predict(self, probabilities: Doubles, costs: Doubles) -> None:
+        self.base.predict(self.example, self.guard.instance(), probabilities, costs)
+        self.guard.spread(probabilities)
 
     def _learn(
         self, batch: Batch, item: int, action: int, probabilities: Doubles, costs: Doubles
@@ -60,13 +66,18 @@ class SingleAction(Task):
         feedback, reward = self.feedback, batch.numbers[item, TARGET]
         feedback.action, feedback.weight = action, batch.numbers[item, WEIGHT]
         feedback.probability = batch.numbers[item, PROBABILITY]
-        feedback.cost = -self.scale.admit(reward) if feedback.weight > 0.0 else 0.0
-        self.base.learn(self.example, 0, feedback, probabilities, costs)
         self.progress.add(reward, feedback.weight)
         self.exploration.add(1.0 - feedback.probability, feedback.weight)
+        if self.guard.is_on and len(probabilities):  # The reward may change who decides.
+            self._predict(probabilities, costs)
+            probabilities, costs = probabilities[:0], costs[:0]
+        feedback.cost = 0.0
+        if feedback.weight > 0.0:
+            self.guard.admit(self.scale, self.example.action_id(action), reward, feedback)
+        self.base.learn(self.example, self.guard.instance(), feedback, probabilities, costs)
 
     def _score_only(self, probabilities: Doubles, costs: Doubles) -> None:
         """For actions that may not be chosen."""
-        self.base.predict(self.example, 0, probabilities, costs)
+        self._predict(probabilities, costs)
         for action in range(len(probabilities)):
             probabilities[action] = 0.0

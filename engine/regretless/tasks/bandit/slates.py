@@ -34,7 +34,7 @@ class Slates(SingleAction):
         for slot in range(slots):
             eligible = slate.offer(batch, slot)
             probabilities, costs = self._ask_slot(eligible, slot == 0)
-            self.base.predict(self.example, 0, probabilities, costs)
+            self._predict(probabilities, costs)
             self.picks[first + slot] = self._draw_slot(key, slot, probabilities, slot == 0)
             slate.matching.seat(slot, self.picks[first + slot])
             for place in range(slate.count):

@@ -1,5 +1,6 @@
 """The `bandit` task: choose one action, or one for each slot, and learn from its reward alone."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -14,12 +15,13 @@ from regretless.features.batch import (
 )
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request, id_of
-from regretless.layer import Demand
+from regretless.layer import Demand, Layer
 from regretless.native import Doubles, Integers, grown, scratch
 from regretless.structures.hashing import combine
 from regretless.structures.sorting import argsort
 from regretless.tasks.bandit.choice import Choice, Pick
 from regretless.tasks.bandit.defaults import adjusted
+from regretless.tasks.bandit.rewards import settle_rewards
 from regretless.tasks.bandit.slates import Slates
 from regretless.tasks.bandit.slot_checks import check_slots, slot_ids
 from regretless.tasks.task import Answer, check_actions, check_ids
@@ -31,6 +33,7 @@ class Bandit(Slates):
     name: ClassVar = "bandit"
     layers: ClassVar = ("explore", "reduction", "learner")
     defaults: ClassVar = {"explore": "ucb", "reduction": "dm", "learner": "bayesian"}
+    options: ClassVar = ("rewards",)
     asks: ClassVar = {
         "actions": True,
         "exclude": False,
@@ -48,6 +51,17 @@ class Bandit(Slates):
     @classmethod
     def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         return adjusted(cls.defaults, given)
+
+    @classmethod
+    def settle(cls, given: Mapping[str, Any], spec: Mapping[str, Any]) -> Mapping[str, Any]:
+        return settle_rewards(given.get("rewards", {}))
+
+    def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
+        guard = self.guard
+        guard.least, guard.most = spec.get("rewards", {}).get("range", (-math.inf, math.inf))
+        # The guard needs a learner that takes any units, and adds sub-models when asked.
+        if hasattr(learner, "robust"):
+            guard.is_on = learner.robust = spec["explore"].get("robust", False)
 
     def stats(self) -> dict[str, Any]:
         return super().stats() | self.exploration.report("exploration")
@@ -67,6 +81,11 @@ class Bandit(Slates):
         if isinstance(request, LearnRequest) and str(request.action) not in eligible:
             detail = f"`{request.action}` must be one of `actions`, and not excluded"
             raise ExampleError(detail, "/action")
+        if isinstance(request, LearnRequest) and request.reward is not None:
+            least, most = self.guard.least, self.guard.most
+            if not least <= request.reward <= most:
+                detail = f"the reward must lie in `rewards.range`, from {least:g} to {most:g}"
+                raise ExampleError(detail, "/reward")
         check_slots(request, eligible, limits)
 
     def prepare(self, batch: Batch, requests: Sequence[Request]) -> None:

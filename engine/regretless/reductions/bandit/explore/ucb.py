@@ -16,6 +16,13 @@ An application reports its successes long before the windows of its failures clo
 was learned is the same success, the estimates tie, and the highest bound would be that of whatever
 has succeeded least. Until they differ, therefore, P(a) ∝ 1 + taken(a).
 
+If `robust`, three things are added. Where rewards differ in size, each action has its own noise
+(`payoffs.py`). After t examples, an action gets 4.5/√t of the decisions, or 0.2 if that is less,
+times the hope that an unseen tail makes it the best; hopes count for at most 1.5 in all. And when
+the log shows that rewards come late, decisions are shared among the bounds as if those pending had
+been tried (`backlog.py`). Over the `bayesian` learner, the model is also guarded against freak
+rewards, outages, and changes of unit or sign (`guard/guard.py`).
+
 Guarantee: regret Õ(√T) if the rewards are linear in the learner's features and its deviations
 are wide enough, plus the floor's share of random choices.
 Cost: one prediction, with uncertainties.
@@ -28,32 +35,48 @@ import math
 
 from regretless.features.example import Example
 from regretless.layer import Demand, parameter
-from regretless.native import Doubles, grown, scratch
+from regretless.native import Doubles, Integers, grown, scratch
+from regretless.reductions.bandit.explore.backlog import Backlog, share_out
 from regretless.reductions.bandit.explore.distribution import (
     add_to_leaders,
     apply_floor,
     is_tied,
+    lowest,
     probability_floor,
 )
 from regretless.reductions.bandit.explore.explorer import BaseExplorer
+from regretless.reductions.bandit.explore.payoffs import Payoffs
 from regretless.reductions.bandit.interface import Feedback
 from regretless.structures.hashing import combine
 from regretless.structures.index import Index
 
 _MOST_ACTIONS = 2**14
 """How many actions have counts. One that is evicted starts again as a newcomer."""
+_TAIL_TRIES, _MOST_FOR_TAILS, _MOST_HOPE = 4.5, 0.2, 1.5
+_ESTABLISHED = 20.0
+"""Below this `due`, the bound alone explores an action well enough."""
+_LEAST_PERIOD = 8
 
 
 class UpperConfidenceBound(BaseExplorer):
     optimism: float = parameter(0.8, "How many deviations an action is given.", ge=0, le=1e3)
     floor: float = probability_floor(0.01)
+    robust: bool = parameter(
+        True,
+        "Whether to allow for rewards that are rare and large, late or faulty.",
+        formerly=False,
+    )
 
     actions: Index
     due: Doubles
     taken: Doubles
-    deviations: Doubles = scratch()
-    bounds: Doubles = scratch()
-    """As costs: the lowest wins."""
+    learned: int
+    payoffs: Payoffs
+    backlog: Backlog
+
+    rows: Integers = scratch()
+    work: Doubles = scratch()
+    again: Doubles = scratch()
 
     def setup(self, demand: Demand) -> Demand:
         self.actions.capacity = _MOST_ACTIONS
@@ -62,49 +85,111 @@ class UpperConfidenceBound(BaseExplorer):
     def predict(
         self, example: Example, instance: int, probabilities: Doubles, costs: Doubles
     ) -> None:
-        self.deviations = grown(self.deviations, len(costs))
-        deviations = self.deviations[: len(costs)]
+        count = len(costs)
+        self.rows, self.work = grown(self.rows, count), grown(self.work, 3 * count)
+        rows, deviations = self.rows[:count], self.work[:count]
+        widths, spare = self.work[count : 2 * count], self.work[2 * count : 3 * count]
+        for action in range(count):
+            rows[action] = self.actions.find(combine(instance, example.action_id(action)))
         self.base.estimate(example, instance, costs, deviations)
         if self.actions.count == 0 or (costs[0] < 0.0 and is_tied(costs)):
-            self._match_successes(example, instance, probabilities)
+            self._match_successes(rows, probabilities)
         else:
-            self._favour_best_bound(example, instance, costs, deviations, probabilities)
+            self._find_widths(rows, costs, deviations, widths)
+            if not self._share_backlog(rows, costs, deviations, widths, spare, probabilities):
+                for action in range(count):
+                    spare[action], probabilities[action] = costs[action] - widths[action], 0.0
+                add_to_leaders(spare, 1.0, probabilities)
+            if self.robust:
+                self._try_tails(rows, costs, spare, probabilities)
         apply_floor(probabilities, self.floor)
 
     def update(self, example: Example, instance: int, feedback: Feedback) -> None:
         count = example.action_count()
+        self.learned += 1
+        if self.robust:
+            self._measure_backlog(example, instance, feedback)
         for action in range(count):
             row, is_new = self.actions.claim(combine(instance, example.action_id(action)))
             if is_new:
                 self.due, self.taken = grown(self.due, row + 1), grown(self.taken, row + 1)
                 self.due[row] = self.taken[row] = 0.0
+                self.payoffs.clear(row)
             self.due[row] += 1.0 / count
-            self.taken[row] += action == feedback.action
+            if action == feedback.action:
+                self.taken[row] += 1.0
+                self.payoffs.observe(row, feedback)
         self.base.learn(example, instance, feedback, self.nothing)
 
-    def _favour_best_bound(
-        self, example: Example, instance: int, costs: Doubles, deviations: Doubles, out: Doubles
+    def _find_widths(
+        self, rows: Integers, costs: Doubles, deviations: Doubles, widths: Doubles
     ) -> None:
-        self.bounds = grown(self.bounds, len(costs))
-        bounds, fair_share = self.bounds[: len(costs)], 0.0
+        """How far each bound lies from its cost. If `robust`, the costs gain their excesses."""
+        fair_share = 0.0
         for deviation in deviations:
             fair_share += 1.0 / (len(costs) * max(deviation * deviation, 1e-100))
         for action, deviation in enumerate(deviations):
-            due, taken = self._counts(example, instance, action)
+            due, taken = self._counts(rows[action])
             neglect = max(due / (1.0 + taken), min(fair_share * deviation**2, 1e12))
-            width = self.optimism * deviation * math.sqrt(math.log(2.0 + neglect))
-            bounds[action], out[action] = costs[action] - width, 0.0
-        add_to_leaders(bounds, 1.0, out)
+            own = deviation
+            if self.robust:
+                costs[action], own = self.payoffs.adjust(rows[action], costs[action], deviation)
+            widths[action] = self.optimism * own * math.sqrt(math.log(2.0 + neglect))
 
-    def _match_successes(self, example: Example, instance: int, out: Doubles) -> None:
+    def _share_backlog(
+        self,
+        rows: Integers,
+        costs: Doubles,
+        deviations: Doubles,
+        widths: Doubles,
+        counts: Doubles,
+        out: Doubles,
+    ) -> bool:
+        """Fill in the probabilities, if decisions are pending."""
+        if not self.robust or self.backlog.size < 1.0:
+            return False
+        for action, deviation in enumerate(deviations):
+            counts[action] = 1.0 / max(deviation * deviation, 1e-100)
+        return share_out(costs, widths, counts, min(self.backlog.size / self._age(rows), 1.0), out)
+
+    def _try_tails(self, rows: Integers, costs: Doubles, hopes: Doubles, out: Doubles) -> None:
+        least, total = lowest(costs), 0.0
+        for action in range(len(costs)):
+            due = self._counts(rows[action])[0]
+            hope = self.payoffs.hope(rows[action], costs[action], least)
+            hopes[action] = hope if due >= _ESTABLISHED and costs[action] > least else 0.0
+            total += hopes[action]
+        if total > 0.0:
+            rate = min(_TAIL_TRIES / math.sqrt(self._age(rows)), _MOST_FOR_TAILS)
+            share = rate * min(total, _MOST_HOPE)
+            for action in range(len(costs)):
+                out[action] += share * (hopes[action] / total - out[action])
+
+    def _measure_backlog(self, example: Example, instance: int, feedback: Feedback) -> None:
+        """Decide again for one example in K or so, which costs as much as one action does."""
+        count = example.action_count()
+        period = max(count, _LEAST_PERIOD)
+        if combine(self.learned, 1) % period == 0:
+            self.again = grown(self.again, 2 * count)
+            self.predict(example, instance, self.again[:count], self.again[count : 2 * count])
+            current = self.again[feedback.action]
+            self.backlog.observe(feedback.probability, current, self.floor, period)
+
+    def _age(self, rows: Integers) -> float:
+        """How many examples it has learned. The first release counted them only by action."""
+        taken = 0.0
+        for row in rows:
+            taken += self._counts(row)[1]
+        return max(taken, self.learned, 1.0)
+
+    def _match_successes(self, rows: Integers, out: Doubles) -> None:
         total = 0.0
         for action in range(len(out)):
-            out[action] = 1.0 + self._counts(example, instance, action)[1]
+            out[action] = 1.0 + self._counts(rows[action])[1]
             total += out[action]
         for action in range(len(out)):
             out[action] /= total
 
-    def _counts(self, example: Example, instance: int, action: int) -> tuple[float, float]:
+    def _counts(self, row: int) -> tuple[float, float]:
         """An action's `due` and `taken`."""
-        row = self.actions.find(combine(instance, example.action_id(action)))
         return (self.due[row], self.taken[row]) if row >= 0 else (0.0, 0.0)

@@ -1,0 +1,1 @@
+"""Rewards as businesses have them: rare, large, late, and sometimes wrong."""

@@ -15,6 +15,6 @@ def test_the_wheel_has_every_file_of_the_packages(tmp_path):
         for path in (ROOT / folder).glob("regretless*/**/*.*")
         if path.suffix in (".py", ".typed", ".lua", ".html", ".js", ".css", ".svg")
     }
-    assert "regretless_service/store/lua/commit.lua" in sources
+    assert "regretless_service/store/redis/lua/commit.lua" in sources
     with zipfile.ZipFile(wheel) as archive:
         assert sources == {name for name in archive.namelist() if ".dist-info/" not in name}

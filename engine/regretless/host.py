@@ -5,7 +5,7 @@ It is no part of the public API. A service reaches nothing else, so all behind i
 
 from regretless.assembly.label_edits import change_label, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
-from regretless.assembly.spec import complete, keeps_learning
+from regretless.assembly.spec import complete, keep_former_values, keeps_learning, upgraded
 from regretless.evaluation import betting, explanation
 from regretless.evaluation.logged import Facts
 from regretless.evaluation.replay import Replay
@@ -41,9 +41,11 @@ __all__ = [
     "dsjson_writer",
     "explanation",
     "item_bounds",
+    "keep_former_values",
     "keeps_learning",
     "lot_of",
     "read_spec",
     "room_for",
     "survey",
+    "upgraded",
 ]

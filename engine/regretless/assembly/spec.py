@@ -1,7 +1,8 @@
 """Specs: what a user writes to describe a model, checked and with every default filled in."""
 
+import copy
 import difflib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any
 
 import msgspec
@@ -53,26 +54,43 @@ def upgraded(stored: Mapping[str, Any]) -> Spec:
 
     What this release does not know is left for `complete` to refuse.
     """
-    spec = dict(stored)
+    spec = copy.deepcopy(dict(stored))
+    for path, former in _former_values(spec):
+        _at(spec, path[:-1]).setdefault(path[-1], former)
+    return spec
+
+
+def keep_former_values(completed: Spec, given: Mapping[str, Any], stored: Spec) -> None:
+    """Where `given` leaves out a parameter that `stored` has at its former value, let it stay so.
+
+    A program that was written before the parameter existed then changes only what it names.
+    """
+    for path, former in _former_values(completed):
+        if _at(stored, path) == former and _at(given, path) is None:
+            _at(completed, path[:-1])[path[-1]] = former
+
+
+def _former_values(spec: Spec) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The place of each parameter that was added to one of its layers, and what it formerly was."""
     for field in ("explore", "reduction", "learner"):
-        family = spec.get("task") if field == "reduction" else field
-        if field in spec:
-            spec[field] = _upgraded_layer(str(family), spec[field])
-    return spec
+        family = str(spec.get("task")) if field == "reduction" else field
+        path: tuple[str, ...] = (field,)
+        while isinstance(name := _at(spec, (*path, "name")), str):
+            if name not in registry.REGISTRY.get(family, ()):
+                break
+            layer: type[Layer] = registry.load(family, name)
+            for key, parameter in layer.parameters().items():
+                if parameter.formerly is not None:
+                    yield (*path, key), parameter.formerly
+            if not layer.nested:
+                break
+            family, path = layer.nested.family, (*path, layer.nested.key)
 
 
-def _upgraded_layer(family: str, stored: Any) -> Any:
-    name = stored.get("name") if isinstance(stored, Mapping) else None
-    if not isinstance(name, str) or name not in registry.REGISTRY.get(family, ()):
-        return stored
-    layer: type[Layer] = registry.load(family, name)
-    spec = dict(stored)
-    for key, parameter in layer.parameters().items():
-        if parameter.formerly is not None:
-            spec.setdefault(key, parameter.formerly)
-    if (nested := layer.nested) and nested.key in spec:
-        spec[nested.key] = _upgraded_layer(nested.family, spec[nested.key])
-    return spec
+def _at(value: Any, path: tuple[str, ...]) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
 
 
 def keeps_learning(old: Spec, new: Spec) -> bool:

@@ -18,7 +18,7 @@ from regretless_service.log.records import Example, record_of, time_of
 from regretless_service.log.versions import encode
 from regretless_service.stats.verdict import window_end_of
 from regretless_service.store.interface import Store
-from regretless_service.store.log import MADE, Entry, body_of
+from regretless_service.store.log import MADE, Entry, input_of
 
 _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
@@ -65,7 +65,7 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
         return []
     is_forgotten = covers(span.forgotten, time_of(entry, record))
     teaches = bool(entry.payload) and not is_forgotten
-    sent = _decode_fields(body_of(entry.payload)) if teaches else {}
+    sent = _decode_fields(input_of(entry.payload)) if teaches else {}
     fields: dict[str, Any] = {key: sent[key] for key in sent if key in LearnAbout.__struct_fields__}
     if isinstance(record, Example):
         facts = Facts(kind="example", sequence=entry.sequence, time=entry.time)

@@ -25,7 +25,7 @@ from regretless_service.serving.batch_limits import ScoreLimit
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
 from regretless_service.store.interface import END
-from regretless_service.store.log import body_of
+from regretless_service.store.log import input_of
 
 router = APIRouter(prefix="/models/{name}", tags=["evaluation"])
 
@@ -146,7 +146,7 @@ def _json(value: object) -> Response:
 
 
 async def _shown(worker: Worker, name: str, stored: Stored, explained: bool) -> Raw:
-    decision, body = load_decision(stored.head), body_of(stored.payload)
+    decision, body = load_decision(stored.head), input_of(stored.payload)
     closed = close(decision, msgspec.json.decode(stored.outcome, type=Closing))
     is_open = stored.closed_at is None
     assert decision.choice is not None

@@ -19,7 +19,7 @@ from regretless_service.log.changes import Change, Periods, covers
 from regretless_service.log.decisions import Closed, Closing, Decision, close
 from regretless_service.log.format_1 import migrate_decision
 from regretless_service.log.versions import Versioned, load
-from regretless_service.store.log import MADE, Entry, body_of
+from regretless_service.store.log import MADE, Entry, input_of
 
 CHANGES = (b"create", b"spec", b"reset", b"load", b"label")
 
@@ -69,7 +69,7 @@ def examples_in(entry: Entry, record: Record, forgotten: Periods) -> list[Traini
         return []
     if forgotten and covers(forgotten, time_of(entry, record)):
         return []
-    body = body_of(entry.payload)
+    body = input_of(entry.payload)
     if isinstance(record, Example):
         return [TrainingExample(body, weight=None if record.weight is UNSET else record.weight)]
     shown = [slot.pick.action for slot in record.slots]

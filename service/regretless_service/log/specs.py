@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from regretless.errors import ExampleError, SpecError, pointer_to
-from regretless.host import complete
+from regretless.host import complete, keep_former_values, upgraded
 from regretless.inputs.requests import Number, decode
 from regretless_service.store.operations import JoinSettings
 
@@ -40,6 +40,13 @@ class Rewards(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             eager=self.learn_at == "reward",
         )
 
+    def for_engine(self) -> dict[str, Any]:
+        """What the engine needs of these: the range of all that it will be taught."""
+        if self.range is None:
+            return {}
+        taught = self.range if self.default is None else (*self.range, self.default)
+        return {"range": [min(taught), max(taught)]}
+
     def check(self, reward: float | None) -> None:
         """Refuse a reward that lies outside the `range`."""
         if self.range and reward is not None and not self.range[0] <= reward <= self.range[1]:
@@ -61,6 +68,9 @@ class Spec(Struct, frozen=True):
     rewards: Rewards
     mode: Mode
 
+    def __post_init__(self) -> None:
+        self.engine.update(upgraded(self.engine))
+
     @property
     def task(self) -> str:
         """The name of the model's task."""
@@ -68,7 +78,9 @@ class Spec(Struct, frozen=True):
 
     def with_engine(self, engine: dict[str, Any]) -> "Spec":
         """The spec once a model file has brought its own stack: `rewards` and `mode` stay."""
-        return Spec(engine, self.rewards, self.mode)
+        own = {field: self.engine[field] for field in self.engine.keys() & {"rewards"}}
+        stack = {field: value for field, value in engine.items() if field != "rewards"}
+        return Spec(stack | own, self.rewards, self.mode)
 
     def flat(self) -> dict[str, Any]:
         """The spec as clients see it."""
@@ -89,7 +101,7 @@ _CHOICES = {
 
 def for_engine(sent: Mapping[str, Any]) -> dict[str, Any]:
     """The engine's part of a spec, with its defaults filled in, or a `SpecError`."""
-    return complete(sent, ignored=ServiceFields.__struct_fields__)
+    return fill(sent).engine
 
 
 def fill(sent: Mapping[str, Any]) -> Spec:
@@ -108,7 +120,12 @@ def fill(sent: Mapping[str, Any]) -> Spec:
     if rewards.learn_at is None:
         learn_at = "reward" if rewards.aggregate == "first" else "window_end"
         rewards = msgspec.structs.replace(rewards, learn_at=learn_at)
-    engine = for_engine(sent)
+    if rewards.range and not rewards.range[0] < rewards.range[1]:
+        raise SpecError("the low end must be below the high end", "/rewards/range")
+    own_part = {"rewards": rewards.for_engine()} if sent.get("task") == "bandit" else {}
+    engine = complete({**sent, **own_part}, {*ServiceFields.__struct_fields__} - {*own_part})
+    if rewards.range and not own_part:
+        raise SpecError("only a bandit has rewards whose range can be declared", "/rewards/range")
     as_stored = msgspec.json.decode(msgspec.json.encode(engine))
     if own.mode == "apprentice" and as_stored["task"] != "bandit":
         raise SpecError("only a bandit has a baseline to answer: use `online` or `frozen`", "/mode")
@@ -138,6 +155,7 @@ def reread(sent: Mapping[str, Any], earlier: list[SubmittedSpec]) -> Spec:
                 pinned[field] = value
     with contextlib.suppress(SpecError):  # what was meant then may not fit the fields that are new
         spec = fill(pinned)
+    keep_former_values(spec.engine, sent, earlier[0].meant.engine)
     return spec
 
 

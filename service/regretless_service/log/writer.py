@@ -62,6 +62,16 @@ class Listener(Protocol):
         """Apply a page, and go on to where the log then ended."""
 
 
+class Asked(Protocol):
+    """A request's body as it was sent, and as it was resolved if that changed it."""
+
+    @property
+    def body(self) -> bytes: ...
+
+    @property
+    def resolved(self) -> bytes: ...
+
+
 class _Write(NamedTuple):
     operation: Operation | None
     items: int
@@ -87,11 +97,11 @@ class OwnEvent(Event):
     record: Decision | Example | None = None
 
 
-def event_of(record: Decision | Example, body: bytes, slots: Sequence[str] = ()) -> Event:
+def event_of(record: Decision | Example, asked: Asked, slots: Sequence[str] = ()) -> Event:
     """What the store needs to keep a request."""
-    identity, payload = (record.event_id or "").encode(), salted(body)
+    identity, payload = (record.event_id or "").encode(), salted(asked.body, asked.resolved)
     head, digest = encode(record), digest_of(payload)
-    return OwnEvent(identity, fingerprint_of(body), head, payload, digest, slots, record)
+    return OwnEvent(identity, fingerprint_of(asked.body), head, payload, digest, slots, record)
 
 
 class Writer:
@@ -104,7 +114,7 @@ class Writer:
         self._failed_at, self._failure = 0.0, StoreUnavailableError("")
         self._commits: Batcher[_Write, _Written] = Batcher(self._commit)
 
-    async def record(self, decisions: list[Decision], bodies: list[bytes]) -> list[Recorded]:
+    async def record(self, decisions: list[Decision], asked: Sequence[Asked]) -> list[Recorded]:
         """Date and store decisions that share their `rewards`. A retry gets the stored one."""
         settings = self._context.settings
 
@@ -112,7 +122,7 @@ class Writer:
             decision = decisions[position]
             decision.time, decision.uptime = now
             slots = [pick.slot for pick in decision.picks if pick.slot is not None]
-            return event_of(decision, bodies[position], slots)
+            return event_of(decision, asked[position], slots)
 
         def decide(events: list[Event]) -> Decide:
             return Decide(

@@ -36,10 +36,10 @@ class ActiveLearner(Supervised):
             if not self._context.settings.keep_deciding:
                 raise
             repeats = {}
-        for _, request in items:
+        for _, request, _ in items:
             request.event_id = request.event_id or mint_id()
         predictions, version, spec = await self._run(items, Pipeline.predict)
-        ids = [str(request.event_id) for _, request in items]
+        ids = [str(request.event_id) for _, request, _ in items]
         answers = [
             {"event_id": event_id, **prediction, "model_version": version}
             for event_id, prediction in zip(ids, predictions)
@@ -67,7 +67,7 @@ class ActiveLearner(Supervised):
             return answers
         try:
             queries = await each_in_slices(query, kept)
-            recorded = await self._writer.record(queries, [items[at].body for at in kept])
+            recorded = await self._writer.record(queries, [items[at] for at in kept])
         except EventConflictError as error:
             error.item = kept[error.item or 0]
             raise
@@ -82,7 +82,7 @@ class ActiveLearner(Supervised):
         await self._validations.submit(items, len(items), await self._check(items))
         queries = await self._weights_of_queries(items)
         weights: dict[str | None, float] = {}
-        for _, request in items:
+        for _, request, _ in items:
             if request.event_id in queries:
                 own = getattr(request, "weight", None)
                 weight = (1.0 if own is None else own) * queries[request.event_id]
@@ -95,7 +95,7 @@ class ActiveLearner(Supervised):
 
     async def _weights_of_queries(self, items: Sequence[Sent]) -> dict[str, float]:
         """By event id, for each query that the store remembers among `items`."""
-        ids = [request.event_id.encode() for _, request in items if request.event_id]
+        ids = [request.event_id.encode() for _, request, _ in items if request.event_id]
         weights = {}
         for start in range(0, len(ids), COMMIT_EVENTS):
             heads = await self._context.store.heads(self._key, ids[start : start + COMMIT_EVENTS])

@@ -89,7 +89,7 @@ class Bandit(Supervised):
         decisions = await each_in_slices(
             lambda each: decision_of(*each, version, spec), zip(questions, choices)
         )
-        return await self._writer.record(decisions, [sent.body for sent in items])
+        return await self._writer.record(decisions, items)
 
     async def signal(self, calls: Sequence[SignalCall]) -> list[Answer]:
         """Join each reward, activation or cancellation with its decision.

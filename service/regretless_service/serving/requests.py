@@ -65,6 +65,14 @@ class Sent(NamedTuple):
 
     body: bytes
     request: PredictItem | LearnItem
+    """What `input` says."""
+    resolved: bytes = b""
+    """The body with what the server has added to it, if anything. It is stored beside `body`."""
+
+    @property
+    def input(self) -> bytes:
+        """What the engine reads."""
+        return self.resolved or self.body
 
 
 def mint_id() -> str:

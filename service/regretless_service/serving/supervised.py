@@ -114,12 +114,12 @@ class Supervised:
 
     async def _read(self, items: Sequence[Sent]) -> AsyncIterator[Batch]:
         """An item's size is refused last, since any other limit says more about the cause."""
-        bodies, requests = [sent.body for sent in items], [sent.request for sent in items]
+        bodies, requests = [sent.input for sent in items], [sent.request for sent in items]
         pipeline, settings = self._follower.replica.pipeline, self._context.settings
         async for batch in measured(pipeline, bodies, requests, settings.max_batch_features):
             yield batch
-        for position, body in enumerate(bodies):
-            if len(body) > settings.max_item_bytes:
+        for position, sent in enumerate(items):
+            if len(sent.body) > settings.max_item_bytes:
                 detail = f"one item may have at most {settings.max_item_bytes} bytes"
                 raise LimitError(f"{detail}; send less, or raise --max-item-bytes", item=position)
 
@@ -130,7 +130,7 @@ class Supervised:
 
         def event(sent: Sent) -> Event:
             event_id = sent.request.event_id
-            return event_of(Example(event_id, weights.get(event_id, UNSET)), sent.body)
+            return event_of(Example(event_id, weights.get(event_id, UNSET)), sent)
 
         follower, events = self._follower, await each_in_slices(event, items)
         remember = follower.replica.spec.rewards.join_settings.remember

@@ -35,7 +35,8 @@ class Entry(Struct, gc=False):
     """Of the payload; empty if the entry never had one."""
     chain: bytes = b""
     payload: bytes = b""
-    """A salt, then the request's body as it was sent. Empty if there is none, or it is erased."""
+    """A salt, the request's body as it was sent and, if resolving changed that, a zero byte and
+    the input that the engine read. Empty if there is none, or it is erased."""
 
     @property
     def size(self) -> int:
@@ -43,14 +44,19 @@ class Entry(Struct, gc=False):
         return len(self.head) + len(self.outcome) + (0 if self.kind == MADE else len(self.payload))
 
 
-def salted(body: bytes) -> bytes:
-    """The payload that stores `body`."""
-    return os.urandom(SALT_BYTES) + body
+def salted(body: bytes, resolved: bytes = b"") -> bytes:
+    """The payload that stores `body`, and the input that it was `resolved` into, if any."""
+    return os.urandom(SALT_BYTES) + (b"%b\0%b" % (body, resolved) if resolved else body)
 
 
 def body_of(payload: bytes) -> bytes:
-    """The request's body in a payload."""
-    return payload[SALT_BYTES:]
+    """The request's body in a payload, as it was sent. JSON has no zero byte."""
+    return payload[SALT_BYTES:].partition(b"\0")[0]
+
+
+def input_of(payload: bytes) -> bytes:
+    """The request in a payload as the engine read it, and as it learns it."""
+    return payload[SALT_BYTES:].rpartition(b"\0")[2]
 
 
 def fingerprint_of(body: bytes) -> bytes:

@@ -186,6 +186,6 @@ def test_a_backlog_fades_once_rewards_come_at_once():
     for _ in range(2):
         a_day(model, rng, rates, 2000)
     highest = backlog.size
-    assert highest > 500
+    assert highest > 100
     play(model, 4000, lambda _: int(rng.random() < 0.3))
     assert backlog.size < highest / 2

@@ -5,6 +5,7 @@ import pytest
 
 from regretless import Model
 from regretless_service.api import hot_routes, openapi
+from regretless_service.log.specs import Spec, SubmittedSpec, fill, reread
 from tests.service.api.test_calls import without
 
 TAUGHT = {"actions": ["a", "b"], "action": "a", "probability": 0.5, "reward": 1}
@@ -153,3 +154,37 @@ def test_a_bad_patch_changes_nothing(sqlite_service, patch, status, pointer):
     assert (refusal.status_code, refusal.json()["errors"][0]["pointer"]) == (status, pointer)
     assert http.get(path).json() == before
     assert http.patch("/models/absent", json={}).status_code == 404
+
+
+def test_a_declared_range_refuses_rewards_and_reaches_the_engine_with_the_default(server):
+    name = server.create(rewards={"range": [1, 5]})
+    server.post("/predict", model=name, actions=["a"], event_id="e")
+    for route, body in ("/reward", {"event_id": "e"}), ("/learn", TAUGHT):
+        refused = server.http.post(route, json=body | {"model": name, "reward": 6})
+        assert (refused.status_code, refused.json()["errors"][0]["pointer"]) == (422, "/reward")
+    assert fill({"task": "bandit", "rewards": {"range": [1, 5]}}).engine["rewards"] == {
+        "range": [0, 5]
+    }
+    changed = server.http.patch(f"/models/{name}", json={"rewards": {"range": None}}).json()
+    assert changed["changed"] == [{"pointer": "/rewards/range", "from": [1, 5], "to": None}]
+    assert server.post("/reward", model=name, event_id="e", reward=6)["status"] == "accepted"
+
+
+@pytest.mark.parametrize(("task", "ends"), [("bandit", [5, 5]), ("multiclass", [0, 1])])
+def test_a_range_that_means_nothing_is_refused(server, task, ends):
+    refused = server.http.put("/models/ranged", json={"task": task, "rewards": {"range": ends}})
+    assert (refused.status_code, refused.json()["errors"][0]["pointer"]) == (422, "/rewards/range")
+
+
+def test_a_model_of_the_first_release_keeps_its_explorer_until_it_is_told_otherwise():
+    sent = {"task": "bandit"}
+    stored = msgspec.to_builtins(fill(sent))
+    del stored["engine"]["explore"]["robust"]
+    readings = [SubmittedSpec(sent, msgspec.convert(stored, Spec))]
+
+    def is_robust(**explore):
+        return reread(sent | {"explore": explore}, readings).engine["explore"]["robust"]
+
+    assert not reread(sent, readings).engine["explore"]["robust"]
+    assert not is_robust(optimism=2)
+    assert is_robust(robust=True)

@@ -132,7 +132,8 @@ def test_mistakes_are_pointed_out(page, service):
     strays = [{"event_id": f"stray-{n}", "reward": 1} for n in range(10)]
     service.post("/reward/batch", model=name, items=strays)
     page.goto(f"{service.url}/#/{name}")
-    expect(page.get_by_role("status")).to_contain_text(["No decision has had", "match no decision"])
+    for words in ("No decision has had", "No value of order has come twice", "matches no decision"):
+        expect(page.get_by_role("status").filter(has_text=words)).to_be_visible()
 
 
 def test_a_key_is_asked_for_kept_in_the_tab_and_forgotten(page, start_server, tmp_path):

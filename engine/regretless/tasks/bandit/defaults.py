@@ -10,6 +10,7 @@ _OVER_LINEAR = [
     # Its uncertainty is how far one example could move a score, which overstates a deviation.
     {"name": "regcb", "mellowness": 0.001},
     {"name": "thompson", "scale": 0.2},
+    {"name": "ucb", "robust": False},
 ]
 
 

@@ -22,11 +22,6 @@ _HEADER = re.compile(
 _CONLLU_COLUMNS = 10
 
 
-def recognises(lines: list[str]) -> bool:
-    """Never: it is the task `sequence` that tells this format from a table."""
-    return False
-
-
 def read(source: Source) -> Iterator[Rows]:
     if source.task != "sequence":
         raise source.error(f"CoNLL files hold sequences, and the task is {source.task}")

@@ -113,7 +113,7 @@ def question(body: bytes, settings: Mapping[str, Any]) -> bytes:
     costs = msgspec.json.decode(fields.get("costs", b"null"))
     if isinstance(costs, dict) and "actions" not in fields:
         fields.setdefault("candidates", list(costs))
-    for name in (*ANSWERS, "weight"):
+    for name in (*ANSWERS, "weight", "slot", "earlier"):
         fields.pop(name, None)
     return msgspec.json.encode({**settings, **fields})
 

@@ -11,7 +11,7 @@ from typing import Any
 from regretless.files.rows import Rows
 from regretless.files.source import Source
 from regretless.files.sparse import Scanned, read_lines, scanned
-from regretless.files.values import shown, single_label
+from regretless.files.values import shown
 
 _COUNTS = re.compile(r"\s*(\d{1,18})\s+\d+\s+\d+\s*", re.ASCII)
 _ROW = re.compile(r"[^:|]*?(?:^|\s)(?:\d+|qid):[-+.\d]+(?:[eE][-+]?\d+)?(?:\s[^|]*)?")
@@ -43,15 +43,15 @@ def read(source: Source) -> Iterator[Rows]:
             seen += len(block.features) - block.features.count(b"")
             yield block
 
-    yield from read_lines(source, blocks(), lambda head: _label(head, source.task))
+    yield from read_lines(source, blocks(), lambda head: _label(head, source))
     if counts and int(counts[1]) != seen:
         source.note(f"the first line announces {int(counts[1]):,} rows, but there are {seen:,}")
 
 
-def _label(head: str, task: str) -> dict[str, Any]:
+def _label(head: str, source: Source) -> dict[str, Any]:
     words = [word.strip() for word in head.split(",")]
     if any(len(word.split()) > 1 for word in words):
         raise ValueError(f"{shown(head)} is not a label, and a feature needs index:value")
-    if task == "multilabel":
+    if source.task == "multilabel":
         return {"labels": list(dict.fromkeys(filter(None, words)))}
-    return {"label": single_label(head.strip(), task)} if head.strip() else {}
+    return {"label": source.label(head.strip())} if head.strip() else {}

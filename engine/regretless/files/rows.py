@@ -37,8 +37,14 @@ class ReadOptions:
     """VW text: whether an example spans several lines."""
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    """Whether a table's first row names its columns."""
+    names: Sequence[str] = ()
+    """The names of the columns of a table that has no header."""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """The column that holds each field, such as `label`. In CoNLL, its number, from 1."""
+    """The column that holds each field, such as `label`: its name, or its number from 1."""
+    positive: str | None = None
+    """The binary label that means true. Any other then means false."""
     label_may_be_last: bool = False
     """Take a table's last column for the label if none is named so."""
     without_labels: bool = False
@@ -76,6 +82,8 @@ class Report:
     """As stored, so before decompression."""
     bad_rows: int = 0
     unlabelled_rows: int = 0
+    skipped_lines: int = 0
+    """The lines of a decision log that are no decision."""
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False, compare=False)
 
     def note(self, text: str) -> None:

@@ -17,6 +17,14 @@ from regretless.files.sparse_scan import FAULT, GROWTH, SLOT_FIELDS, TANGLED, sc
 from regretless.files.values import Memo, opening, shown
 
 
+class Line(NamedTuple):
+    """One line of an example that has several."""
+
+    number: int
+    head: bytes
+    features: bytes
+
+
 class Scanned(NamedTuple):
     """A block of lines, each split into its label and its features."""
 
@@ -30,7 +38,7 @@ class Scanned(NamedTuple):
 
 def scanned(source: Source, *, is_vw: bool) -> Iterator[Scanned]:
     heads = features = np.empty(0, np.uint8)
-    for line, text in source.blocks:
+    for line, text in source.blocks():
         if len(heads) < len(text):
             heads = np.empty(2 * len(text), np.uint8)
             features = np.empty(GROWTH * len(heads) + 64, np.uint8)

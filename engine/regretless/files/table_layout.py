@@ -31,7 +31,7 @@ class Layout(NamedTuple):
     delimiter: str
     header: list[str]
     header_line: int
-    """The last line of the header."""
+    """The last line before the rows."""
     sample: list[tuple[int, list[str]]]
     """The first rows after it, with their lines."""
 
@@ -73,11 +73,59 @@ def find_layout(source: Source, known_names: Collection[str]) -> Layout:
     ]
     at = named[0] if named else wide[0]
     line, header = rows[at]
-    if not named and all(is_number(cell) for cell in header if cell):
-        raise source.error("the first row holds numbers; it must name the columns", line)
+    has_header = False if source.options.names else source.options.header
+    if has_header is None:
+        below = [cells for _, cells in rows[at + 1 :]]
+        has_header = bool(named) or _is_numbered(source, header) or not _is_data(header, below)
+    if not has_header:
+        return Layout(delimiter, _names(source, width), bool(declared), rows)
     if at:
         source.note(f"the header is on line {line}; the text above it is not data")
     return Layout(delimiter, header, line, rows[at + 1 :])
+
+
+def _is_numbered(source: Source, first: list[str]) -> bool:
+    """Whether a row names columns by numbers, as years or pandas do, and an option uses one."""
+    used = [
+        int(name) for name in source.options.columns.values() if name.isdecimal() and name in first
+    ]
+    counts = any(first == [str(start + at) for at in range(len(first))] for start in (0, 1))
+    if used and counts:
+        source.note("the first row is taken to name the columns; if it is data, give --no-header")
+    return any(counts or not 0 < number <= len(first) for number in used)
+
+
+def _is_data(first: list[str], below: list[list[str]]) -> bool:
+    """Whether a first row is like the rows below it, and so no header."""
+    if all(is_number(cell) for cell in first if cell):
+        return True
+    others = [cells for cells in below if cells != first and len(cells) == len(first)]
+    pairs = [(cell, set(column) - {""}) for cell, *column in zip(first, *others) if cell]
+    pairs = [(cell, column) for cell, column in pairs if cell not in ("NA", "?")]
+    if any(
+        not is_number(cell) and column and all(map(is_number, column)) for cell, column in pairs
+    ):
+        return False
+    return any(cell in column or ("." in cell and is_number(cell)) for cell, column in pairs)
+
+
+def _names(source: Source, width: int) -> list[str]:
+    """What the columns of a table with no header are called."""
+    options = source.options
+    if options.names:
+        if len(options.names) != width:
+            raise source.error(f"--names has {len(options.names)} names for {width} columns")
+        return list(options.names)
+    is_numbered = any(name.isdecimal() for name in options.columns.values())
+    can_do_without = options.without_labels or options.label_may_be_last or is_numbered
+    if options.header is None and not can_do_without:
+        raise source.error(
+            "the table has no header, since its first row looks like data. Give the label's "
+            f"column by number, as in --label {width}, or name every column with --names; "
+            "if that row does name the columns, give --header"
+        )
+    source.note("the table has no header: its columns are called column_1, column_2…; see --names")
+    return [f"column_{number}" for number in range(1, width + 1)]
 
 
 def _is_within_table(at: int, rows: list[tuple[int, list[str]]], wide: list[int]) -> bool:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regretless.files.other_formats import binary_format
 from regretless.files.rows import FileError, Report
 
 STANDARD_INPUT = "-"
@@ -25,17 +26,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\xfd7zXZ\x00": lzma.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
-_NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV",
-    b"PAR1\x15": "a Parquet file; export it as CSV or JSON Lines",
-}
-_BYTE_ORDER_MARKS = {  # the mark of UTF-32 starts with that of UTF-16
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_GUESSED_FROM = 50
+"""Lines that are not ASCII."""
+_LEAST_CONFIDENCE = 0.05
+"""A few accents fit many code pages equally well, and Windows-1252 is by far the most common."""
 
 
 class Block(NamedTuple):
@@ -56,20 +50,13 @@ def read_blocks(path: str, encoding: str | None, report: Report) -> Generator[Bl
     try:
         pieces = _stored_bytes(path, report)
         first = next(pieces, b"")
-        for magic, what in _NOT_TEXT.items():
-            if first.startswith(magic):
-                raise FileError(f"this is {what}", name)
-        pieces = chain([first], pieces)
-        encoding = encoding or _wide_encoding(first)
-        if encoding:
-            pieces = _recoded(pieces, encoding)
-        guesser = None if encoding else _EncodingGuesser(name, report)
-        for text in _whole_lines(pieces):
+        if what := binary_format(first):
+            raise FileError(f"this is {what}", name)
+        for text in _whole_lines(_in_utf8(chain([first], pieces), encoding, name, report)):
             if (nul := text.find(b"\0")) >= 0:
                 at = line + text.count(b"\n", 0, nul)
                 raise FileError("a NUL byte: this is not text, or it needs --encoding", name, at)
             if not text.isascii():
-                text = guesser.to_utf8(text, line) if guesser else text
                 # Files that were joined keep a mark at the start of each part.
                 text = text.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
             yield Block(line, text)
@@ -118,25 +105,42 @@ def _stored_bytes(path: str, report: Report) -> Iterator[bytes]:
             if start.startswith(magic):
                 stream = stack.enter_context(decompress(stream))
         while piece := stream.read(BLOCK_BYTES):
+            yield piece + stream.readline(1 << 16)
+
+
+def _in_utf8(
+    pieces: Iterator[bytes], encoding: str | None, name: str, report: Report
+) -> Iterator[bytes]:
+    for piece in pieces:
+        if not encoding and _is_plain(piece):
             yield piece
+            continue
+        if not encoding:
+            encoding = _guess(piece)
+            if not encoding.startswith("utf"):
+                report.note(f"{name} is not UTF-8: read as {encoding} (see --encoding)")
+        b"a".decode(encoding, "replace")  # refuses codecs that are not for text
+        yield from (text.encode() for text in codecs.iterdecode(chain([piece], pieces), encoding))
 
 
-def _wide_encoding(start: bytes) -> str | None:
-    """UTF-16 or UTF-32, whose lines cannot be found before they are decoded."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0:200:2], start[1:200:2]
-    if odd.count(0) > len(odd) / 2 and 0 not in even:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and 0 not in odd:
-        return "utf-16-be"
-    return None
+def _is_plain(text: bytes) -> bool:
+    return text.isascii() and b"\0" not in text
 
 
-def _recoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    b"a".decode(encoding, "replace")  # refuses codecs that are not for text
-    return (text.encode() for text in codecs.iterdecode(pieces, encoding))
+def _guess(text: bytes) -> str:
+    lines = [line for line in text.split(b"\n") if not _is_plain(line)][:_GUESSED_FROM]
+    if 2 * sum(map(_is_utf8, lines)) >= len(lines):
+        return "utf-8"  # if it is damaged, decoding says where, and a guess would garble it all
+
+    import chardet  # seldom needed
+
+    found = chardet.detect(b"\n".join(lines), encoding_era=chardet.EncodingEra.MODERN_WEB)
+    is_sure = found["confidence"] >= _LEAST_CONFIDENCE
+    return codecs.lookup((found["encoding"] or "utf-8") if is_sure else "cp1252").name
+
+
+def _is_utf8(line: bytes) -> bool:
+    return line.decode(errors="ignore").encode() == line and b"\0" not in line
 
 
 def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -145,7 +149,7 @@ def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
         # A carriage return at the very end may be the first half of a line's ending.
         end = max(piece.rfind(b"\n"), piece.rfind(b"\r", 0, -1)) + 1
         if end:
-            yield _with_line_feeds(rest + memoryview(piece)[:end])
+            yield _with_line_feeds(rest + piece[:end])
             rest = piece[end:]
         elif len(rest := rest + piece) > LONGEST_LINE:
             raise OverflowError
@@ -155,52 +159,3 @@ def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 def _with_line_feeds(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-
-
-class _EncodingGuesser:
-    """Settles a file's encoding at its first block that is not ASCII."""
-
-    def __init__(self, name: str, report: Report) -> None:
-        self._name = name
-        self._report = report
-        self._encoding: str | None = None
-
-    def to_utf8(self, text: bytes, line: int) -> bytes:
-        if self._encoding is None:
-            self._encoding = self._guess(text, line)
-        decoded = text.decode(self._encoding)
-        return text if self._encoding == "utf-8" else decoded.encode()
-
-    def _guess(self, text: bytes, line: int) -> str:
-        lenient = text.decode(errors="replace")
-        broken = lenient.count("\ufffd") - text.count("\ufffd".encode())
-        sound = len(lenient) - len(lenient.encode("ascii", "ignore")) - broken
-        if sound >= broken:  # UTF-8, and if it is damaged, decoding will say where
-            return "utf-8"
-
-        from charset_normalizer import from_bytes  # slow to import, and seldom needed
-
-        evidence = b"\n".join(row for row in text.split(b"\n") if not row.isascii())
-        if _reads_as_western(evidence):
-            encoding = "cp1252"
-        elif best := from_bytes(evidence).best():
-            encoding = best.encoding
-        else:
-            at = line + lenient.count("\n", 0, lenient.index("\ufffd"))
-            raise FileError("not UTF-8; name the encoding with --encoding", self._name, at)
-        self._report.note(f"{self._name} is not UTF-8: read as {encoding} (see --encoding)")
-        return encoding
-
-
-def _reads_as_western(text: bytes) -> bool:
-    """Whether Windows-1252 fits, with accents among plain letters and not words made of them.
-
-    A few accents fit many code pages equally well, and this one is by far the most common.
-    """
-    try:
-        words = text.decode("cp1252")
-    except UnicodeDecodeError:
-        return False
-    foreign = [not letter.isascii() for letter in words[:100_000]]
-    runs = sum(map(all, zip(foreign, foreign[1:], foreign[2:])))
-    return runs * 10 < sum(foreign)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 import msgspec
 
@@ -26,19 +27,27 @@ def number(text: str, what: str) -> float:
 
 def truth(text: str) -> bool:
     if (value := _TRUTHS.get(text.lower())) is None:
-        raise ValueError(f"a binary label is true/false, yes/no, 1/0 or 1/-1, not {shown(text)}")
+        raise ValueError(
+            f"a binary label is true/false, yes/no, 1/0 or 1/-1, not {shown(text)}; "
+            "for other labels, name the true one with --positive"
+        )
     return value
 
 
-def single_label(text: str, task: str) -> bool | float | str:
-    """The `label` of a regression, binary or multiclass example."""
-    if task == "regression":
-        return number(text, "label")
-    if task == "binary":
-        return truth(text)
-    if ":" in text or "," in text:
-        raise ValueError(f"{shown(text)} is not one class: is the task right for this file?")
-    return text
+def same_label(one: str, other: str) -> bool:
+    """Whether two labels differ at most in how they are written."""
+    if NUMBER.fullmatch(one) and NUMBER.fullmatch(other):
+        return float(one) == float(other)
+    return normalize("NFKC", one).casefold() == normalize("NFKC", other).casefold()
+
+
+def as_text(value: object) -> str:
+    """A cell of a typed table as a text file would have it."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else msgspec.json.encode(value).decode()
 
 
 def shown(text: str) -> str:

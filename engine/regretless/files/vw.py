@@ -7,26 +7,22 @@ unnamed one's features stand at the top. Costs of bandit examples become rewards
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
+from regretless.files import vw_slots
 from regretless.files.rows import Rows
 from regretless.files.source import LineError, Source
-from regretless.files.sparse import checked, read_lines, scanned
-from regretless.files.values import number, opening, shown, single_label
+from regretless.files.sparse import Line, checked, read_lines, scanned
+from regretless.files.values import number, opening, shown
 
 _UNSUPPORTED = {
-    "ccb": "conditional contextual bandit (ccb) examples",
-    "slates": "slates examples",
-    "ca": "continuous actions (ca)",
+    "ccb": "`ccb` lines need the task bandit, and an example of such lines only",
+    "slates": "`slates` examples, with one cost for all slots, are not supported",
+    "ca": "continuous actions (`ca`) are not supported",
 }
-
-
-class _Line(NamedTuple):
-    number: int
-    head: bytes
-    features: bytes
+_OTHER_COSTS = "a bandit learns only the cost of the action taken; the others' are left out"
 
 
 def recognises(lines: list[str]) -> bool:
@@ -45,17 +41,44 @@ def read(source: Source) -> Iterator[Rows]:
     if multiline is None:
         multiline = _looks_multiline(source)
     if not multiline:
-        return read_lines(source, scanned(source, is_vw=True), partial(_label, source=source))
+        return read_lines(source, scanned(source, is_vw=True), label_reader(source))
     if source.task not in _MULTILINE:
         raise source.error(f"the task {source.task} has no examples of several lines")
     return source.transcode(_groups(source), _MULTILINE[source.task])
+
+
+def label_reader(source: Source) -> Callable[[str], dict[str, Any]]:
+    """From the head of an example of one line to its fields."""
+    if source.task == "bandit" and _is_for_eval(source):
+        source.note("the labels are those of VW's --eval: the action before each is left out")
+        return lambda head: _bandit_label(_words(head)[1:], source)
+    return partial(_label, source=source)
+
+
+def _is_for_eval(source: Source) -> bool:
+    """Whether each label starts with another policy's choice, as in `2 1:1:0.5`.
+
+    It could list the actions 2 and 1. But then some list starts with the action that was taken,
+    none repeats an action, and they are in order.
+    """
+    heads = [line.partition("|")[0].split() for line in source.sample]
+    labels = [head for head in heads if any(word.count(":") == 2 for word in head)]
+    if any(":" in head[0] for head in labels):
+        return False
+    names = [[word.partition(":")[0] for word in head if word[0] != "'"] for head in labels]
+    pairs = [each for each in names if len(each) == 2 and all(map(str.isdecimal, each))]
+    return (
+        any(first in rest for first, *rest in names)
+        or any(int(first) > int(second) for first, second in pairs)
+        or (len(source.options.actions) > 2 and 0 < len(pairs) == len(names))
+    )
 
 
 def _words(head: str) -> list[str]:
     before, _, after = head.strip().partition("\t")
     words = (after or before).split()  # VW discards what stands before a tab
     if len(words) > 1 and words[0] in _UNSUPPORTED and not words[1][0].isdigit():
-        raise ValueError(f"{_UNSUPPORTED[words[0]]} are not supported")
+        raise ValueError(_UNSUPPORTED[words[0]])
     return words
 
 
@@ -74,7 +97,7 @@ def _label(head: str, source: Source) -> dict[str, Any]:
         if len(words) > 1 or ":" in head:
             raise ValueError(f"expected labels such as 0,3,7, not {shown(head)}")
         return {"labels": list(dict.fromkeys(filter(None, words[0].split(","))))}
-    fields = {"label": single_label(words[0], task)}
+    fields = {"label": source.label(words[0])}
     if len(words) > (2 if task == "multiclass" else 3):
         raise ValueError(f"{shown(head)} is too long for a label; a tag starts with '")
     if len(words) > 1:
@@ -96,10 +119,12 @@ def _costs(words: list[str]) -> dict[str, float | None]:
 
 def _outcome(words: list[str]) -> dict[str, Any]:
     """The fields for the one `action:cost:probability` among `words`, if there is one."""
-    taken = [word.split(":") for word in words if ":" in word]
-    if not taken:
+    if not any(":" in word for word in words):
         return {}
-    if len(taken) > 1 or len(taken[0]) != 3:
+    taken = [word.split(":") for word in words if word.count(":") > 1]
+    if len(taken) > 1:  # A probability of 0 says that an action was not taken.
+        taken = [parts for parts in taken if number(parts[2], "probability")]
+    if len(taken) != 1 or len(taken[0]) != 3:
         raise ValueError(f"expected one action:cost:probability, not {shown(' '.join(words))}")
     action, cost, probability = taken[0]
     return {
@@ -111,7 +136,12 @@ def _outcome(words: list[str]) -> dict[str, Any]:
 
 def _bandit_label(words: list[str], source: Source) -> dict[str, Any]:
     outcome = _outcome(words)
-    if any(":" not in word for word in words):
+    costed = [word.split(":") for word in words if ":" in word]
+    for _, cost, *_ in costed:
+        number(cost, "cost")
+    if len(costed) > 1:
+        source.note(_OTHER_COSTS)
+    if len(words) > 1 or len(costed) < len(words):
         return {"actions": [word.partition(":")[0] for word in words], **outcome}
     if not source.options.actions:
         raise ValueError("the line does not list the actions; give them with --actions")
@@ -126,10 +156,11 @@ def _looks_multiline(source: Source) -> bool:
         for filled, lines in groupby(source.sample, lambda line: bool(line.strip()))
         if filled
     ]
-    if any(head[:1] == ["shared"] for group in groups for head in group):
+    if any(head[:1] in (["shared"], ["ccb"]) for group in groups for head in group):
         return True
     labels = [[sum(":" in word for word in head) for head in group] for group in groups]
     if source.task == "bandit":
+        labels = [[sum(w.count(":") > 1 for w in head) for head in group] for group in groups]
         return (
             not source.options.actions
             and all(sum(group) <= 1 for group in labels)
@@ -141,9 +172,9 @@ def _looks_multiline(source: Source) -> bool:
     )
 
 
-def _groups(source: Source) -> Iterator[tuple[int, list[_Line]]]:
+def _groups(source: Source) -> Iterator[tuple[int, list[Line]]]:
     lines = (
-        _Line(line, head, features)
+        Line(line, head, features)
         for block in scanned(source, is_vw=True)
         for line, (head, features) in enumerate(zip(block.heads, block.features), block.line)
     )
@@ -154,7 +185,7 @@ def _groups(source: Source) -> Iterator[tuple[int, list[_Line]]]:
 
 
 def _with_actions(
-    group: list[_Line], read_action: Callable[[list[str], int, dict[str, Any]], str]
+    group: list[Line], read_action: Callable[[list[str], int, dict[str, Any]], str]
 ) -> bytes:
     """An example of one line an action. `read_action` gives its id and adds to the fields."""
     shared = b"{}}"
@@ -177,8 +208,14 @@ def _with_actions(
     return opening({"actions": msgspec.Raw(b"[%b]" % b",".join(actions)), **fields}) + shared
 
 
+def _decision(group: list[Line]) -> bytes | list[bytes]:
+    if group[0].head.startswith(b"ccb "):
+        return vw_slots.examples(group)
+    return _with_actions(group, _bandit_action)
+
+
 def _bandit_action(words: list[str], position: int, fields: dict[str, Any]) -> str:
-    if outcome := _outcome(words):
+    if any(word.count(":") > 1 for word in words) and (outcome := _outcome(words)):
         if fields:
             raise ValueError("a second action has a cost; is a blank line missing?")
         fields.update(outcome, action=str(position))
@@ -196,28 +233,32 @@ def _costed_action(words: list[str], position: int, fields: dict[str, Any]) -> s
     return name
 
 
-def _sentence(group: list[_Line]) -> bytes:
-    tokens: list[str] = []
+def _sentence(group: list[Line]) -> bytes:
+    tokens: list[str | dict[str, Any]] = []
     labels: list[str] = []
     for line in group:
         try:
-            features = msgspec.json.decode(checked(line.features)[:-1])
-            while len(features) == 1 and isinstance(inner := next(iter(features.values())), dict):
-                features = inner
-            words = _words(line.head.decode())
-            if list(features.values()) != [1] or len(words) > 1:
-                raise ValueError("a token is one word: features or weights on it are not supported")
+            tokens.append(_token(msgspec.json.decode(checked(line.features)[:-1])))
+            if len(words := _words(line.head.decode())) > 1:
+                raise ValueError("a token has one label, and no weight")
         except ValueError as error:
             raise LineError(error, line.number) from None
-        tokens += features
         labels += words
     if 0 < len(labels) < len(tokens):
         raise ValueError("only some of the sentence's tokens have a label")
     return msgspec.json.encode({"tokens": tokens, **({"labels": labels} if labels else {})})
 
 
-_MULTILINE: dict[str, Callable[[list[_Line]], bytes]] = {
-    "bandit": partial(_with_actions, read_action=_bandit_action),
+def _token(features: dict[str, Any]) -> str | dict[str, Any]:
+    """A token with one feature is that word."""
+    inner = features
+    while len(inner) == 1 and isinstance(value := next(iter(inner.values())), dict):
+        inner = value
+    return next(iter(inner)) if list(inner.values()) == [1] else features
+
+
+_MULTILINE: dict[str, Callable[[list[Line]], bytes | list[bytes]]] = {
+    "bandit": _decision,
     "cost_sensitive": partial(_with_actions, read_action=_costed_action),
     "sequence": _sentence,
 }

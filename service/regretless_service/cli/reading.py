@@ -28,12 +28,16 @@ def _delimiter(_: click.Context, __: click.Parameter, value: str | None) -> str 
     return value
 
 
+def _names(_: click.Context, __: click.Parameter, value: str | None) -> list[str]:
+    return [name.strip() for name in value.split(",")] if value else []
+
+
 def _actions(_: click.Context, __: click.Parameter, value: str | None) -> list[str]:
     if value and value.isdecimal():
         if not 0 < int(value) <= 100_000:
             raise click.BadParameter("a count of actions is from 1 to 100000")
         return [str(number) for number in range(1, int(value) + 1)]
-    return [name.strip() for name in value.split(",")] if value else []
+    return _names(_, __, value)
 
 
 def _columns(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
@@ -43,10 +47,14 @@ def _columns(_: click.Context, __: click.Parameter, pairs: Sequence[str]) -> dic
 
 
 _OPTIONS = [
-    click.option("--format", help="jsonl, csv, libsvm, vw, dsjson or conll. [default: detected]"),
+    click.option(
+        "--format",
+        help="jsonl, csv, parquet, libsvm, vw, dsjson, fasttext or conll. [default: detected]",
+    ),
     click.option("--encoding", help="Such as cp1251. [default: detected]"),
     click.option("--skip-bad-rows", is_flag=True, help="Report and count them, and go on."),
     click.option("--label", metavar="NAME", help="Short for --column label=NAME."),
+    click.option("--positive", metavar="LABEL", help="The binary label that means true."),
     click.option(
         "--column",
         "columns",
@@ -54,9 +62,17 @@ _OPTIONS = [
         callback=_columns,
         metavar="FIELD=NAME",
         help="The column that holds label, weight, action, probability, reward, actions or "
-        "event_id. In CoNLL: token or label, and a number. Repeatable.",
+        "event_id, by name or by number from 1. In CoNLL: token or label. Repeatable.",
     ),
     click.option("--ignore", multiple=True, metavar="NAME", help="Leave a column out. Repeatable."),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether a table's first row names its columns. [default: detected]",
+    ),
+    click.option(
+        "--names", callback=_names, metavar="A,B,…", help="The columns of a table with no header."
+    ),
     click.option("--delimiter", callback=_delimiter, help="Of a table. [default: detected]"),
     click.option("--decimal", type=click.Choice([".", ","]), help="[default: detected]"),
     click.option("--exact-names", is_flag=True, help="Keep the case and spaces of column names."),
@@ -196,6 +212,8 @@ class Display:
             self._bar.stop()
         if failure is None and self.report.unlabelled_rows:
             self.say(f"Rows left out for having no label: {self.report.unlabelled_rows:,}")
+        if self.report.skipped_lines:
+            self.say(f"Lines skipped for being no decision: {self.report.skipped_lines:,}")
         if failure is None and self.report.bad_rows:
             self.say(f"Bad rows skipped: {self.report.bad_rows:,}")
 

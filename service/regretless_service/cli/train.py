@@ -85,6 +85,7 @@ def train(
         "rows": run.rows,
         "unlabelled_rows": display.report.unlabelled_rows,
         "bad_rows": display.report.bad_rows,
+        "skipped_lines": display.report.skipped_lines,
         "passes": run.passes,
         "best_pass": run.best_pass,
         "held_out": run.held_out[run.best_pass - 1] if run.held_out else None,

@@ -1,6 +1,7 @@
 """libsvm, JSON Lines, DSJSON and CoNLL."""
 
 import json
+import pickle
 
 import pytest
 
@@ -72,6 +73,75 @@ def test_dsjson(read):
         "event_id": "e",
     }
     assert learned == skipped | {"action": "juice", "probability": 0.25, "reward": 2, "weight": 4}
+
+
+def test_what_is_no_decision_is_skipped_and_counted(read):
+    others = ['{"RewardValue": 1.0, "EventId": "e"}', "[CHECKPOINT INFO LINE]"] * 20
+    others += [json.dumps(EVENT | {"c": context}) for context in ({"_multi": []}, {"user": 1})]
+    (row,) = read("\n".join([*others, json.dumps(EVENT)]), "bandit")
+    assert (row["reward"], read.lines, read.report.skipped_lines) == (2, [43], 42)
+    with pytest.raises(FileError, match="line 2: not a JSON object"):
+        read(f"{json.dumps(EVENT)}\n{json.dumps(EVENT)[:-9]}", "bandit")
+
+
+def test_each_slot_of_an_event_is_a_row(read):
+    context = EVENT["c"] | {"_slots": [{"_id": "top", "size": 2}, {"_inc": [0]}]}
+    outcomes = [
+        {"_label_cost": -1, "_a": [1, 0], "_p": [0.75, 0.25]},
+        {"_label_cost": 0, "_a": [0], "_p": [1]},
+    ]
+    rows = read(json.dumps({"EventId": "e", "c": context, "_outcomes": outcomes}), "bandit")
+    fields = ("event_id", "slot", "earlier", "action", "probability", "reward")
+    assert [[row[name] for name in fields] for row in rows] == [
+        ["e/0", "0", [], "juice", 0.75, 1],
+        ["e/1", "1", ["juice"], "tea", 1, 0],
+    ]
+    assert [slot.get("exclude") for slot in rows[0]["slots"]] == [None, ["juice"]]
+
+
+def test_fasttext(read):
+    text = "__label__a __label__b Tea, or coffee?\nwater __label__c\n"
+    assert read(text, "multilabel") == [
+        {"labels": ["a", "b"], "features": {"text": "Tea, or coffee?"}},
+        {"labels": ["c"], "features": {"text": "water"}},
+    ]
+    with pytest.raises(FileError, match=r"line 1: .* multilabel"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ('{"_label": 1, "user": {"age": 3}}', "Vowpal Wabbit's --json"),
+        ('{"user": "a", "_multi": [{"x": 1, "_label": "0:1:0.5"}]}', "Vowpal Wabbit's --json"),
+        ("% iris\n@RELATION iris\n@ATTRIBUTE a {x,y}\n@DATA\nx,1\n", "ARFF"),
+        ("%%MatrixMarket matrix coordinate real\n1 1 1\n", "Matrix Market"),
+        ("1 0:3:1 1:7:0.5\n", "libffm"),
+        (b"ARROW1\0\0\xff", "Feather"),
+        (b"\x28\xb5\x2f\xfd\0", "zstd -dc"),
+        (pickle.dumps([1]), "pickle"),
+    ],
+)
+def test_another_tool_s_format_is_named(read, content, name):
+    with pytest.raises(FileError, match=name):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,label\n1,2.0\n1,1\n",
+        "2 | x\n1 | x\n",
+        "2 1:1\n1 1:1\n",
+        "__label__2 x\n__label__1 x\n",
+        '{"features": {}, "label": 2}\n{"features": {}, "label": "1"}\n',
+    ],
+)
+def test_the_true_label_can_be_named_in_every_format(read, text):
+    with pytest.raises(FileError, match="--positive"):
+        read(text, "binary")
+    assert [row["label"] for row in read(text, "binary", positive="2")] == [True, False]
+    assert not read.notes
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_another_code_page_is_guessed_aloud_or_given(read):
         ("x,y,label\n1,2,a\n1,2,a\n1\n", "line 4: 1 values"),
         ('x,label\n1,a\n"open,b\n2,c\n', "line 3: a quoted value is not closed"),
         ("x,X,label\n1,2,a\n", "two columns are named"),
-        ("1,2,3\n4,5,6\n", "must name the columns"),
+        ("1,2,3\n4,5,6\n", "has no header"),
         ("x,label\n1e99,a\n", "line 2: '1e99' in 'x' is larger"),
         ("x,label\né,é\n".encode() + b"\xff,b\n", "line 3: not valid utf-8"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
@@ -176,3 +176,104 @@ def test_a_stray_mark_does_not_change_how_other_cells_are_split(read):
 def test_narrower_lines_above_a_header_are_no_table(read, above):
     rows = read(above + "2022,2023,label\n" + "5,6,up\n" * 6)
     assert rows == [{"label": "up", "features": {"2022": 5, "2023": 6}}] * 6
+
+
+MESSAGES = "ham\tSee you at six\nSpam\tClaim your prize\nham\tOn my way\n"
+
+
+def test_a_table_without_a_header_needs_its_label_s_number_or_names(read):
+    with pytest.raises(FileError, match=r"no header.*--label"):
+        read(MESSAGES)
+    rows = read(MESSAGES, "binary", columns={"label": "1"}, positive="spam")
+    assert rows[0] == {"label": False, "features": {"column_2": "See you at six"}}
+    assert ([row["label"] for row in rows], read.lines) == ([False, True, False], [1, 2, 3])
+    assert read(MESSAGES, names=["label", "text"])[2]["features"] == {"text": "On my way"}
+    assert len(read(MESSAGES, without_labels=True)) == 3
+    with pytest.raises(FileError, match="3 names for 2 columns"):
+        read(MESSAGES, names=["a", "b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "labels"),
+    [
+        ("1,5,1\n2,6,0\n", "1", ["1", "2"]),
+        ("5.1,x\n4.9,y\n", "2", ["x", "y"]),
+        ("size,kind\n1,a\n2,a\n", "2", ["a", "a"]),
+        ("0,1,2\n5,6,7\n", "2", ["7"]),
+        ("2019,2021\n5,6\n", "2021", ["6"]),
+    ],
+)
+def test_a_number_is_a_column_s_name_or_else_its_place(read, text, label, labels):
+    assert [row["label"] for row in read(text, columns={"label": label})] == labels
+
+
+def test_whether_there_is_a_header_can_be_given(read):
+    assert len(read("a,b\nc,d\n", columns={"label": "2"}, header=False)) == 2
+    assert len(read("a,b\nc,b\n", columns={"label": "2"}, header=True)) == 1
+
+
+def test_a_third_label_beside_the_true_one_is_noted(read):
+    rows = read("x,label\n1,spam\n2,ham\n3,NA\n4,spma\n", "binary", positive="spam")
+    assert [row.get("label") for row in rows] == [True, False, None, False]
+    assert "several labels are not 'spam'" in read.notes
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "2024-03-01T09:30:00.5+01:00",
+        "2024-03-01 09:30",
+        "1/3/2024 9:30 PM",
+        "01.03.2024",
+        "1 Mar 2024",
+        "March 1, 2024",
+        "Fri Mar 01 09:30:00 PDT 2024",
+        "09:30:00",
+    ],
+)
+def test_dates_and_times_are_noted(read, moment):
+    text = f'when,label\n"{moment}",a\n'
+    assert read(text)[0]["features"] == {"when": moment}
+    assert "'when' holds dates or times" in read.notes
+    read(text, features={"categorical": ["when"]})
+    assert not read.notes
+
+
+def test_columns_that_give_the_label_away_are_noted(read):
+    def notes(labels):
+        rows = [f"{at},{at % 7},kind {label},{label}\n" for at, label in enumerate(labels)]
+        read("id,size,label_text,label\n" + "".join(rows))
+        return [note.split("'")[1] for note in read.report.notes]
+
+    assert notes("a" * 20 + "b" * 20) == ["id", "label_text"]
+    assert notes("ab" * 20) == ["label_text"]
+
+
+def test_a_column_of_numbers_reads_as_its_cells_do(read):
+    cells = ["1.50", "-0.0", "2.0", "1e3", "1e-7", "", "NA", "0.1", "-12", "999999999999999"]
+    text = "x,label\n" + "".join(f"{cell},a\n" for cell in cells)
+    at_once, one_by_one = read(text), read(text + "+1,a\n")[:-1]
+    assert repr(at_once) == repr(one_by_one)
+    values = [row["features"].get("x") for row in at_once]
+    assert values == [1.5, 0, 2, 1000, 1e-7, None, None, 0.1, -12, 10**15 - 1]
+
+
+def test_a_name_may_hold_a_quote(read):
+    assert read('"size ""in""",y,label\n1,,a\n')[0]["features"] == {'size_"in"': 1}
+
+
+@pytest.mark.parametrize(
+    ("phrase", "encoding"),
+    [
+        ("£5", "cp1252"),
+        ("naïve café", "cp1252"),
+        ("这家酒店很好，服务不错", "gbk"),
+        ("このホテルは駅から近くて、部屋もとてもきれいでした。", "cp932"),
+        ("Το ξενοδοχείο ήταν καλό", "cp1253"),
+        ("é", "utf-8"),
+    ],
+)
+def test_text_that_stops_being_ascii_late_is_decoded(read, monkeypatch, phrase, encoding):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+    content = "text,label\n" + "plain,a\n" * 99 + f"{phrase},b\n"
+    assert read(content.encode(encoding))[-1]["features"]["text"] == phrase

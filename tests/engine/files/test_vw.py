@@ -80,6 +80,51 @@ def test_costs_on_lines_of_their_own(read):
     assert len(read("1:1 | a\n3:0 | b\n", "cost_sensitive", multiline=False)) == 2
 
 
+def test_known_costs_list_the_actions(read):
+    rows = read("1:0.2:0.8 2:0.9 3:0.5 | a\n1:0.7:0 2:0.1:0.5 | b\n", "bandit")
+    assert [(row["actions"], row["action"], row["probability"], row["reward"]) for row in rows] == [
+        (["1", "2", "3"], "1", 0.8, -0.2),
+        (["1", "2"], "2", 0.5, -0.1),
+    ]
+    assert "only the cost of the action taken" in read.notes
+    (row,) = read("0:0.9 | a\n0:0.2:0.8 | b\n", "bandit")
+    assert (len(row["actions"]), row["action"], row["reward"]) == (2, "1", -0.2)
+
+
+@pytest.mark.parametrize("text", ["2 1:1:0.5 | a", "1 1:1:0.5 | a\n1 2:0:0.5 | b"])
+def test_the_action_before_an_eval_label_is_left_out(read, text):
+    row, *_ = read(text, "bandit", actions=["1", "2", "3"])
+    assert (row["actions"], row["action"], row["reward"]) == (["1", "2", "3"], "1", -1)
+    assert "--eval" in read.notes
+    with pytest.raises(FileError, match="--actions"):
+        read(text, "bandit")
+
+
+def test_a_list_of_actions_in_any_order_is_no_eval_label(read):
+    rows = read("2 1:1:0.5 | a\n2:0:0.5 1 | b", "bandit")
+    assert ([row["actions"] for row in rows], read.notes) == ([["2", "1"]] * 2, "")
+
+
+def test_each_slot_of_a_ccb_example_is_a_row(read):
+    text = "ccb shared |u s\n" + "ccb action | a\n" * 3
+    text += "ccb slot 2:-1:0.6,0:0.4 0,2 | top\nccb slot 1:0:0.5 |\nccb slot |\n"
+    first, second = read(text, "bandit")
+    assert first["slots"] == [
+        {"id": "0", "features": {"top": 1}, "exclude": ["1"]},
+        {"id": "1", "features": {}},
+        {"id": "2", "features": {}},
+    ]
+    fields = ("slot", "earlier", "action", "probability", "reward")
+    assert [first[name] for name in fields] == ["0", [], "2", 0.6, 1]
+    assert [second[name] for name in fields] == ["1", ["2"], "1", 0.5, 0]
+    assert len(read(text, "bandit", without_labels=True)) == 1
+
+
+def test_a_token_may_have_several_features(read):
+    (row,) = read("1 |w the |s he len:3\n", "sequence")
+    assert row["tokens"] == [{"w": {"the": 1}, "s": {"he": 1, "len": 3}}]
+
+
 def test_sequences(read):
     assert read("1 | the\n3 |w man\n\n| ran\n", "sequence") == [
         {"tokens": ["the", "man"], "labels": ["1", "3"]},
@@ -103,7 +148,10 @@ def test_sequences(read):
         ("bandit", "shared | a\nccb action | a", "ccb"),
         ("bandit", "0:1:.5 | a\nshared | a", "blank line"),
         ("cost_sensitive", "shared | a\nlabel:1 | a", "label definitions"),
-        ("sequence", "1 | a\n1 | a b", "one word"),
+        ("sequence", "1 | a\n1 2 | a", "one label"),
+        ("bandit", "1:0:.5 2 | a\n1:0:.5 2:1:.5 | a", "one action:cost:probability"),
+        ("bandit", "ccb action | a\nccb shared | a", "expected `ccb shared`"),
+        ("bandit", "shared | a\nslates action 0 | a", "one cost for all slots"),
     ],
 )
 def test_faults_name_their_line_and_cause(read, task, text, cause):

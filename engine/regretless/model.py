@@ -14,10 +14,14 @@ from msgspec.structs import asdict
 from regretless.assembly.label_edits import change_label, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.atomic_write import write_atomically
+from regretless.catalogue.catalogue import Catalogue
+from regretless.catalogue.library import ModelCatalogue
+from regretless.errors import SpecError
 from regretless.evaluation.explanation import explain
 from regretless.inputs.label_change import LabelChange, Rename, Restore, Retire
 from regretless.inputs.requests import LearnRequest, PredictRequest, decode
 from regretless.inputs.to_json import encode
+from regretless.saving.model_file import Snapshot
 
 _PREDICT = msgspec.json.Decoder(PredictRequest)
 _LEARN = msgspec.json.Decoder(LearnRequest)
@@ -34,6 +38,9 @@ class PredictFields(TypedDict, total=False):
     k: int
     threshold: float
     event_id: str
+    subject: str | int
+    filter: Mapping[str, Any]
+    baseline: Sequence[str | int]
 
 
 class LearnFields(PredictFields, total=False):
@@ -63,24 +70,32 @@ class Model:
     """
 
     def __init__(self, spec: Mapping[str, Any]) -> None:
-        self._adopt(Pipeline(spec))
+        pipeline = Pipeline(spec)
+        settings = pipeline.spec.get("catalogue")
+        self._adopt(pipeline, Catalogue(settings) if settings else None)
 
-    def _adopt(self, pipeline: Pipeline) -> None:
+    def _adopt(self, pipeline: Pipeline, catalogue: Catalogue | None = None) -> None:
         self._pipeline = pipeline
         self._lock = threading.Lock()
         self._unnamed = 0
+        self._catalogue = ModelCatalogue(catalogue, pipeline, self._lock) if catalogue else None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a file from `save`, from `regretless train`, or from a server."""
         model = cls.__new__(cls)
-        model._adopt(Pipeline.from_bytes(Path(path).read_bytes(), max_bytes=2**62))
+        snapshot = Snapshot.from_bytes(Path(path).read_bytes(), max_bytes=2**62)
+        pipeline = Pipeline.from_snapshot(snapshot)
+        has_catalogue = "catalogue" in pipeline.spec
+        model._adopt(pipeline, Catalogue.from_snapshot(snapshot) if has_catalogue else None)
         return model
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model. A crash leaves the old file or the new one."""
         with self._lock:
             snapshot = self._pipeline.snapshot()
+            if self._catalogue:
+                snapshot.state.update(self._catalogue._stored.snapshot().state)
         write_atomically(Path(path), snapshot.to_bytes())
 
     @property
@@ -98,10 +113,18 @@ class Model:
         """How many examples it has learned."""
         return self._pipeline.version
 
+    @property
+    def catalogue(self) -> ModelCatalogue:
+        """The items and histories of a bandit whose spec has a `catalogue`."""
+        if self._catalogue is None:
+            raise SpecError('this model has none: add "catalogue": {} to its spec', "/catalogue")
+        return self._catalogue
+
     def stats(self) -> dict[str, Any]:
         """How many examples it has learned, and how well it predicted each before it did."""
         with self._lock:
-            return self._pipeline.stats()
+            own = {"catalogue": self._catalogue._stored.stats()} if self._catalogue else {}
+            return self._pipeline.stats() | own
 
     def predict(
         self, features: Mapping[str, Any] | None = None, **fields: Unpack[PredictFields]
@@ -112,6 +135,8 @@ class Model:
         the same program draws the same way each time that it runs.
         """
         with self._lock:
+            if self._catalogue:
+                return self._catalogue._predict(self._named(features, fields))
             return self._pipeline.predict(self._parse(_PREDICT, features, fields))[0]
 
     def learn(
@@ -119,6 +144,8 @@ class Model:
     ) -> dict[str, Any]:
         """Learn one example, and return what `predict` would have answered just before."""
         with self._lock:
+            if self._catalogue:
+                return self._catalogue._learn(self._named(features, fields))
             return self._pipeline.learn(self._parse(_LEARN, features, fields))[0]
 
     def explain(
@@ -134,7 +161,11 @@ class Model:
         By default that is the best. A field's `effect` is the score, minus the score without it.
         """
         body = encode({"features": {} if features is None else features, **fields})
-        self._pipeline.check(decode(_PREDICT, body))
+        if self._catalogue:
+            with self._lock:
+                body = self._catalogue._resolved(body, target)
+        else:
+            self._pipeline.check(decode(_PREDICT, body))
         self._pipeline.parse([body])
         with self._lock:
             return explain(self._pipeline, body, target, top)
@@ -175,6 +206,13 @@ class Model:
         batch = self._pipeline.parse(bodies)
         with self._lock:
             self._pipeline.train(batch)
+
+    def _named(self, features: Any, fields: Mapping[str, Any]) -> bytes:
+        """A body with an event id, which the draws of a catalogue's candidates need too."""
+        self._unnamed += 1
+        event_id = fields.get("event_id") or f"{self.version} {self._unnamed}"
+        features = {} if features is None else features
+        return encode({"features": features, **fields, "event_id": event_id})
 
     def _parse(self, decoder: Any, features: Any, fields: Mapping[str, Any]) -> Batch:
         body = encode({"features": {} if features is None else features, **fields})

@@ -77,6 +77,7 @@ REGISTRY: dict[str, dict[str, str]] = {
         "linear": "learners.linear.Linear",
         "network": "learners.network.Network",
         "newton": "learners.newton.Newton",
+        "ranker": "learners.ranker.Ranker",
         "tree": "learners.tree.learner.Tree",
     },
 }

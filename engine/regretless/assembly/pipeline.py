@@ -25,7 +25,7 @@ from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of
 from regretless.reductions.active import Active
 from regretless.saving.derived import compile_deriving, derived_names
-from regretless.saving.model_file import Snapshot
+from regretless.saving.model_file import CATALOGUE, Snapshot
 from regretless.saving.state_checks import restore
 from regretless.tasks.bandit.choice import Choice
 from regretless.tasks.bandit.task import Bandit
@@ -79,10 +79,14 @@ class Pipeline:
     def from_bytes(
         cls, data: bytes, limits: Limits = _DEFAULT_LIMITS, max_bytes: int = 2**32
     ) -> "Pipeline":
-        snapshot = Snapshot.from_bytes(data, max_bytes)
+        return cls.from_snapshot(Snapshot.from_bytes(data, max_bytes), limits)
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot, limits: Limits = _DEFAULT_LIMITS) -> "Pipeline":
+        own = {key: each for key, each in snapshot.state.items() if not key.startswith(CATALOGUE)}
         try:
             pipeline = cls(upgraded(snapshot.spec), limits)
-            restore(pipeline._task, snapshot.state)
+            restore(pipeline._task, own)
         except (SpecError, KeyError) as error:
             detail = f"the model uses something that this release lacks ({error}): upgrade"
             raise NewerFormatError(detail) from None
@@ -134,6 +138,9 @@ class Pipeline:
                 detail = f"a {task.name} model takes no `{name}`"
                 hint = ", ".join(f"`{each}`" for each in task.teaches)
                 raise ExampleError(f"{detail}; it learns from {hint}", f"/{name}")
+        for name in ("filter", "baseline"):  # A catalogue has taken its own by now.
+            if getattr(request, name, None) is not None:
+                raise ExampleError(f"`{name}` needs a bandit with a `catalogue`", f"/{name}")
         for name in self._needed + (task.teaches if isinstance(request, LearnRequest) else ()):
             if getattr(request, name) is None:
                 raise ExampleError(f"a {task.name} model needs `{name}`", f"/{name}")

@@ -97,7 +97,7 @@ def keeps_learning(old: Spec, new: Spec) -> bool:
     """Whether a model can go from one completed spec to another and keep what it has learned."""
 
     def essence(spec: Spec) -> Spec:
-        spec = spec | {"features": None, "rewards": None}
+        spec = spec | {"features": None, "rewards": None, "catalogue": None}
         if "explore" not in spec:
             return spec
         parameters = registry.load("explore", spec["explore"]["name"]).parameters()

@@ -25,6 +25,8 @@ import zstandard
 from regretless.errors import ModelFileError, NewerFormatError
 
 VERSION = 2
+CATALOGUE = "catalogue."
+"""What the names of a catalogue's state begin with. A pipeline passes over them."""
 
 _MAGIC = b"REGRETLS"
 _PREFIX = struct.Struct("<8sI16s")

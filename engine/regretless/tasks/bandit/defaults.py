@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from regretless import registry
+from regretless.tasks.bandit.catalogue_spec import DEFAULTS as WITH_CATALOGUE
 
 _OVER_LINEAR = [
     "squarecb",
@@ -19,6 +20,8 @@ def adjusted(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[s
     learner = _name(given.get("learner"))
     if _name(given.get("reduction")) == "offset_tree":
         return {**defaults, "explore": "epsilon_greedy"}
+    if learner == "ranker" or (not learner and "catalogue" in given):
+        return {**defaults, **WITH_CATALOGUE}
     if learner == "linear":
         return {**defaults, "explore": _OVER_LINEAR}
     if learner in registry.REGISTRY["learner"] and not hasattr(

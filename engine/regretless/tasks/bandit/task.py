@@ -19,6 +19,7 @@ from regretless.layer import Demand, Layer
 from regretless.native import Doubles, Integers, grown, scratch
 from regretless.structures.hashing import combine
 from regretless.structures.sorting import argsort
+from regretless.tasks.bandit.catalogue_spec import settle_catalogue
 from regretless.tasks.bandit.choice import Choice, Pick
 from regretless.tasks.bandit.defaults import adjusted
 from regretless.tasks.bandit.rewards import settle_rewards
@@ -33,7 +34,7 @@ class Bandit(Slates):
     name: ClassVar = "bandit"
     layers: ClassVar = ("explore", "reduction", "learner")
     defaults: ClassVar = {"explore": "ucb", "reduction": "dm", "learner": "bayesian"}
-    options: ClassVar = ("rewards",)
+    options: ClassVar = ("rewards", "catalogue")
     asks: ClassVar = {
         "actions": True,
         "exclude": False,
@@ -54,7 +55,7 @@ class Bandit(Slates):
 
     @classmethod
     def settle(cls, given: Mapping[str, Any], spec: Mapping[str, Any]) -> Mapping[str, Any]:
-        return settle_rewards(given.get("rewards", {}))
+        return settle_rewards(given.get("rewards", {})) | settle_catalogue(given.get("catalogue"))
 
     def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
         guard = self.guard

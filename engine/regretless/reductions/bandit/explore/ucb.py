@@ -92,7 +92,7 @@ class UpperConfidenceBound(BaseExplorer):
         for action in range(count):
             rows[action] = self.actions.find(combine(instance, example.action_id(action)))
         self.base.estimate(example, instance, costs, deviations)
-        if self.actions.count == 0 or (costs[0] < 0.0 and is_tied(costs)):
+        if (self.actions.count == 0 or costs[0] < 0.0) and is_tied(costs):
             self._match_successes(rows, probabilities)
         else:
             self._find_widths(rows, costs, deviations, widths)

@@ -1,0 +1,1 @@
+"""Recommending from a catalogue, beside best sellers, item neighbours and EASE."""

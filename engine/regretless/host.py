@@ -6,6 +6,8 @@ It is no part of the public API. A service reaches nothing else, so all behind i
 from regretless.assembly.label_edits import change_label, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.assembly.spec import complete, keep_former_values, keeps_learning, upgraded
+from regretless.catalogue.catalogue import Catalogue, sizes_of
+from regretless.catalogue.checks import check_changes, check_interactions
 from regretless.evaluation import betting, explanation
 from regretless.evaluation.logged import Facts
 from regretless.evaluation.replay import Replay
@@ -23,6 +25,7 @@ __all__ = [
     "Batch",
     "BatchLimits",
     "Bytes",
+    "Catalogue",
     "Choice",
     "Facts",
     "Observation",
@@ -36,6 +39,8 @@ __all__ = [
     "add_labels",
     "betting",
     "change_label",
+    "check_changes",
+    "check_interactions",
     "check_label_change",
     "complete",
     "dsjson_writer",
@@ -46,6 +51,7 @@ __all__ = [
     "lot_of",
     "read_spec",
     "room_for",
+    "sizes_of",
     "survey",
     "upgraded",
 ]

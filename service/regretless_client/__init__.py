@@ -1,9 +1,12 @@
 """A client for a Regretless server. It needs httpx and msgspec, and nothing of the engine."""
 
 from regretless_client.answers import (
+    CatalogueUpdate,
     Decision,
     FilledSlot,
     Forgetting,
+    Item,
+    ItemPage,
     Lesson,
     ModelDescription,
     Prediction,
@@ -16,11 +19,14 @@ from regretless_client.errors import ClientError, RefusedError, UnavailableError
 
 __all__ = [
     "AsyncClient",
+    "CatalogueUpdate",
     "Client",
     "ClientError",
     "Decision",
     "FilledSlot",
     "Forgetting",
+    "Item",
+    "ItemPage",
     "Lesson",
     "ModelDescription",
     "Prediction",

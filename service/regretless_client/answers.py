@@ -74,6 +74,27 @@ class Lesson(Struct, frozen=True, kw_only=True):
     model_version: int
 
 
+class CatalogueUpdate(Struct, frozen=True):
+    """How many items a call stored, and how many the catalogue has now."""
+
+    stored: int
+    total: int
+
+
+class Item(Struct, frozen=True):
+    """An item of a catalogue."""
+
+    id: str
+    features: dict[str, Any]
+
+
+class ItemPage(Struct, frozen=True):
+    """Some items, and the `cursor` of the next page: None after the last."""
+
+    items: tuple[Item, ...]
+    next: int | None
+
+
 class SpecChange(Struct, frozen=True, kw_only=True):
     """A part of a spec that a call changed, named by a JSON Pointer."""
 

@@ -1,6 +1,8 @@
 """The calls of both clients. Each mints the ids that make its retries harmless."""
 
 import functools
+import itertools
+import re
 import uuid
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -23,8 +25,11 @@ from urllib.parse import quote, urlencode
 from msgspec import convert
 
 from regretless_client.answers import (
+    CatalogueUpdate,
     Decision,
     Forgetting,
+    Item,
+    ItemPage,
     Lesson,
     ModelDescription,
     Prediction,
@@ -47,6 +52,9 @@ RELEARN_SECONDS = 3600.0
 CANCEL_RETRIES = 12
 """With their pauses, they span about half a minute."""
 
+ITEMS_A_CALL, IDS_A_CALL = 1000, 10_000
+"""So many of the largest items, or interactions, still fit in a body."""
+
 Id = str | int
 Object = Mapping[str, Any]
 
@@ -64,6 +72,8 @@ class DecideFields(_Addressed, total=False):
 
     exclude: Sequence[Id] | None
     slots: int | Sequence[Object] | None
+    filter: Object | None
+    baseline: Sequence[Id] | None
     defer: bool
     min_model_version: int | None
 
@@ -132,11 +142,11 @@ class Calls:
         self,
         features: Object | None = None,
         *,
-        actions: Sequence[Id | Object],
+        actions: Sequence[Id | Object] | None = None,
         fallback_after: float | None = None,
         **fields: Unpack[DecideFields],
     ) -> Steps[Decision]:
-        """Choose among `actions`.
+        """Choose among `actions` or, with none, from the model's catalogue.
 
         With `fallback_after`, a server that has not answered in so many seconds is no error: the
         result is your baseline, and the decision that you did not use is cancelled. An
@@ -147,6 +157,8 @@ class Calls:
             return convert((yield from self._post("/predict", question)), Decision)
         if not fallback_after > 0:
             raise ValueError("`fallback_after` must be a positive number of seconds")
+        if actions is None and not fields.get("baseline"):
+            raise ValueError("`fallback_after` needs `actions`, or a `baseline` to fall back on")
         try:
             hurried = self._patience._replace(total=fallback_after)
             return convert((yield from self._post("/predict", question, hurried)), Decision)
@@ -216,6 +228,48 @@ class Calls:
     def learn_batch(self, items: Iterable[Object]) -> Steps[list[Lesson]]:
         """`learn` for several items, in order, each with `features` and its label fields."""
         return list(map(_lesson, (yield from self._batch("/learn", map(_identified, items)))))
+
+    @Call
+    def update_catalogue(
+        self, items: Iterable[Object] = (), *, remove: Iterable[Id] = ()
+    ) -> Steps[CatalogueUpdate]:
+        """Remove ids, then add or replace items, each with an `id` and perhaps `features`.
+
+        Any number go in several calls, so a refusal leaves the earlier ones stored.
+        """
+        answers = yield from self._in_parts("/catalogue", "remove", remove, IDS_A_CALL)
+        answers += yield from self._in_parts("/catalogue", "items", items, ITEMS_A_CALL)
+        if not answers:
+            answers = [
+                (yield from exchange("POST", f"{self._path()}/catalogue", {}, self._patience))
+            ]
+        return CatalogueUpdate(sum(each["stored"] for each in answers), answers[-1]["total"])
+
+    @Call
+    def add_interactions(self, items: Iterable[Object]) -> Steps[int]:
+        """Say what subjects liked: each item has a `subject`, an `action` and perhaps a `time`.
+
+        Gives how many name no item in the catalogue. Any number go in several calls.
+        """
+        answers = yield from self._in_parts("/interactions", "items", items, IDS_A_CALL)
+        return sum(each["unlisted"] for each in answers)
+
+    @Call
+    def list_items(self, *, cursor: int = 0, limit: int = 100) -> Steps[ItemPage]:
+        """A page of the catalogue."""
+        path = f"{self._path()}/catalogue?{urlencode({'cursor': cursor, 'limit': limit})}"
+        return convert((yield from exchange("GET", path, None, self._patience)), ItemPage)
+
+    @Call
+    def get_item(self, id: Id) -> Steps[Item | None]:
+        """An item of the catalogue, or None."""
+        path = f"{self._path()}/catalogue/{quote(str(id), safe='').replace('.', '%2E')}"
+        try:
+            return convert((yield from exchange("GET", path, None, self._patience)), Item)
+        except RefusedError as error:
+            if error.code != "unknown_item":
+                raise
+            return None
 
     @Call
     def create(self, spec: Object) -> Steps[ModelDescription]:
@@ -310,6 +364,24 @@ class Calls:
 
     def _batch(self, path: str, items: Iterable[Object]) -> Steps[Any]:
         return (yield from self._post(f"{path}/batch", {"items": list(items)}))["items"]
+
+    def _in_parts(
+        self, part: str, field: str, values: Iterable[Any], most: int
+    ) -> Steps[list[Any]]:
+        """A refusal points into the whole of `values`."""
+        if isinstance(values, str | Mapping):
+            raise TypeError(f"`{field}` must be a list")
+        answers: list[Any] = []
+        rest, path = iter(values), self._path() + part
+        while some := list(itertools.islice(rest, most)):
+            try:
+                answers.append((yield from exchange("POST", path, {field: some}, self._patience)))
+            except RefusedError as error:
+                if not (found := re.match(rf"/{field}/(\d+)(.*)", error.pointer)):
+                    raise
+                pointer = f"/{field}/{most * len(answers) + int(found[1])}{found[2]}"
+                raise RefusedError(error.status, error.code, error.detail, pointer) from None
+        return answers
 
     def _signal(self, path: str, fields: Object) -> Steps[Status]:
         if not _is_logged(fields):

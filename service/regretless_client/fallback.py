@@ -11,7 +11,8 @@ UNLOGGED = "fallback:"
 
 def baseline_of(question: Mapping[str, Any]) -> Decision:
     """The first eligible action; for each slot, the first that no earlier slot has."""
-    actions = _without([_id_of(action) for action in question["actions"]], question)
+    listed = question["actions"] or question["baseline"]
+    actions = _without([_id_of(action) for action in listed], question)
     slots = question.get("slots") or 1
     if isinstance(slots, int):
         slots = [{"id": position} for position in range(slots)]

@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from regretless_service.api import (
+    catalogue,
     decisions,
     erasure,
     evaluations,
@@ -78,6 +79,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(models.router)
     app.include_router(snapshots.router)
     app.include_router(labels.router)
+    app.include_router(catalogue.router)
     app.include_router(undoing.router)
     app.include_router(replicas.router)
     app.include_router(erasure.router)

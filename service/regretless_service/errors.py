@@ -39,6 +39,12 @@ class UnknownSnapshotError(ServiceError):
     status, code = 404, "unknown_snapshot"
 
 
+class UnknownItemError(ServiceError):
+    """The model's catalogue has no item with that id."""
+
+    status, code = 404, "unknown_item"
+
+
 class ModelExistsError(ServiceError):
     """A restore would discard a model."""
 

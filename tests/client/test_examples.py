@@ -23,12 +23,18 @@ def run(sqlite_service):
         return done.stdout
 
     yield run
-    for name in ("headlines", "tickets", "routing"):
+    for name in ("headlines", "shop", "tickets", "routing"):
         sqlite_service.http.delete(f"/models/example-{name}")
 
 
 def test_headlines_finds_each_readers_best(run):
     assert run("examples/headlines.py").endswith("phone: question\ndesktop: numbers\n")
+
+
+def test_the_shop_learns_each_visitors_hobby(run):
+    output = run("examples/shop.py")
+    clicks = [float(each) for each in re.findall(r"([\d.]+) clicks a page", output)]
+    assert clicks[-2] > max(1.2 * clicks[0], 3 * clicks[-1])
 
 
 def test_tickets_get_their_tags(run):

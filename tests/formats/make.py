@@ -21,9 +21,10 @@ import zstandard
 from harness.servers import RedisServer
 from regretless import Model, SpecError
 from regretless.assembly.spec import complete
+from regretless.inputs.catalogue import Interaction, Item, ItemChanges
 from regretless.inputs.label_change import Rename
 from regretless.registry import REGISTRY
-from regretless_service.admin import erasure, evaluations, labels, models, snapshots
+from regretless_service.admin import catalogue, erasure, evaluations, labels, models, snapshots
 from regretless_service.admin.description import describe
 from regretless_service.backups.file import write_parts
 from regretless_service.backups.reading import parts_of
@@ -128,6 +129,21 @@ async def evaluate(loop):
     return {"candidates": job.specs, "result": msgspec.to_builtins(status.result)}
 
 
+async def use_catalogue(loop):
+    """Leaves a catalogue in checkpoints, and each kind of edit and an open page in the log."""
+    await models.put(loop, "shop", {"task": "bandit", "catalogue": {"skip": "shown"}})
+    for first in (0, 20):
+        features = ({"tags": ["a", f"b {n % 3}"], "price": n / 2} for n in range(first, first + 20))
+        items = [Item(first + n, msgspec.Raw(json.dumps(each))) for n, each in enumerate(features)]
+        await catalogue.update(loop, "shop", ItemChanges(items, remove=[first - 1]))
+        likes = [Interaction(f"visitor-{n % 3}", first + n % 5, 1000 * n) for n in range(9)]
+        await catalogue.add_interactions(loop, "shop", likes)
+        page = await loop.post("/predict", model="shop", subject="visitor-1", slots=2)
+        await loop.post("/reward", model="shop", event_id=page["event_id"], slot=0, reward=1)
+        if not first:
+            await erasure.erase(loop, ["visitor-0"], ["shop"])
+
+
 async def fill_store(url, folder):
     """Leaves entries of every kind, before and after checkpoints, and events in every state."""
     visits = [asked for asked, _ in stream("bandit", 14)]
@@ -164,6 +180,8 @@ async def fill_store(url, folder):
         await loop.post("/learn", **example, label="teal")
         await labels.change_label(loop, "colours", Rename(label="teal", to="cyan"))
 
+        await use_catalogue(loop)
+
         await models.put(loop, "spam", {"task": "binary", "reduction": "active"})
         for event_id in ("labelled", "asked"):
             await loop.post("/predict", model="spam", event_id=event_id)
@@ -180,12 +198,13 @@ async def pin_store(url):
     """What each model answers, with nothing stored."""
     pinned = {}
     async with worker(url) as loop:
-        for name, task in (("default", "bandit"), ("colours", "multiclass")):
+        for name, task in (("default", "bandit"), ("colours", "multiclass"), ("shop", None)):
             with tempfile.TemporaryDirectory() as scratch:
                 file = Path(scratch, "model")
                 file.write_bytes(await loop.using(name, lambda model: model.to_file()))
                 model = Model.load(file)
-            ((asked, _),) = stream(task, 1, seed=1)
+            asked = {"subject": "visitor-2", "filter": {"price": {"min": 2}}, "event_id": "pinned"}
+            asked = next(stream(task, 1, seed=1))[0] if task else asked
             pinned[name] = {"version": model.version, "answers": [[asked, model.predict(**asked)]]}
         for model in list(loop.cache.loaded.values()):
             loop.cache.forget(model.key)

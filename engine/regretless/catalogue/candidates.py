@@ -71,15 +71,20 @@ class Candidates:
     ) -> bytes:
         """The body with full `actions`, which `request` gets too, and with no filter or baseline.
 
-        With no `actions` they are retrieved, and include the `required` if those are listed.
+        With no `actions` they are retrieved, and include the `required` if those are listed. If
+        there is nothing to add, it gives `body` itself.
         """
-        fields: dict[str, Any] = _fields(body)
         if request.actions is None:
+            fields: dict[str, Any] = _fields(body)
             fields["actions"], request.actions = self._retrieved(request, limits, required)
             fields.pop("exclude", None)
             request.exclude = None
+        elif (completed := self._completed(request, limits)) == request.actions:
+            return body
         else:
-            fields["actions"] = request.actions = self._completed(request, limits)
+            fields = _fields(body)
+            request.actions = completed
+            fields["actions"] = Raw(msgspec.json.encode(completed))
         fields.pop("filter", None)
         fields.pop("baseline", None)
         request.filter = request.baseline = None

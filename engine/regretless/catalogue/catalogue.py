@@ -14,9 +14,9 @@ from regretless.catalogue.attributes import Attributes, key_of, keys_of, ordinal
 from regretless.catalogue.candidates import Candidates, cues_of
 from regretless.catalogue.contents import NO_TIME, NOBODY, Contents
 from regretless.errors import LimitError, ModelFileError, NewerFormatError
-from regretless.inputs.catalogue import CatalogueSpec, Interaction, Item, ItemChanges
+from regretless.inputs.catalogue import CatalogueSpec, Interaction, Item, ItemChanges, Like
 from regretless.inputs.requests import NO_FEATURES, Id
-from regretless.inputs.subject import LearnAbout, Subject
+from regretless.inputs.subject import Subject
 from regretless.native import Integers, cache
 from regretless.native.state import read_state, size_of
 from regretless.saving.model_file import CATALOGUE, Snapshot
@@ -109,7 +109,9 @@ class Catalogue:
         )
         self.candidates.forget_matches()
 
-    def add_interactions(self, interactions: Sequence[Interaction], now: int = NO_TIME) -> None:
+    def add_interactions(
+        self, interactions: Sequence[Interaction | Like], now: int = NO_TIME
+    ) -> None:
         """One with no time is of `now` or, without that, as late as the latest."""
         self._contents.like(
             keys_of([each.subject for each in interactions]),
@@ -136,16 +138,11 @@ class Catalogue:
         cues = cues_of(context if is_liked else NO_FEATURES)
         self._contents.observe(_key_of_subject(subject), key_of(action), is_liked, cues, now)
 
-    def learn(self, example: LearnAbout, now: int = NO_TIME) -> None:
-        """`show` and `observe` the action of a checked example. A reward above 0 is a like."""
-        if example.action is not None and example.weight != 0:
-            self.show(example.subject, [example.action])
-            is_liked = (example.reward or 0) > 0
-            self.observe(example.subject, example.action, is_liked, example.features, now)
-
-    def retract(self, subject: Subject | None, action: Id, time: int) -> None:
-        """Undo the like of an `observe` at that time, unless the subject has liked it since."""
-        self._contents.retract(_key_of_subject(subject), key_of(action), time)
+    def retract(self, likes: Iterable[Like]) -> None:
+        """Undo each like of that time, unless its subject has liked the item again since."""
+        for like in likes:
+            subject = _key_of_subject(like.subject)
+            self._contents.retract(subject, key_of(like.action), like.time or 0)
 
     def clear_records(self) -> None:
         """Forget how items did on pages and in contexts. The items and histories stay."""
@@ -157,6 +154,14 @@ class Catalogue:
     def knows(self, subject: Subject) -> bool:
         """Whether it has a history of theirs."""
         return self._contents.knows(key_of(subject))
+
+    @property
+    def count(self) -> int:
+        """Of the items that are listed."""
+        return self._contents.items.count
+
+    def count_unlisted(self, ids: Iterable[Id]) -> int:
+        return int(np.count_nonzero(self._rows(ids) < 0))
 
     def item(self, identity: Id) -> Item | None:
         """A listed item, whose `features` are JSON."""

@@ -82,7 +82,10 @@ class ModelCatalogue:
         request = decode(_LEARN, body)
         body = self._resolve(body, request)
         (answer,) = self._pipeline.learn(self._pipeline.parse([body], [request]))
-        self._stored.learn(request)
+        if request.action is not None and request.weight != 0:
+            self._stored.show(request.subject, [request.action])
+            is_liked = (request.reward or 0) > 0
+            self._stored.observe(request.subject, request.action, is_liked, request.features)
         return answer
 
     def _resolved(self, body: bytes, target: str | int | None) -> bytes:

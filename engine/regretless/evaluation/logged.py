@@ -38,6 +38,8 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     closed_by: str | None = None
     settled: bool | None = None
     """Whether the log would have had this decision whatever its reward."""
+    actions_above: bool = False
+    """Whether the row leaves out its `actions`, which are those of its decision's first row."""
 
 
 class LoggedRow(LearnAbout, kw_only=True):

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from regretless.files import table
+from regretless.files.actions_above import ActionsAbove
 from regretless.files.columns import Part, Table
 from regretless.files.rows import Rows
 from regretless.files.source import Source
@@ -36,7 +37,8 @@ def read(source: Source) -> Iterator[Rows]:
             keys.update(fields)
             has_features |= bytes(fields.get("features", b""))[:1] == b"{"
     if has_features or (keys <= _OF_A_BODY and not source.options.columns):
-        return source.transcode(source.lines(), lambda line: _body(source, line))
+        above = ActionsAbove()
+        return source.transcode(source.lines(), lambda line: _body(source, line, above))
     if any(key.startswith(_OF_VW) for key in keys):
         raise source.error(
             "this is the JSON of Vowpal Wabbit's --json, which is not read. Give its text format "
@@ -61,11 +63,12 @@ def _decoded(decoder: msgspec.json.Decoder[dict[str, Any]], line: bytes) -> dict
         raise ValueError(f"not a JSON object: {error}") from None
 
 
-def _body(source: Source, line: bytes) -> bytes | None:
+def _body(source: Source, line: bytes, above: ActionsAbove) -> bytes | None:
     if not line.strip():
         return None
     fields = _decoded(_FIELDS, line)
-    is_changed = not source.options.keep_log and fields.pop("log", None) is not None
+    is_changed = "log" in fields and above.restore(fields)
+    is_changed |= not source.options.keep_log and fields.pop("log", None) is not None
     if fields.pop("model", None) is not None:
         source.note("the field `model` is ignored: every row goes to the same model")
         is_changed = True

@@ -54,6 +54,14 @@ class Interaction(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=Fal
     time: Annotated[int, Meta(ge=0, le=LATEST_TIME)] | None = None
 
 
+class Like(Struct, omit_defaults=True, gc=False):
+    """A checked interaction, or a rewarded action, which may have no subject."""
+
+    subject: str | int | None
+    action: str | int
+    time: int | None = None
+
+
 class Interactions(Struct, forbid_unknown_fields=True, gc=False):
     """What subjects liked outside the model's decisions, or before them."""
 

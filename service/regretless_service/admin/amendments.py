@@ -38,6 +38,7 @@ async def amend(
             return
         kind, amended, file, origin, label, frees = amendment
         amended = replace(amended, revision=record.revision + 1, format=FORMAT)
+        amended.had_catalogue = record.had_catalogue or record.spec.catalogue is not None
         if kind in (b"load", b"reset") and amended.promotion == record.promotion:
             amended.promotion = None
         change = Change(amended.spec, file, label, origin, amended.forgotten)

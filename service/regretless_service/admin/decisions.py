@@ -25,6 +25,8 @@ from regretless_service.store.operations import DECISION
 
 PAGE_BYTES = 8 * 2**20
 """A page of decisions ends early once it has this much."""
+_OF_AN_EVENT = b'"event_id":'
+"""In the head of every decision, and not in those of a catalogue's long entries."""
 
 
 class Stored(NamedTuple):
@@ -79,7 +81,7 @@ async def by_id(worker: Worker, name: str, event_id: str) -> Stored:
         (held,) = await store.bulk.look_up(model.key, [DECISION + event_id.encode()])
         if held.payload:
             return _open(held)
-        in_head = b'"event_id":' + encode(event_id)
+        in_head = _OF_AN_EVENT + encode(event_id)
         async for entries in pages_back(store, model.key, END, in_head):
             for entry in entries:
                 if entry.kind == b"decision":
@@ -105,7 +107,7 @@ async def _newest_first(
     # Whatever a client escapes in its JSON, it does not escape these.
     text = max(re.findall("[0-9A-Za-z_.@-]*", subject or ""), key=len).encode()
     unseen = END if before is None else before
-    async for page in pages_back(store, key, unseen, in_payload=text):
+    async for page in pages_back(store, key, unseen, _OF_AN_EVENT, text):
         entries = [each for each in page if is_wanted(each.payload)]
         opened = {} if state == "closed" else await _still_open(store, key, entries)
         for entry in entries:

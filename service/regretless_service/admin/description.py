@@ -39,6 +39,8 @@ def _fields_of(
     stats = {**pipeline.stats(), "learned": pipeline.version, "hints": [], **counted}
     if pipeline.is_batch:
         stats["hints"].append(batch_learner(replica.dates.created))
+    if replica.catalogue and replica.spec.catalogue:
+        stats["catalogue"] = replica.catalogue.stats()
     if replica.skipped:
         stats["skipped_after_load"] = replica.skipped
     for aggregator in replica.aggregators.values():

@@ -1,8 +1,9 @@
 """Removes all that was sent about some subjects, in a way that keeps replicas in agreement.
 
 1. Their pending decisions are cancelled, which logs them as decisions that teach nothing.
-2. Checkpoints are written until both of those kept are past the subjects' last entry.
-3. The entries' payloads are deleted. The chain covers only their digests, so it holds.
+2. If the model has a catalogue, an entry takes their histories out of it.
+3. Checkpoints are written until both of those kept are past the subjects' last entry.
+4. The entries' payloads are deleted. The chain covers only their digests, so it holds.
 
 A worker that starts later never replays those entries. One that lags finds a payload gone, and
 reloads from a checkpoint. There is no index of subjects: serving pays nothing, and this reads all.
@@ -10,12 +11,14 @@ reloads from a checkpoint. There is no index of subjects: serving pays nothing, 
 
 import asyncio
 import functools
+import itertools
 import time
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
 from regretless_service.admin.amendments import Amendment, amend
+from regretless_service.admin.catalogue import erase_histories
 from regretless_service.admin.pending import cancel
 from regretless_service.errors import (
     DamagedError,
@@ -23,8 +26,10 @@ from regretless_service.errors import (
     UnavailableError,
     UnknownModelError,
 )
+from regretless_service.log.catalogue import CATALOGUE, is_erasure, subjects_in
 from regretless_service.log.logged_json import subject_of
 from regretless_service.replication.manifest import manifest_of
+from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
 from regretless_service.store.bulk import log_pages, open_pages
@@ -38,7 +43,7 @@ class Erased(Struct):
     """What an erasure removed."""
 
     entries: int = 0
-    """Examples and decisions whose requests were removed, those cancelled included."""
+    """Examples, decisions and batches of interactions that were removed, cancelled ones too."""
     cancelled: int = 0
     """Pending decisions."""
 
@@ -51,6 +56,7 @@ async def erase(worker: Worker, subjects: Collection[str], names: Iterable[str])
         try:
             key = (await worker.find(each)).key
             erased.cancelled += await _cancel_pending(worker, key, wanted)
+            await erase_histories(worker, key, wanted)
             erased.entries += await _erase_logged(worker, key, wanted)
         except (GoneError, UnknownModelError):
             pass  # nothing of it is left
@@ -75,11 +81,16 @@ async def _cancel_pending(worker: Worker, key: ModelKey, subjects: frozenset[str
 
 
 async def _erase_logged(worker: Worker, key: ModelKey, subjects: frozenset[str]) -> int:
-    store = worker.context.store
+    def is_theirs(entry: Entry) -> bool:
+        if entry.kind == CATALOGUE:
+            return not subjects.isdisjoint(subjects_in(entry))
+        return entry.kind != MADE and subject_of(entry.payload) in subjects
+
+    store, erasures = worker.context.store, 0
     found: list[Entry] = []
     async for entries in log_pages(store, key):
-        owners = (entry for entry in entries if entry.kind != MADE)
-        theirs = (entry for entry in owners if subject_of(entry.payload) in subjects)
+        theirs = list(itertools.compress(entries, await each_in_slices(is_theirs, entries)))
+        erasures += sum(map(is_erasure, theirs))
         found += [
             Entry(each.sequence, each.time, each.kind, b"", b"", each.digest) for each in theirs
         ]
@@ -89,7 +100,7 @@ async def _erase_logged(worker: Worker, key: ModelKey, subjects: frozenset[str])
     for start in range(0, len(found), PAGE_ENTRIES):
         await store.bulk.erase(key, found[start : start + PAGE_ENTRIES])
         await asyncio.sleep(0)
-    return len(found)
+    return len(found) - erasures
 
 
 async def _checkpoint_past(worker: Worker, key: ModelKey, sequence: int) -> None:

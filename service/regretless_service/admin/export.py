@@ -18,7 +18,7 @@ from regretless_service.log.records import Example, record_of, time_of
 from regretless_service.log.versions import encode
 from regretless_service.stats.verdict import window_end_of
 from regretless_service.store.interface import Store
-from regretless_service.store.log import MADE, Entry, input_of
+from regretless_service.store.log import MADE, Entry, body_of, input_of
 
 _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
@@ -49,7 +49,18 @@ def rows_of(entries: list[Entry], span: Span) -> list[bytes]:
 
 
 def as_jsonl(entries: list[Entry], span: Span) -> bytes:
-    return b"".join(row + b"\n" for row in rows_of(entries, span))
+    rows = (row for entry in entries for row in _with_candidates_once(entry, _rows(entry, span)))
+    return b"".join(encode(row) + b"\n" for row in rows)
+
+
+def _with_candidates_once(entry: Entry, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The `actions` that a catalogue gave a slate are in its first row alone."""
+    if len(rows) > 1 and "actions" in rows[0]:
+        sent = _decode_fields(body_of(entry.payload)).get("actions")
+        for row in rows[1:] if sent != rows[0]["actions"] else ():
+            del row["actions"]
+            row["log"].actions_above = True
+    return rows
 
 
 def as_dsjson(entries: list[Entry], span: Span, categorical: Collection[str] = ()) -> bytes:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from regretless.errors import ExampleError
 from regretless_service.admin import snapshots
 from regretless_service.admin.amendments import Amendment, amend, store_file, stored_model
+from regretless_service.admin.catalogue import retract_likes
 from regretless_service.admin.lineage import Stretch, lineage_of
 from regretless_service.admin.span import span_of
 from regretless_service.errors import LogTrimmedError, UnavailableError
@@ -46,11 +47,14 @@ async def forget(worker: Worker, name: str, start: int, end: int) -> Period:
         async with lease.held(LEASE_WAIT_SECONDS) as is_held:
             if not is_held:
                 raise UnavailableError(f"a backup or a checkpoint holds {name!r}; try again")
+            is_new = False
             while True:
                 record = load(ModelRecord, (await stored_model(worker, model)).record)
                 for period in record.forgotten:
                     if (period.start, period.asked_end) == (start, end):
+                        await retract_likes(worker, model, period, is_new)
                         return period
+                is_new = True
                 await _attempt(worker, model, lease, record, Period(start, min(end, now), end))
 
     return await worker.using(name, work)

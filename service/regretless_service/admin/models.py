@@ -46,7 +46,9 @@ async def put(worker: Worker, name: str, sent: dict[str, Any]) -> list[dict[str,
     if not await _exists(worker, name):
         check_memory(worker, submitted.meant)
         await _check_room(worker)
-        await worker.context.compiler.build(submitted.meant.engine)  # one that fails is not stored
+        await asyncio.gather(  # One that fails is not stored.
+            worker.context.compiler.build(submitted.meant.engine), _compile_catalogue(worker, sent)
+        )
         if await worker.create(name, submitted):
             return None
 
@@ -54,14 +56,22 @@ async def put(worker: Worker, name: str, sent: dict[str, Any]) -> list[dict[str,
         spec = reread(sent, record.readings)
         return replace(record, spec=spec, readings=[record.readings[0], SubmittedSpec(sent, spec)])
 
+    await _compile_catalogue(worker, sent)
     return await _change_spec(worker, name, respecified)
 
 
 async def patch(worker: Worker, name: str, changes: dict[str, Any]) -> list[dict[str, Any]]:
     """Change a part of a model's spec, and give what changed."""
+    await _compile_catalogue(worker, changes)
     return await _change_spec(
         worker, name, lambda record: replace(record, spec=patched(record.spec, changes))
     )
+
+
+async def _compile_catalogue(worker: Worker, sent: dict[str, Any]) -> None:
+    """Before its entry is logged, since learning would wait behind that."""
+    if isinstance(sent.get("catalogue"), dict):
+        await worker.context.compiler.compile_catalogue()
 
 
 async def _change_spec(
@@ -89,7 +99,7 @@ async def delete(worker: Worker, name: str) -> None:
 
 
 async def reset(worker: Worker, name: str) -> None:
-    """Forget all that was learned. The spec, the log and the pending decisions stay."""
+    """Forget all that was learned. The spec, log, catalogue and pending decisions stay."""
 
     def plan(record: ModelRecord) -> Amendment:
         return Amendment(b"reset", record)
@@ -172,7 +182,7 @@ def _conflict(name: str, old: Spec, new: Spec) -> SpecConflictError:
     field = min(changed or ["task"], key=lambda field: (field != "task", field == "explore"))
     return SpecConflictError(
         f"changing `{field}` would discard what {name!r} has learned; use another name, or "
-        "delete the model first. Only `explore`'s parameters, `rewards` and `mode` can change, "
-        "and `features` can name further fields",
+        "delete the model first. Only `explore`'s parameters, `rewards`, `mode` and `catalogue` "
+        "can change, and `features` can name further fields",
         f"/{field}",
     )

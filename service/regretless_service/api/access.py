@@ -33,7 +33,8 @@ OPEN = (
 NEEDS: dict[str, tuple[Right, ...]] = {
     "POST (/models/[^/]+)?/(predict|reward|cancel|activate)(/batch)?": ("decide",),
     "POST (/models/[^/]+)?/learn(/batch)?": ("teach",),
-    "GET /models/[^/]+": ("teach", "read"),
+    "POST /models/[^/]+/(catalogue|interactions)": ("teach",),
+    "GET /models/[^/]+(/catalogue(/.+)?)?": ("teach", "read"),
     "GET /models(/[^/]+/(decisions(/.+)?|evaluations(/[^/]+)?|snapshots|replica))?": ("read",),
     "POST /models/[^/]+/explain": ("read",),
     "GET /metrics": ("decide", "teach", "read"),

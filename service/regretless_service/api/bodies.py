@@ -133,7 +133,8 @@ def _survey(scope: Scope, body: bytes) -> RegretlessError | None:
     settings = _settings(scope)
     items = settings.max_batch_items
     batch = BatchLimits(items, listed=4 * settings.max_batch_scores + 10 * items)
-    return survey(body, settings.limits(), batch if scope["path"].endswith("/batch") else None)
+    has_items = scope["path"].endswith(("/batch", "/catalogue", "/interactions"))
+    return survey(body, settings.limits(), batch if has_items else None)
 
 
 def _settings(scope: Scope) -> Settings:

@@ -1,6 +1,7 @@
 """A model's decisions, open or closed, and explanations of its scores."""
 
 import asyncio
+import functools
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -23,9 +24,10 @@ from regretless_service.log.logged_json import values_of
 from regretless_service.log.records import load_decision
 from regretless_service.serving.batch_limits import ScoreLimit
 from regretless_service.serving.model import ServedModel
+from regretless_service.serving.requests import Sent
 from regretless_service.serving.worker import Worker
 from regretless_service.store.interface import END
-from regretless_service.store.log import input_of
+from regretless_service.store.log import body_of, input_of
 
 router = APIRouter(prefix="/models/{name}", tags=["evaluation"])
 
@@ -148,7 +150,7 @@ def _json(value: object) -> Response:
 async def _shown(worker: Worker, name: str, stored: Stored, explained: bool) -> Raw:
     decision, body = load_decision(stored.head), input_of(stored.payload)
     closed = close(decision, msgspec.json.decode(stored.outcome, type=Closing))
-    is_open = stored.closed_at is None
+    is_open, sent = stored.closed_at is None, body_of(stored.payload)
     assert decision.choice is not None
     outcomes = [
         {
@@ -181,7 +183,7 @@ async def _shown(worker: Worker, name: str, stored: Stored, explained: bool) -> 
         **outcomes[0],
         "slots": slots or None,
         "ranking": decision.choice.worded()["ranking"],
-        "request": (Raw(body) if len(body) > SMALL_BYTES else values_of(body)) if body else None,
+        "request": (Raw(sent) if len(sent) > SMALL_BYTES else values_of(sent)) if sent else None,
         "explanation": None,
     }
     if explained and body:
@@ -195,14 +197,16 @@ async def explain_score(worker: TheWorker, name: Name, request: Request) -> Expl
     body = await json_of(request)
     question = decode(_question, body)
 
-    def explain(pipeline: Pipeline) -> dict[str, Any]:
-        ScoreLimit(pipeline, worker.context.settings.max_batch_scores, 1).add(question)
-        pipeline.check(question)
-        pipeline.parse([body])
-        return explanation.explain(pipeline, body, question.target, question.top)
+    def explain(sent: Sent, pipeline: Pipeline) -> dict[str, Any]:
+        ScoreLimit(pipeline, worker.context.settings.max_batch_scores, 1).add(sent.request)
+        pipeline.check(sent.request)
+        pipeline.parse([sent.input])
+        return explanation.explain(pipeline, sent.input, question.target, question.top)
 
     async def answer(model: ServedModel) -> dict[str, Any]:
         await model.reach(question.min_model_version or 0)
-        return await model.run(explain)
+        required = [] if question.target is None else [str(question.target)]
+        (sent,) = await model.calls.candidates.resolve([Sent(body, question)], required)
+        return await model.run(functools.partial(explain, sent))
 
     return Explanation.model_validate(await worker.using(name, answer))

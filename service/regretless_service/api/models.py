@@ -172,7 +172,7 @@ async def delete_model(worker: TheWorker, name: Name) -> None:
 
 @router.post("/{name}/reset")
 async def reset_model(worker: TheWorker, name: Name) -> ModelDescription:
-    """Forget all that was learned. The spec, the log and the pending decisions stay."""
+    """Forget all that was learned. The spec, log, catalogue and pending decisions stay."""
     await models.reset(worker, name)
     return await described(worker, name)
 

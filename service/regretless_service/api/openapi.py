@@ -12,6 +12,7 @@ import msgspec
 from fastapi import FastAPI
 from msgspec import Raw, Struct
 
+from regretless.inputs.catalogue import Interactions, ItemChanges
 from regretless_service.api import access, answers, hot_routes
 from regretless_service.api.call_shapes import (
     LearnBatch,
@@ -108,6 +109,7 @@ _ENGINE_FIELDS = {
     "optimize": {"enum": ["precision", "recall"]},
     "center": {"type": "boolean"},
     "features": {"type": "object", "description": "`text`, `categorical` and `crosses`."},
+    "catalogue": {"type": "object", "description": "`candidates`, `skip` and `limits`."},
     "seed": {"type": "integer"},
 }
 
@@ -159,18 +161,22 @@ def _decoded(kind: Any) -> Any:
         return origin[_decoded(arguments[0])]
     if not (isinstance(kind, type) and issubclass(kind, Struct)):
         return kind
-    fields = [
-        (one.name, _decoded(one.type), {} if isinstance(one.default, Raw) else one.default)
-        for one in msgspec.structs.fields(kind)
-    ]
+    fields = [(one.name, _decoded(one.type), _default(one)) for one in msgspec.structs.fields(kind)]
     namespace = {"__doc__": kind.__doc__}
     return msgspec.defstruct(
         kind.__name__, fields, namespace=namespace, kw_only=True, forbid_unknown_fields=True
     )
 
 
+def _default(field: msgspec.structs.FieldInfo) -> Any:
+    if callable(field.default_factory):
+        return field.default_factory()
+    return {} if isinstance(field.default, Raw) else field.default
+
+
 def _schemas() -> dict[str, Any]:
     requests = [_decoded(kind) for call in CALLS.values() for kind in (call.request, call.item)]
+    requests += map(_decoded, (ItemChanges, Interactions))
     kinds = [*filter(None, requests), *(call.answer for call in CALLS.values())]
     _, schemas = msgspec.json.schema_components(
         [*kinds, Problem, ServiceFields], ref_template=SCHEMAS + "{name}"

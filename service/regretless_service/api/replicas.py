@@ -19,6 +19,7 @@ class ReplicaState(BaseModel):
     sequence: int = Field(description="The last log entry applied.")
     chain: str = Field(description="A hash of the log up to that entry.")
     digest: str = Field(description="A hash of the model's spec and all that it has learned.")
+    catalogue_digest: str | None = Field(description="The same of its items and histories.")
     model_version: int
     lag: int = Field(description="Log entries that the worker had yet to apply when it was asked.")
 
@@ -31,11 +32,14 @@ async def get_replica(worker: TheWorker, name: Name) -> ReplicaState:
         applied = model.follower.replica.sequence
         end = await worker.context.store.read(model.key, END)
         await model.sync()
-        copy = await model.follower.copy()
+        copy = await model.follower.copy(with_catalogue=True)
         return ReplicaState(
             sequence=copy.sequence,
             chain=copy.chain.decode(),
             digest=await asyncio.to_thread(copy.model.digest),
+            catalogue_digest=await asyncio.to_thread(copy.catalogue.digest)
+            if copy.catalogue
+            else None,
             model_version=copy.version,
             lag=max(0, end.sequence - applied),
         )

@@ -108,7 +108,7 @@ class _Reader:
                 yield Chunk(blob.id, index, content)
             if checksum.hexdigest() != blob.checksum:
                 damaged.add(blob)
-        is_whole = [damaged.isdisjoint((one.model, one.state)) for one in checkpoints]
+        is_whole = [damaged.isdisjoint(one.blobs()) for one in checkpoints]
         if damaged.intersection(kept) or (checkpoints and not any(is_whole)):
             listed = ", ".join(sorted(blob.id for blob in damaged))
             raise DamagedError(f"{self._key.name!r} has lost {listed}, or just deleted it")

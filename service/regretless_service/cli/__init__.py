@@ -9,6 +9,7 @@ import gc
 import click
 
 from regretless_service.cli.backups import backup, migrate, restore
+from regretless_service.cli.catalogue import catalogue, interactions
 from regretless_service.cli.demo import demo
 from regretless_service.cli.download import download
 from regretless_service.cli.evaluate import evaluate
@@ -37,6 +38,8 @@ main.add_command(serve)
 main.add_command(download)
 main.add_command(upload)
 main.add_command(import_rows)
+main.add_command(catalogue)
+main.add_command(interactions)
 main.add_command(export)
 main.add_command(evaluate)
 main.add_command(forget)

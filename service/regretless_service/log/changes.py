@@ -96,6 +96,8 @@ class ModelRecord(Versioned):
     promotion: Promotion | None = None
     """What gave the model its weights, until they are reset or replaced."""
     forgotten: Periods = ()
+    had_catalogue: bool = False
+    """Whether an earlier spec had one. What it stored is kept, so erasure must look there."""
 
 
 class Change(Versioned):

@@ -6,6 +6,7 @@
 | `example` | `Example` | the body of `/learn` |
 | `made` | `Decision` | the body of `/predict` |
 | `decision` | the same, with its `Closing` as the outcome | the same, stored once |
+| `catalogue` | `CatalogueEdit` | items, likes, or subjects to erase |
 
 A closing repeats its decision, so that it can be learned however long ago that was trimmed.
 """
@@ -15,6 +16,7 @@ from msgspec import UNSET, UnsetType
 
 from regretless.host import Observation, TrainingExample
 from regretless_service.errors import DamagedError, NewerStateError
+from regretless_service.log.catalogue import CATALOGUE, CatalogueEdit
 from regretless_service.log.changes import Change, Periods, covers
 from regretless_service.log.decisions import Closed, Closing, Decision, close
 from regretless_service.log.format_1 import migrate_decision
@@ -32,7 +34,7 @@ class Example(Versioned):
     """For a label that was asked for, the weight to learn it with, in place of the body's."""
 
 
-Record = Change | Example | Decision | Closed
+Record = Change | Example | Decision | Closed | CatalogueEdit
 
 _decode_closing = msgspec.json.Decoder(Closing).decode
 
@@ -53,6 +55,8 @@ def record_of(entry: Entry) -> Record:
         return close(load_decision(entry.head), _decode_closing(entry.outcome))
     if entry.kind == b"example":
         return load(Example, entry.head)
+    if entry.kind == CATALOGUE:
+        return load(CatalogueEdit, entry.head)
     if entry.kind in CHANGES:
         return load(Change, entry.head)
     raise NewerStateError(f"entry {entry.sequence} of this model's log")

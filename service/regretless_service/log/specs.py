@@ -76,9 +76,14 @@ class Spec(Struct, frozen=True):
         """The name of the model's task."""
         return str(self.engine["task"])
 
+    @property
+    def catalogue(self) -> dict[str, Any] | None:
+        """The settings of the model's catalogue, if it has one."""
+        return self.engine.get("catalogue")
+
     def with_engine(self, engine: dict[str, Any]) -> "Spec":
-        """The spec once a model file has brought its own stack: `rewards` and `mode` stay."""
-        own = {field: self.engine[field] for field in self.engine.keys() & {"rewards"}}
+        """The spec once a model file has brought its own stack. The other settings stay."""
+        own = {field: self.engine[field] for field in self.engine.keys() & {"rewards", "catalogue"}}
         stack = {field: value for field, value in engine.items() if field != "rewards"}
         return Spec(stack | own, self.rewards, self.mode)
 

@@ -7,7 +7,7 @@ and changes nothing.
 | Format | Release | Added |
 |---|---|---|
 | 1 | 0.1.0 | |
-| 2 | 0.2.0 | typed decisions, logged when made; forgotten periods; automatic snapshots |
+| 2 | 0.2.0 | decisions logged when made; forgotten periods; automatic snapshots; catalogues |
 """
 
 from typing import TypeVar

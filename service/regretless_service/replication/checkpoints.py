@@ -42,6 +42,11 @@ REST = 10
 
 RETRY_SECONDS = 1
 
+EDITED_BYTES_AN_ENTRY = 4096
+"""So much of a catalogue's entries takes about as long to replay as any other entry."""
+CATALOGUE_CHUNKS = 64
+"""The time between checkpoints grows in proportion to a stored catalogue that has more."""
+
 
 class Checkpointer:
     """Reads and writes one model's checkpoints."""
@@ -58,6 +63,7 @@ class Checkpointer:
         self._saved = 1  # the entry that creates a model needs no shortcut
         self._saved_at = time.monotonic()
         self._rests_until = 0.0
+        self._edited_bytes, self._stretch = 0, 1.0
 
     async def _manifest(self) -> tuple[bytes, Manifest]:
         """The manifest as stored, and what it has that is not known to be damaged."""
@@ -79,16 +85,25 @@ class Checkpointer:
                 file = await read_blob(self._store, self._key, newest.model)
                 pipeline = await self._context.compiler.open(file)
                 replica = Replica.restored(state, pipeline, newest.sequence, newest.chain.encode())
+                if newest.catalogue:
+                    file = await read_blob(self._store, self._key, newest.catalogue)
+                    replica.catalogue = await self._context.compiler.open_catalogue(file)
             except NewerFormatError:
                 raise NewerStateError("this model's checkpoint") from None
             except (DamagedError, ModelFileError) as error:
                 logger.warning("Passing over a checkpoint of %s: %s", self._key.name, error)
                 self._damaged.add(newest.model.id)
             else:
-                self._saved = newest.sequence
+                self._note(newest, 0)
                 return replica
-        self._saved = 1
+        self._saved, self._edited_bytes = 1, 0
         return None
+
+    def _note(self, newest: Checkpoint, edited_bytes: int) -> None:
+        self._saved, self._edited_bytes = newest.sequence, edited_bytes
+        self._stretch = max(
+            newest.catalogue.chunks / CATALOGUE_CHUNKS if newest.catalogue else 1, 1
+        )
 
     def is_behind(self, replica: Replica) -> bool:
         """Whether `replica` has entries that no checkpoint known here covers."""
@@ -99,9 +114,10 @@ class Checkpointer:
         settings, now = self._context.settings, time.monotonic()
         if not self.is_behind(replica) or now < self._rests_until:
             return False
+        edits = (replica.edited_bytes - self._edited_bytes) // EDITED_BYTES_AN_ENTRY
         return (
-            replica.sequence - self._saved >= settings.checkpoint_entries
-            or now - self._saved_at >= settings.checkpoint_seconds
+            replica.sequence - self._saved + edits >= settings.checkpoint_entries
+            or now - self._saved_at >= settings.checkpoint_seconds * self._stretch
         )
 
     async def save(self, replica: Replica, *, only_if_due: bool = True) -> bool:
@@ -115,11 +131,12 @@ class Checkpointer:
                 expected, manifest = await self._manifest()
                 checkpoints = manifest.checkpoints
                 if checkpoints and checkpoints[0].sequence > self._saved:
-                    self._saved, self._saved_at = checkpoints[0].sequence, started
+                    self._note(checkpoints[0], replica.edited_bytes)
+                    self._saved_at = started
                 if not (self.is_due(replica) if only_if_due else self.is_behind(replica)):
                     return False
                 try:
-                    return await self._write(expected, manifest)
+                    return await self._write(expected, manifest, replica.edited_bytes)
                 except StoreFullError:
                     await self._trim(manifest)  # which may make room for the next attempt
                     raise
@@ -128,7 +145,7 @@ class Checkpointer:
             took = self._saved_at - started
             self._rests_until = time.monotonic() + (RETRY_SECONDS if took < 0 else REST * took)
 
-    async def _write(self, expected: bytes, manifest: Manifest) -> bool:
+    async def _write(self, expected: bytes, manifest: Manifest, edited_bytes: int) -> bool:
         store, key, settings = self._store, self._key, self._context.settings
         older = manifest.checkpoints[:1]
         copy = await self._copy()
@@ -143,6 +160,9 @@ class Checkpointer:
             await write_blob(store, key, name_blob("checkpoint", now), data)
             for data in (file, encode(copy.state))
         ]
+        if copy.catalogue:
+            packed = await asyncio.to_thread(_pack, copy.catalogue)
+            blobs.append(await write_blob(store, key, name_blob("checkpoint", now), packed))
         snapshots = [*manifest.snapshots.values(), copy.as_snapshot(blobs[0], len(file), now)]
         snapshots = thinned(snapshots, now, self._oldest(now), settings.auto_snapshot_bytes)
         manifest = Manifest(
@@ -153,7 +173,8 @@ class Checkpointer:
             for blob in blobs:
                 await store.delete_blob(key, blob.id)
             return False
-        self._saved, self._saved_at = copy.sequence, time.monotonic()
+        self._note(manifest.checkpoints[0], edited_bytes)
+        self._saved_at = time.monotonic()
         await self._trim(manifest)
         await self._collect(earlier_blobs, manifest, copy.state, now)
         return True

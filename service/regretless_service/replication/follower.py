@@ -13,6 +13,12 @@ from regretless_service.errors import DamagedError
 from regretless_service.log.changes import Change, Origin
 from regretless_service.log.decisions import Decision
 from regretless_service.log.records import Record, record_of
+from regretless_service.replication.catalogue import (
+    adopt_catalogue,
+    catalogue_after,
+    follow_catalogue,
+    note_showing,
+)
 from regretless_service.replication.checkpoints import Checkpointer
 from regretless_service.replication.replay import pipeline_after, replay
 from regretless_service.replication.replica import Replica, ReplicaCopy
@@ -45,7 +51,7 @@ class Follower:
     replica: Replica
 
     def __init__(self, context: Context, key: ModelKey) -> None:
-        self.checkpointer = Checkpointer(context, key, self.copy)
+        self.checkpointer = Checkpointer(context, key, lambda: self.copy(with_catalogue=True))
         self.read_at = 0.0
         """When the log was last read, on the monotonic clock."""
         self.moving = False
@@ -75,13 +81,15 @@ class Follower:
     def notice(self, end: Tail, made: list[tuple[Entry, Decision]]) -> None:
         """If these decisions are all that is new, as the chain will show, they need no reading."""
         replica = self.replica
-        if self._tails.is_idle and not self.paused.locked():
+        is_retrieving = replica.catalogue is not None and self.running.locked()
+        if self._tails.is_idle and not self.paused.locked() and not is_retrieving:
             sequence, chain = replica.sequence, replica.chain
             for entry, _ in made if sequence + len(made) == end.sequence else ():
                 entry.sequence = sequence = sequence + 1
                 entry.chain = chain = chain_of(chain, entry)
             if (sequence, chain) == (end.sequence, end.chain):
                 for entry, decision in made if sequence > replica.sequence else ():
+                    note_showing(replica, entry, decision)
                     replica.advance(entry, decision)
                 self.read_at = time.monotonic()
         self._end, self.moving = end.sequence, end.sequence != replica.sequence
@@ -103,14 +111,16 @@ class Follower:
         """Wait for what is being applied."""
         await self._tails.finish()
 
-    async def copy(self) -> ReplicaCopy:
+    async def copy(self, *, with_catalogue: bool = False) -> ReplicaCopy:
         """A copy with all that was logged before this call. Meanwhile only learning waits."""
         await self.sync()
         async with self.running:
             size = self.replica.pipeline.nbytes
         room = await in_thread(room_for, size) if size > SMALL_BYTES else None
         async with self.paused:
-            return self.replica.copy() if room is None else await in_thread(self.replica.copy, room)
+            if room is None and not (with_catalogue and self.replica.catalogue):
+                return self.replica.copy()
+            return await in_thread(self.replica.copy, room, with_catalogue)
 
     async def restore(self) -> None:
         """Replace the replica by the newest checkpoint and the log after it."""
@@ -123,6 +133,7 @@ class Follower:
         record = _verified(entry, 0, b"")
         assert isinstance(record, Change)
         replica = Replica(record.spec, await pipeline_after(self._context, self._key, record))
+        replica.catalogue = await catalogue_after(self._context, self._key, None, record)
         replica.advance(entry, record)
         return replica
 
@@ -206,6 +217,7 @@ class Follower:
                     predictions = await replica.learn(examples, [each.request for each in awaited])
                 for each, prediction in zip(awaited, predictions):
                     each.prediction = prediction
+            await follow_catalogue(replica, run, self.running)
             for entry, record in run:
                 replica.advance(entry, record)
 
@@ -215,7 +227,9 @@ class Follower:
             engine = Engine(await pipeline_after(self._context, self._key, change))
         if change.origin and change.origin.kind == "forgetting":
             engine = await self._with_the_rest(engine.pipeline, change, change.origin, entry)
+        catalogue = await catalogue_after(self._context, self._key, replica.catalogue, change)
         async with self.paused, self.running:
+            adopt_catalogue(replica, catalogue, entry, change)
             replica.engine, replica.forgotten = engine, change.forgotten
             replica.adopt(change)
             if change.file is not None:

@@ -28,6 +28,11 @@ class Checkpoint(Struct):
     """A model file."""
     state: Blob
     """A `State`."""
+    catalogue: Blob | None = None
+    """Apart from `model`, so that no snapshot keeps a history that has been erased."""
+
+    def blobs(self) -> set[Blob]:
+        return {blob for blob in (self.model, self.state, self.catalogue) if blob}
 
 
 class Manifest(Versioned):
@@ -40,7 +45,7 @@ class Manifest(Versioned):
     def blobs(self) -> set[Blob]:
         """All that it needs."""
         files = {snapshot.file for snapshot in self.snapshots.values()}
-        return files | {blob for one in self.checkpoints for blob in (one.model, one.state)}
+        return files | {blob for one in self.checkpoints for blob in one.blobs()}
 
 
 def manifest_of(stored: StoredModel) -> Manifest:

@@ -7,7 +7,14 @@ import msgspec
 from msgspec import Raw
 
 from regretless import host
-from regretless.host import Bytes, Pipeline, TrainingExample, change_label, keeps_learning
+from regretless.host import (
+    Bytes,
+    Catalogue,
+    Pipeline,
+    TrainingExample,
+    change_label,
+    keeps_learning,
+)
 from regretless.inputs.requests import Request
 from regretless_service.errors import DamagedError
 from regretless_service.log.changes import Change, Periods, Snapshot
@@ -41,6 +48,13 @@ class ReplicaCopy(NamedTuple):
     version: int
     state: State
     model: host.Snapshot
+    catalogue: host.Snapshot | None
+
+    @property
+    def whole(self) -> host.Snapshot:
+        """The model with its catalogue, as the library keeps them."""
+        stored = self.catalogue.state if self.catalogue and self.state.spec.catalogue else {}
+        return host.Snapshot(self.model.spec, self.model.state | stored, self.model.derived)
 
     def as_snapshot(self, file: Blob, size: int, now: int) -> Snapshot:
         """Its description, once its model file is stored."""
@@ -61,6 +75,9 @@ class Replica:
         self.skipped = 0
         """Examples accepted under one spec that a model file loaded since cannot take."""
         self.forgotten: Periods = ()
+        self.catalogue: Catalogue | None = None
+        self.edited_bytes = 0
+        """Of the catalogue's entries that were applied here, which take long to replay."""
 
     @property
     def pipeline(self) -> Pipeline:
@@ -99,12 +116,14 @@ class Replica:
         for aggregator in self.aggregators.values():
             aggregator.add(entry, record)
 
-    def copy(self, room: Bytes | None = None) -> ReplicaCopy:
+    def copy(self, room: Bytes | None = None, with_catalogue: bool = False) -> ReplicaCopy:
         """Predictions may go on meanwhile, but nothing may be learned."""
         aggregators = {name: Raw(encode(each)) for name, each in self.aggregators.items()}
         state = State(self.spec, aggregators, dict(self.files), self.skipped, self.forgotten)
         version, model = self.pipeline.version, self.pipeline.snapshot(room)
-        return ReplicaCopy(self.sequence, self.chain, self.dates.modified, version, state, model)
+        catalogue = self.catalogue.snapshot() if self.catalogue and with_catalogue else None
+        time = self.dates.modified
+        return ReplicaCopy(self.sequence, self.chain, time, version, state, model, catalogue)
 
     @classmethod
     def restored(cls, state: State, pipeline: Pipeline, sequence: int, chain: bytes) -> "Replica":

@@ -15,14 +15,14 @@ import sys
 from collections import deque
 from typing import Any
 
-from regretless.host import Pipeline, betting, read_spec
+from regretless.host import Catalogue, Pipeline, Snapshot, betting, read_spec
 from regretless.inputs.limits import Limits
 from regretless_service.errors import UnavailableError
 
 logger = logging.getLogger(__name__)
 
 ANY_SIZE = 2**62
-_WHOLE, _READER = "whole", "reader"
+_WHOLE, _READER, _CATALOGUE = "whole", "reader", "catalogue"
 
 
 class Compiler:
@@ -30,7 +30,7 @@ class Compiler:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._lock = asyncio.Lock()
+        self._lock, self._catalogue_lock = asyncio.Lock(), asyncio.Lock()
         self._ready: deque[dict[str, Any]] = deque(maxlen=32)
         """Recent specs that need no compiling. Asking the cache costs as much as a small model."""
 
@@ -43,6 +43,27 @@ class Compiler:
         """The pipeline in a model file."""
         await self._compile(await asyncio.to_thread(read_spec, file))
         return await asyncio.to_thread(Pipeline.from_bytes, file, self._limits, max_bytes)
+
+    async def build_catalogue(self, settings: dict[str, Any]) -> Catalogue:
+        """An empty catalogue."""
+        await self.compile_catalogue()
+        return await asyncio.to_thread(Catalogue, settings)
+
+    async def open_catalogue(self, file: bytes) -> Catalogue | None:
+        """That of a model file or a checkpoint, if its spec has one."""
+        if "catalogue" not in await asyncio.to_thread(read_spec, file):
+            return None
+        await self.compile_catalogue()
+        snapshot = await asyncio.to_thread(Snapshot.from_bytes, file, ANY_SIZE)
+        return await asyncio.to_thread(Catalogue.from_snapshot, snapshot)
+
+    async def compile_catalogue(self) -> None:
+        """All catalogues share their code."""
+        if not await asyncio.to_thread(Catalogue.is_compiled):
+            async with self._catalogue_lock:
+                if not await asyncio.to_thread(Catalogue.is_compiled):
+                    logger.info("Compiling the catalogue; later starts will find it cached")
+                    await _compile_apart({}, _CATALOGUE)
 
     async def _compile(self, spec: dict[str, Any]) -> None:
         if spec in self._ready:
@@ -88,6 +109,9 @@ def _main(spec: dict[str, Any], part: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # The server's other models come first.
     gc.disable()  # Compiling makes millions of objects, and keeps most of them.
+    if part == _CATALOGUE:
+        Catalogue({})
+        return
     if part == _READER:
         Pipeline.compile_reader(spec)
     else:

@@ -11,6 +11,7 @@ from regretless_service.log.decisions import Decision
 from regretless_service.log.specs import Spec
 from regretless_service.log.writer import Recorded
 from regretless_service.runtime.scheduling import each_in_slices
+from regretless_service.serving.likes import log_likes
 from regretless_service.serving.requests import (
     Answer,
     PredictItem,
@@ -76,7 +77,10 @@ class Bandit(Supervised):
     counters: ClassVar = ("decisions", "rewarded", "expired", "cancelled", "pending")
 
     async def predict(self, items: Sequence[Sent]) -> list[Answer]:
-        return await each_in_slices(answer, await self._ask(items))
+        return await each_in_slices(answer, await self._ask(await self.candidates.resolve(items)))
+
+    async def learn(self, items: Sequence[Sent]) -> list[Answer]:
+        return await super().learn(await self.candidates.resolve(items))
 
     async def decide(self, item: Sent) -> Recorded:
         """One decision, for another API to word. It may differ in its `rewards`, so goes alone."""
@@ -100,6 +104,9 @@ class Bandit(Supervised):
         signals = await each_in_slices(lambda call: self._signal_of(call, now), calls)
         settings = self._follower.replica.spec.rewards.join_settings
         statuses = await self._writer.join(signals, settings.window + settings.remember)
+        if self._follower.replica.spec.catalogue:
+            accepted = (each for each, status in zip(signals, statuses) if status == "accepted")
+            await log_likes(self._context.store, self._key, self._writer, accepted)
         version = self._follower.replica.pipeline.version
         return [{"status": status, "model_version": version} for status in statuses]
 

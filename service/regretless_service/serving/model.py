@@ -32,6 +32,8 @@ class ServedModel:
         self.called_at = time.monotonic()
         self.follower = Follower(context, key)
         self.writer = Writer(context, key, self.follower)
+        self.editing = asyncio.Lock()
+        """Held from finding room in the catalogue until the items are logged."""
         self._context = context
         self._calls: Supervised | None = None
 
@@ -92,7 +94,8 @@ class ServedModel:
 
     async def to_file(self) -> bytes:
         """The model as a model file, with all that was acknowledged before this call."""
-        return await asyncio.to_thread((await self.follower.copy()).model.to_bytes)
+        copy = await self.follower.copy(with_catalogue=True)
+        return await asyncio.to_thread(copy.whole.to_bytes)
 
     async def checkpoint(self, *, only_if_due: bool = True) -> bool:
         """Write a checkpoint, if there is anything new to keep. See `Checkpointer.save`."""

@@ -22,6 +22,7 @@ from regretless_service.runtime.context import Context
 from regretless_service.runtime.engine import measured
 from regretless_service.runtime.scheduling import Batcher, Slices, each_in_slices
 from regretless_service.serving.batch_limits import ScoreLimit
+from regretless_service.serving.candidates import Candidates
 from regretless_service.serving.requests import Answer, Sent, SignalCall
 from regretless_service.store.interface import ModelKey
 from regretless_service.store.operations import Event
@@ -40,6 +41,7 @@ class Supervised:
 
     def __init__(self, context: Context, key: ModelKey, writer: Writer, follower: Follower) -> None:
         self._context, self._key, self._writer, self._follower = context, key, writer, follower
+        self.candidates = Candidates(context, key, follower)
         self._questions: Batcher[Sequence[Sent], list[Any]] = Batcher(
             functools.partial(_together, self._serve), overlap=True
         )

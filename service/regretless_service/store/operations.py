@@ -66,6 +66,8 @@ class LogExamples(Struct, gc=False):
 
     events: list[Event]
     remember: int
+    kind: bytes = b"example"
+    """That of their entries."""
 
 
 class Probe(Struct, gc=False):

@@ -100,7 +100,7 @@ class RewardWatch(Aggregator):
             self._close(record)
         elif type(record) is Change:
             self._change(entry.kind, record)
-        elif self.is_bandit:
+        elif self.is_bandit and entry.kind == b"example":
             self._read(entry)
 
     def _count(self, decision: Decision, choice: Choice) -> None:

@@ -207,8 +207,8 @@ def _flatten(operation: Operation) -> list[Argument]:
                 cap,
             )
             return [b"decide", *rules, *_flatten_events(events)]
-        case LogExamples(events, remember):
-            return [b"log_examples", remember, *_flatten_events(events)]
+        case LogExamples(events, remember, kind):
+            return [b"log_examples", kind, remember, *_flatten_events(events)]
         case Probe(prefix, events):
             return [b"probe", prefix, *_flatten_events(events)]
         case JoinSignals(signals, patience):

@@ -273,7 +273,7 @@ class Committer(Log):
                 items.append(0)
                 continue
             payload = self._store_payload(event)
-            entry = Entry(0, self.now.time, b"example", event.head, b"", event.digest)
+            entry = Entry(0, self.now.time, operation.kind, event.head, b"", event.digest)
             items.append(self.append(entry, payload, len(event.payload)))
             if event.id:
                 heads[event.id] = b""

@@ -159,6 +159,7 @@ function run.probe()
 end
 
 function run.log_examples()
+  local kind = take()
   local forgets = uptime + take_number()
   local events, mismatches = take_events('e')
   if #mismatches > 0 then return {'mismatch', mismatches} end
@@ -167,7 +168,7 @@ function run.log_examples()
     items[i] = 0
     if not event.known then
       redis.call('HSET', PAYLOADS, event.digest, event.payload)
-      items[i] = append(time, 'example', event.head, '', event.digest, #event.payload)
+      items[i] = append(time, kind, event.head, '', event.digest, #event.payload)
       if event.field then
         keep(event.field,
           {fingerprint = event.fingerprint, digest = event.digest, forgets = forgets})

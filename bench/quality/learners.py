@@ -30,8 +30,8 @@ LEARNERS: dict[str, Any] = {
 
 
 def measures(spec: Mapping[str, Any], taught: Path, tested: Path, passes: int) -> dict[str, float]:
-    """What `regretless train --passes` and `regretless test` would give."""
-    training = train(Pipeline(spec), [str(taught)], passes=passes)
+    """What `regretless train --passes` and `regretless test` would give. One pass is in order."""
+    training = train(Pipeline(spec), [str(taught)], passes=passes, shuffle=passes > 1)
     return evaluate(training.pipeline, [str(tested)]).values()
 
 

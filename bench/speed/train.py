@@ -3,18 +3,20 @@
     python -m bench.speed.train [--rows 1000000] [--repeats 3]
 
 The rows are synthetic: 14 words from a vocabulary of 10,000 and 16 numbers. Each run is a new
-process that reads the text, makes one pass and writes a model. VW runs through its Python package,
-with the same loss and no cache file. Our compile cache is warm.
+process that reads the text, makes one pass and writes a model. Ours shuffles. VW runs through its
+Python package, with the same loss and no cache file. Our compile cache is warm.
 """
 
 import argparse
-import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,11 +55,23 @@ def write_rows(path: Path, rows: int, classes: int) -> None:
             file.writelines(lines[: rows - start])
 
 
-def timed(program: str, *arguments: object) -> tuple[float, subprocess.CompletedProcess[str]]:
-    start = time.perf_counter()
-    command = [sys.executable, "-c", program, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    return time.perf_counter() - start, result
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mebibytes: float
+    output: str
+
+
+def timed(program: str, *arguments: object) -> Run:
+    command, start = [sys.executable, "-c", program, *map(str, arguments)], time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        assert process.stdout is not None
+        output = process.stdout.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(output)
+    seconds = time.perf_counter() - start
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
 def main() -> None:
@@ -76,22 +90,18 @@ def main() -> None:
         write_rows(data, 100, classes)
         timed(*commands["Regretless"])
         write_rows(data, arguments.rows, classes)
-        seconds: dict[str, list[float]] = {name: [] for name in commands}
-        results = {}
+        runs: dict[str, list[Run]] = {name: [] for name in commands}
         for repeat in range(arguments.repeats):
             for name in sorted(commands, reverse=bool(repeat % 2)):
-                elapsed, results[name] = timed(*commands[name])
-                seconds[name].append(elapsed)
-    report = results["VW"].stdout + results["VW"].stderr
-    losses = {
-        "Regretless": json.loads(results["Regretless"].stdout)["stats"]["progressive_loss"],
-        "VW": float(report.partition("average loss = ")[2].split()[0]),
-    }
-    print(f"| {arguments.task}, {arguments.rows:,} rows | seconds | range | progressive error |")
-    print("|---|---|---|---|")
-    for name, runs in seconds.items():
-        spread = f"{min(runs):.2f} to {max(runs):.2f}"
-        print(f"| {name} | {median(runs):.2f} | {spread} | {losses[name]:.4f} |")
+                runs[name].append(timed(*commands[name]))
+    title = f"{arguments.task}, {arguments.rows:,} rows"
+    print(f"| {title} | seconds | range | CPU seconds | peak MiB | progressive error |")
+    print("|---|---|---|---|---|---|")
+    for name, each in runs.items():
+        seconds, cpu, peaks, outputs = zip(*each)
+        (loss,) = re.findall(r'(?:"progressive_loss":|average loss =) ([\d.]+)', outputs[-1])
+        cells = f"{median(seconds):.2f} | {min(seconds):.2f} to {max(seconds):.2f}"
+        print(f"| {name} | {cells} | {median(cpu):.2f} | {max(peaks):.0f} | {float(loss):.4f} |")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,13 @@ VW_OAA = "--oaa {k} -b 22"
 
 
 def error(data: DataSet, spec: Mapping[str, Any], passes: int) -> float:
-    """What `regretless train --passes` and `regretless test` would give."""
-    training = train(Pipeline({"task": "multiclass", **spec}), [str(data.train)], passes=passes)
+    """What `regretless train --passes` and `regretless test` would give. One pass is in order."""
+    training = train(
+        Pipeline({"task": "multiclass", **spec}),
+        [str(data.train)],
+        passes=passes,
+        shuffle=passes > 1,
+    )
     return evaluate(training.pipeline, [str(data.test)]).values()["error"]
 
 

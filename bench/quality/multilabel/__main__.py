@@ -37,7 +37,11 @@ def ours(spec: dict, passes: int, seeds: int, taught: Path, tested: Path) -> dic
     results = []
     for seed in range(seeds if passes > 1 else 1):
         training = train(
-            Pipeline({"task": "multilabel", **spec}), [taught], passes=passes, seed=seed
+            Pipeline({"task": "multilabel", **spec}),
+            [taught],
+            passes=passes,
+            seed=seed,
+            shuffle=passes > 1,
         )
         results.append(evaluate(training.pipeline, [tested]).values())
     return {name: mean(result[name] for result in results) for name in SHOWN}

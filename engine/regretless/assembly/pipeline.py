@@ -1,6 +1,7 @@
 """A model for those who hold JSON bytes: the service, the file readers and `Model` itself."""
 
 import contextlib
+import copy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from regretless.features.training import add_labels
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request
 from regretless.native import Bytes, cache
-from regretless.native.state import read_state, size_of
+from regretless.native.state import read_state, size_of, stored_fields, write_state
 from regretless.reductions.active import Active
 from regretless.saving.derived import compile_deriving, derived_names
 from regretless.saving.model_file import CATALOGUE, Snapshot
@@ -32,6 +33,7 @@ from regretless.tasks.bandit.task import Bandit
 from regretless.tasks.label_task import LabelTask
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer
+from regretless.tasks.taught import Taught
 
 __all__ = ["Batch", "Pipeline"]
 
@@ -129,6 +131,21 @@ class Pipeline:
 
     def stats(self) -> dict[str, Any]:
         return self._task.stats()
+
+    @property
+    def taught(self) -> Taught:
+        return self._task.taught
+
+    def copy_figures(self) -> dict[str, Any]:
+        """The state behind the progressive figures. Examples that come again would flatter them."""
+        return {
+            name: copy.copy(getattr(holder, field.name))
+            for name, holder, field in stored_fields(self._task)
+            if name.partition(".")[0] in self._task.figures
+        }
+
+    def restore_figures(self, figures: dict[str, Any]) -> None:
+        write_state(self._task, figures)
 
     def check(self, request: Request) -> None:
         """Raise an `ExampleError` unless the request's fields suit this task."""

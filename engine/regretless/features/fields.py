@@ -33,7 +33,7 @@ from regretless.features.json_scan import (
 from regretless.features.row_builder import RowBuilder
 from regretless.features.text import add_words, has_space, is_ascii
 from regretless.inputs.limits import LARGEST_NUMBER, TEXT_BYTES_PER_FEATURE
-from regretless.native import Bytes, IntegerMatrix, Integers, Struct, borrowing, grown
+from regretless.native import Bytes, IntegerMatrix, Integers, Struct, borrowing, compiled, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, hash_text, key_of, mix
 
 _NAMESPACE, _POSITION = key_of("namespace"), key_of("position")
@@ -44,6 +44,12 @@ _KEPT_BYTES, _KEPT_ENTRIES = 2**20, 2**16
 
 RESERVED_FEATURES = 2**18
 """The most features that a batch has room for before any is read."""
+
+
+@compiled
+def member_key(parent: int, name: int) -> int:
+    """The key of an object's member, from the object's key and that of the member's name."""
+    return combine(parent ^ _NAMESPACE, name)
 
 
 class Foreign(Struct):
@@ -182,14 +188,14 @@ class FieldReader(Struct):
             seen[slot] = -1
         child = node + 1
         while child < nexts[node]:
-            member = combine(key ^ _NAMESPACE, hashes[child])
+            member = member_key(key, hashes[child])
             slot = member & (size - 1)
             while seen[slot] >= 0 and pending[seen[slot], 1] != member:
                 slot = (slot + 1) & (size - 1)
             if seen[slot] >= 0:
                 pending[seen[slot], 0] = child + 1
             else:
-                field = member if group == key else combine(group ^ _NAMESPACE, hashes[child])
+                field = member if group == key else member_key(group, hashes[child])
                 inner, own = path, 0
                 if len(rules.paths):
                     start, end = scan.starts[child], scan.ends[child]

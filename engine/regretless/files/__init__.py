@@ -1,5 +1,6 @@
 """Learning from files: every format is transcoded, as a stream, to the JSON bodies of `/learn`.
 
 text (bytes to lines) → a format (lines to rows) → examples (rows to checked batches) → training
-and measures. This package serves the command line and the benchmarks; it is not a public API.
+and measures. `direct.py` is a shorter way from sparse text to the same batches. This package serves
+the command line and the benchmarks; it is not a public API.
 """

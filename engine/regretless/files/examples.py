@@ -122,9 +122,9 @@ def _without(items: Iterable[T], position: int) -> list[T]:
     return [item for at, item in enumerate(items) if at != position]
 
 
-def read_ahead(items: Iterator[T]) -> Generator[T]:
+def read_ahead(items: Iterator[T], most: int = 2) -> Generator[T]:
     """Produce `items` on a second thread, a few ahead of the caller, who also gets its errors."""
-    ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(maxsize=2)
+    ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(maxsize=most)
     abandoned = threading.Event()
 
     def produce() -> None:

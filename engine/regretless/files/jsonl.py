@@ -67,6 +67,7 @@ def _body(source: Source, line: bytes, above: ActionsAbove) -> bytes | None:
     if not line.strip():
         return None
     fields = _decoded(_FIELDS, line)
+    source.report.is_exported_log |= "log" in fields
     is_changed = "log" in fields and above.restore(fields)
     is_changed |= not source.options.keep_log and fields.pop("log", None) is not None
     if fields.pop("model", None) is not None:

@@ -5,7 +5,8 @@ repository's files start with a line of counts: rows, features and labels.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from regretless.files.rows import Rows
@@ -13,6 +14,7 @@ from regretless.files.source import Source
 from regretless.files.sparse import Scanned, read_lines, scanned
 from regretless.files.values import shown
 
+_TASKS = ("regression", "binary", "multiclass", "multilabel")
 _COUNTS = re.compile(r"\s*(\d{1,18})\s+\d+\s+\d+\s*", re.ASCII)
 _ROW = re.compile(r"[^:|]*?(?:^|\s)(?:\d+|qid):[-+.\d]+(?:[eE][-+]?\d+)?(?:\s[^|]*)?")
 
@@ -25,16 +27,14 @@ def recognises(lines: list[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Rows]:
-    if source.task not in ("regression", "binary", "multiclass", "multilabel"):
+    if source.task not in _TASKS:
         raise source.error(f"the libsvm format has no labels for the task {source.task}")
-    filled = ((number, text) for number, text in enumerate(source.sample, 1) if text.strip())
-    first_line, first_text = next(filled, (0, ""))
-    counts = _COUNTS.fullmatch(first_text)
+    first_line, counts = _counts(source)
     seen = 0
 
     def blocks() -> Iterator[Scanned]:
         nonlocal seen
-        for block in scanned(source, is_vw=False):
+        for block in scanned(source.blocks(), is_vw=False):
             if counts and 0 <= first_line - block.line < len(block.heads):
                 after = first_line - block.line + 1
                 block = Scanned(
@@ -46,6 +46,18 @@ def read(source: Source) -> Iterator[Rows]:
     yield from read_lines(source, blocks(), lambda head: _label(head, source))
     if counts and int(counts[1]) != seen:
         source.note(f"the first line announces {int(counts[1]):,} rows, but there are {seen:,}")
+
+
+def line_labels(source: Source) -> Callable[[str], dict[str, Any]] | None:
+    """From the head of a line to its fields, unless the first line is no example."""
+    is_plain = source.task in _TASKS and not _counts(source)[1]
+    return partial(_label, source=source) if is_plain else None
+
+
+def _counts(source: Source) -> tuple[int, re.Match[str] | None]:
+    filled = ((number, text) for number, text in enumerate(source.sample, 1) if text.strip())
+    line, text = next(filled, (0, ""))
+    return line, _COUNTS.fullmatch(text)
 
 
 def _label(head: str, source: Source) -> dict[str, Any]:

@@ -1,77 +1,341 @@
-"""How good a model's answers are, by the measures that are usual for its task."""
+"""How good a model's answers are, by the measures that are usual for its task.
+
+Each measure is also given for the *trivial* answer: the best that ignores the features, chosen in
+hindsight on the same rows.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from heapq import nlargest
+from typing import Any, ClassVar
+
+import numpy as np
 
 from regretless.inputs.requests import LearnRequest, id_of
+from regretless.native import Doubles, compiled
+from regretless.tasks.binary_figures import BinaryFigures
 
 Answer = Mapping[str, Any]
-Terms = dict[str, tuple[float, float]]
-"""One example's share of each measure's numerator and denominator."""
+Values = dict[str, float | None]
 
 DEPTHS = (1, 3, 5)
-_SMALLEST_PROBABILITY = 1e-15
+MOST_UNSUPPORTED = 0.01
+"""The share of a bandit's choices that a log may have given no chance."""
+LEAST_MEAN_WEIGHT = 0.5
+"""Inverse propensity weights average 1 where a log covers a policy."""
+
+_BINS = 1 << 18
+_MOST_VALUES = 1 << 16
 
 
-def _regression(truth: LearnRequest, answer: Answer) -> Terms:
-    miss = answer["value"] - truth.label
-    return {"rmse": (miss * miss, 1), "mae": (abs(miss), 1)}
+class Measures:
+    """Running measures, in which each example counts by its weight."""
+
+    is_loss: ClassVar[bool] = True
+    """Whether less is better in the first measure, by which models are compared."""
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        self._spec = spec
+        self._sums: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        self._tally: defaultdict[Any, float] = defaultdict(float)
+        self._weight = self._total = 0.0
+        self.rows = 0
+
+    def add(self, truth: LearnRequest, answer: Answer) -> None:
+        self._weight = 1.0 if truth.weight is None else truth.weight
+        self._total += self._weight
+        self._add(truth, answer)
+        self.rows += 1
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        raise NotImplementedError
+
+    def _count(self, name: str, part: float, whole: float = 1) -> None:
+        self._sums[name][0] += self._weight * part
+        self._sums[name][1] += self._weight * whole
+
+    def _ratios(self) -> dict[str, float]:
+        return {name: part / whole for name, (part, whole) in self._sums.items() if whole}
+
+    def values(self) -> Values:
+        """The measures that these rows define."""
+        return dict(self._values()) if self._total else {}
+
+    def _values(self) -> Mapping[str, float | None]:
+        return self._ratios()
+
+    def trivial(self) -> Values:
+        return dict(self._trivial()) if self._total else {}
+
+    def _trivial(self) -> Mapping[str, float | None]:
+        raise NotImplementedError
+
+    def merit(self) -> float:
+        """One figure to compare passes by; higher is better."""
+        return self._merit(self.values())
+
+    def is_better_than_trivial(self) -> bool:
+        return self.merit() > self._merit(self.trivial())
+
+    def _merit(self, values: Values) -> float:
+        value = next(iter(values.values()), None) or 0.0
+        return -value if self.is_loss else value
+
+    def doubts(self) -> list[str]:
+        """What the user must know before believing the figures."""
+        return []
 
 
-def _binary(truth: LearnRequest, answer: Answer) -> Terms:
-    chance = answer["probability"] if truth.label else 1 - answer["probability"]
-    return {
-        "log_loss": (-math.log(max(chance, _SMALLEST_PROBABILITY)), 1),
-        "error": (answer["label"] != truth.label, 1),
-    }
+class _Regression(Measures):
+    """The trivial answers are the mean for `rmse` and the median for `mae`."""
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        super().__init__(spec)
+        self._mean = self._squares = 0.0
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        label, weight = float(truth.label or 0), self._weight
+        self._count("rmse", (answer["value"] - label) ** 2)
+        self._count("mae", abs(answer["value"] - label))
+        if weight:
+            offset = label - self._mean
+            self._mean += offset * weight / self._total
+            self._squares += weight * offset * (label - self._mean)
+            self._tally[label] += weight
+        if len(self._tally) > _MOST_VALUES:
+            self._merge_neighbours()
+
+    def _merge_neighbours(self) -> None:
+        """Put labels in groups of about equal weight, each at its mean, to bound the memory."""
+        labels, weights = np.array(sorted(self._tally.items())).T
+        groups = (np.cumsum(weights) - weights) * (_MOST_VALUES / 4 / self._total)
+        _, firsts = np.unique(groups.astype(int), return_index=True)
+        sums, weights = np.add.reduceat(labels * weights, firsts), np.add.reduceat(weights, firsts)
+        self._tally.clear()
+        for label, weight in zip((sums / weights).tolist(), weights.tolist()):
+            self._tally[label] += weight
+
+    def _values(self) -> Values:
+        ratios = self._ratios()
+        return {**ratios, "rmse": math.sqrt(ratios["rmse"])}
+
+    def _trivial(self) -> Values:
+        labels, weights = np.array(sorted(self._tally.items())).T
+        median = labels[np.searchsorted(np.cumsum(weights), weights.sum() / 2)]
+        return {
+            "rmse": math.sqrt(max(self._squares, 0.0) / self._total),
+            "mae": float(np.average(abs(labels - median), weights=weights)),
+        }
 
 
-def _multiclass(truth: LearnRequest, answer: Answer) -> Terms:
-    return {"error": (answer["label"] != str(truth.label), 1)}
+@compiled
+def _add_all(figures: BinaryFigures, cells: Doubles) -> None:
+    for at in range(0, len(cells), 3):
+        figures.add(cells[at], int(cells[at + 1]), cells[at + 2])
 
 
-def _multilabel(truth: LearnRequest, answer: Answer) -> Terms:
-    relevant = set(map(id_of, truth.labels or ()))
-    hits = [label["id"] in relevant for label in answer["labels"]]
-    precision = {f"precision@{k}": (sum(hits[:k]), k) for k in DEPTHS}
-    # Recall is not defined for an example without labels, which therefore does not count.
-    share = 1 / max(len(relevant), 1)
-    return {**precision, **{f"recall@{k}": (sum(hits[:k]) * share, bool(relevant)) for k in DEPTHS}}
+class _Binary(Measures):
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        super().__init__(spec)
+        self._figures = BinaryFigures(_BINS)
+        self._waiting: list[float] = []
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        self._count("error", answer["label"] != truth.label)
+        self._tally[truth.label] += self._weight
+        self._waiting += (answer["probability"], bool(truth.label), self._weight)
+        if len(self._waiting) >= _MOST_VALUES:
+            self._caught_up()
+
+    def _caught_up(self) -> BinaryFigures:
+        _add_all(self._figures, np.array(self._waiting, float))
+        self._waiting = []
+        return self._figures
+
+    def _values(self) -> Values:
+        return {"log_loss": None, **self._ratios(), **self._caught_up().values()}
+
+    def _trivial(self) -> Values:
+        error = max(1 - max(self._tally.values()) / self._total, 0.0)
+        return {"log_loss": None, "error": error, **self._caught_up().trivial()}
+
+    def doubts(self) -> list[str]:
+        return _one_label(self._tally)
 
 
-def _cost_sensitive(truth: LearnRequest, answer: Answer) -> Terms:
-    costs = truth.costs or {}
-    known = [label["id"] for label in answer["labels"] if label["id"] in costs]
-    cost = costs[known[0]] if known else max(costs.values())
-    return {"cost": (cost, 1), "regret": (cost - min(costs.values()), 1)}
+class _Multiclass(Measures):
+    """`balanced_error` is the mean of the classes' own errors, so rare ones count in full."""
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        super().__init__(spec)
+        self._mistakes: defaultdict[str, float] = defaultdict(float)
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        label = str(truth.label)
+        self._count("error", answer["label"] != label)
+        if self._weight:
+            self._tally[label] += self._weight
+            self._mistakes[label] += self._weight * (answer["label"] != label)
+
+    def _values(self) -> Values:
+        errors = [self._mistakes[label] / weight for label, weight in self._tally.items()]
+        return {**self._ratios(), "balanced_error": sum(errors) / len(errors)}
+
+    def _trivial(self) -> Values:
+        error = max(1 - max(self._tally.values()) / self._total, 0.0)
+        return {"error": error, "balanced_error": 1 - 1 / len(self._tally)}
+
+    def doubts(self) -> list[str]:
+        return _one_label(self._tally)
 
 
-def _bandit(truth: LearnRequest, answer: Answer) -> Terms:
-    assert truth.action is not None
-    assert truth.probability is not None
-    assert truth.reward is not None
-    chances = {entry["id"]: entry["probability"] for entry in answer["ranking"]}
-    ratio = chances.get(id_of(truth.action), 0.0) / truth.probability
-    return {
-        "ips_value": (ratio * truth.reward, 1),
-        "snips_value": (ratio * truth.reward, ratio),
-        "logged_value": (truth.reward, 1),
-    }
+def _one_label(tally: Mapping[Any, float]) -> list[str]:
+    return ["every row has the same label, so the figures say little"] * (len(tally) == 1)
 
 
-def _sequence(truth: LearnRequest, answer: Answer) -> Terms:
-    right = list(map(id_of, truth.labels or ()))
-    given = [label or "O" for label in answer["labels"]]
-    wanted, found = spans(right), spans(given)
-    agreed = len(wanted & found)
-    return {
-        "span_f1": (2 * agreed, len(wanted) + len(found)),
-        "span_precision": (agreed, len(found)),
-        "span_recall": (agreed, len(wanted)),
-        "token_accuracy": (sum(a == b for a, b in zip(right, given)), len(right)),
-    }
+class _Multilabel(Measures):
+    """Recall is not defined for an example without labels, which therefore does not count."""
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        super().__init__(spec)
+        self._shares: defaultdict[str, float] = defaultdict(float)
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        relevant = set(map(id_of, truth.labels or ()))
+        hits = [label["id"] in relevant for label in answer["labels"]]
+        for k in DEPTHS:
+            self._count(f"precision@{k}", sum(hits[:k]), k)
+        for k in DEPTHS:
+            self._count(f"recall@{k}", sum(hits[:k]) / max(len(relevant), 1), bool(relevant))
+        for label in relevant:
+            self._tally[label] += self._weight
+            self._shares[label] += self._weight / len(relevant)
+
+    def _trivial(self) -> Values:
+        return {
+            f"{kind}@{k}": sum(nlargest(k, tally.values())) / whole
+            for kind, tally in (("precision", self._tally), ("recall", self._shares))
+            for k in DEPTHS
+            if (whole := self._sums[f"{kind}@{k}"][1])
+        }
+
+    def _merit(self, values: Values) -> float:
+        """The mean over depths varies less from one sample to another than the figure at 1."""
+        kind = "recall" if self._spec.get("optimize") == "recall" else "precision"
+        return sum(values.get(f"{kind}@{k}") or 0.0 for k in DEPTHS) / len(DEPTHS)
+
+
+class _CostSensitive(Measures):
+    """The trivial answer is one class wherever it is listed, and a random one elsewhere."""
+
+    def __init__(self, spec: Mapping[str, Any]) -> None:
+        super().__init__(spec)
+        self._at_random = self._cheapest = 0.0
+        self._without_choice = 0
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        costs = truth.costs or {}
+        known = [label["id"] for label in answer["labels"] if label["id"] in costs]
+        cost = costs[known[0]] if known else max(costs.values())
+        least, mean = min(costs.values()), sum(costs.values()) / len(costs)
+        self._count("cost", cost)
+        self._count("regret", cost - least)
+        self._at_random += self._weight * mean
+        self._cheapest += self._weight * least
+        self._without_choice += len(costs) == 1
+        for label, each in costs.items():
+            self._tally[label] += self._weight * (mean - each)
+
+    def _trivial(self) -> Values:
+        cost = self._at_random - max(self._tally.values())
+        return {"cost": cost / self._total, "regret": max(cost - self._cheapest, 0) / self._total}
+
+    def doubts(self) -> list[str]:
+        share = self._without_choice / max(self.rows, 1)
+        doubt = f"{share:.0%} of the rows list one cost, so any model has no regret on them"
+        return [doubt] * (share >= 0.1)
+
+
+class _Bandit(Measures):
+    """The trivial answer is the log's own policy."""
+
+    is_loss: ClassVar = False
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        assert truth.action is not None
+        assert truth.probability is not None
+        assert truth.reward is not None
+        chances = {entry["id"]: entry["probability"] for entry in answer["ranking"]}
+        chance, reward = chances.get(id_of(truth.action), 0.0), truth.reward
+        ratio = chance / truth.probability
+        self._count("ips_value", ratio * reward)
+        self._count("snips_value", ratio * reward, ratio)
+        self._count("logged_value", reward)
+        self._count("unsupported", 1 - chance if truth.probability == 1 else 0)
+        square = (self._weight * ratio) ** 2
+        for power in range(3):
+            self._tally[power] += square * reward**power
+
+    def _is_supported(self) -> bool:
+        mean_weight = self._sums["snips_value"][1] / self._total
+        return self._ratios()["unsupported"] <= MOST_UNSUPPORTED and mean_weight > LEAST_MEAN_WEIGHT
+
+    def _values(self) -> Values:
+        ratios, weights = self._ratios(), self._sums["snips_value"][1]
+        values: Values = dict.fromkeys(["ips_value", "snips_value", "snips_standard_error"])
+        if self._is_supported():
+            value, (ones, rewards, squares) = ratios["snips_value"], self._tally.values()
+            spread = max(squares - 2 * value * rewards + value * value * ones, 0.0)
+            values = {
+                "ips_value": ratios["ips_value"],
+                "snips_value": value,
+                "snips_standard_error": math.sqrt(spread) / weights,
+            }
+        effective = weights**2 / self._tally[0] if self._tally[0] else 0.0
+        return {**values, "effective_rows": effective, "logged_value": ratios["logged_value"]}
+
+    def _trivial(self) -> Values:
+        return dict.fromkeys(["ips_value", "snips_value"], self._ratios()["logged_value"])
+
+    def is_better_than_trivial(self) -> bool:
+        value = self.values().get("snips_value")
+        return value is None or value > self._ratios()["logged_value"]
+
+    def doubts(self) -> list[str]:
+        values = self.values()
+        if (value := values.get("snips_value")) is None:
+            return [
+                "the log cannot tell what the model would earn: it seldom or never tries what the "
+                "model would choose. Log decisions that explore, with their true probabilities"
+            ]
+        gain = value - self._ratios()["logged_value"]
+        error, rows = values["snips_standard_error"] or 0.0, values["effective_rows"] or 0.0
+        doubt = "the gain over the log may be chance: it rests on too few rows; see `evaluate`"
+        return [doubt] * (gain > 0 and (gain < 2 * error or rows < 30))
+
+
+class _Sequence(Measures):
+    is_loss: ClassVar = False
+
+    def _add(self, truth: LearnRequest, answer: Answer) -> None:
+        right = list(map(id_of, truth.labels or ()))
+        given = [label or "O" for label in answer["labels"]]
+        wanted, found = spans(right), spans(given)
+        agreed = len(wanted & found)
+        self._count("span_f1", 2 * agreed, len(wanted) + len(found))
+        self._count("span_precision", agreed, len(found))
+        self._count("span_recall", agreed, len(wanted))
+        self._count("token_accuracy", sum(a == b for a, b in zip(right, given)), len(right))
+        for label in right:
+            self._tally[label] += self._weight
+
+    def _trivial(self) -> Values:
+        """It finds no span."""
+        values: Values = {name: 0.0 for name in self._ratios() if name.startswith("span_")}
+        if tokens := self._sums["token_accuracy"][1]:
+            values["token_accuracy"] = max(self._tally.values()) / tokens
+        return values
 
 
 def spans(tags: Sequence[str]) -> set[tuple[int, int, str]]:
@@ -91,47 +355,16 @@ def spans(tags: Sequence[str]) -> set[tuple[int, int, str]]:
     return found
 
 
-_TERMS: dict[str, Callable[[LearnRequest, Answer], Terms]] = {
-    "regression": _regression,
-    "binary": _binary,
-    "multiclass": _multiclass,
-    "multilabel": _multilabel,
-    "cost_sensitive": _cost_sensitive,
-    "bandit": _bandit,
-    "sequence": _sequence,
+_OF_TASKS: dict[str, type[Measures]] = {
+    "regression": _Regression,
+    "binary": _Binary,
+    "multiclass": _Multiclass,
+    "multilabel": _Multilabel,
+    "cost_sensitive": _CostSensitive,
+    "bandit": _Bandit,
+    "sequence": _Sequence,
 }
-_LOSSES = {"rmse", "log_loss", "error", "cost"}
 
 
-class Measures:
-    """Running measures, in which each example counts by its weight."""
-
-    def __init__(self, spec: Mapping[str, Any]) -> None:
-        self._terms = _TERMS[spec["task"]]
-        self._prefers_recall = spec.get("optimize") == "recall"
-        self._sums: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-        self.rows = 0
-
-    def add(self, truth: LearnRequest, answer: Answer) -> None:
-        weight = 1.0 if truth.weight is None else truth.weight
-        for name, (numerator, denominator) in self._terms(truth, answer).items():
-            self._sums[name][0] += weight * numerator
-            self._sums[name][1] += weight * denominator
-        self.rows += 1
-
-    def values(self) -> dict[str, float]:
-        """The measures that are defined so far."""
-        values = {name: top / bottom for name, (top, bottom) in self._sums.items() if bottom}
-        if "rmse" in values:
-            values["rmse"] = math.sqrt(values["rmse"])
-        return values
-
-    def merit(self) -> float:
-        """One figure to compare passes by; higher is better."""
-        values = self.values()
-        kind = "recall@" if self._prefers_recall else "precision@"
-        # The mean over depths varies less from one sample to another than the figure at 1.
-        if ranked := [value for name, value in values.items() if name.startswith(kind)]:
-            return sum(ranked) / len(ranked)
-        name, value = next(iter(values.items()), ("", 0.0))
-        return -value if name in _LOSSES else value
+def measures_for(spec: Mapping[str, Any]) -> Measures:
+    return _OF_TASKS[spec["task"]](spec)

@@ -7,10 +7,12 @@ from typing import Any
 from regretless.assembly.pipeline import Pipeline
 from regretless.errors import RegretlessError
 from regretless.files.examples import Checker, labelled, read_ahead
+from regretless.files.figure_notes import note_measures
 from regretless.files.formats import Paths, read_rows
-from regretless.files.measures import DEPTHS, Measures
+from regretless.files.measures import DEPTHS, Measures, measures_for
 from regretless.files.rows import ReadOptions, Report, Rows
 from regretless.inputs.requests import LearnRequest, id_of
+from regretless.tasks.taught import Overlap
 
 _ENOUGH_ALIKE = 20
 
@@ -46,6 +48,7 @@ def evaluate(
     checked = (checker.to_learn(rows).rows for rows in chunks)
     measures = measure(pipeline, checked, report, on_progress)
     require_rows(measures.rows, report)
+    note_measures(measures, report)
     return measures
 
 
@@ -58,8 +61,10 @@ def measure(
     """The task's measures over rows that the model could learn from."""
     checker = Checker(pipeline, ReadOptions(), Report())
     settings = {"k": max(DEPTHS)} if pipeline.task_name == "multilabel" else {}
-    measures = Measures(pipeline.spec)
+    measures = measures_for(pipeline.spec)
     name_of, unknown = pipeline.labels and pipeline.labels.namer(), ""
+
+    overlap = Overlap(pipeline.taught)
 
     def name(given: str) -> str:
         nonlocal unknown
@@ -70,11 +75,17 @@ def measure(
     for rows, (_, batch) in read_ahead((r, checker.to_predict(r, settings)) for r in chunks):
         answers = pipeline.predict(batch)
         _note_if_all_alike(rows, answers, report)
+        overlap.add(batch)
         for body, answer in zip(rows.bodies, answers):
             truth = labelled(body)
             assert truth is not None
             measures.add(_renamed(truth, name) if name_of else truth, answer)
         on_progress(measures)
+    if share := overlap.share():
+        report.note(
+            f"about {share:.0%} of the rows were in the model's training data, which flatters "
+            "the figures"
+        )
     if unknown:
         report.note(f"the model never learned some of the labels, such as {unknown!r}")
     return measures

@@ -4,7 +4,7 @@ Features are transcoded by compiled code. Labels are read in Python, once for ea
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import add
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ import numpy as np
 from regretless.files.rows import Rows
 from regretless.files.source import Source
 from regretless.files.sparse_scan import FAULT, GROWTH, SLOT_FIELDS, TANGLED, scan
+from regretless.files.text import Block
 from regretless.files.values import Memo, opening, shown
 
 
@@ -36,9 +37,9 @@ class Scanned(NamedTuple):
     """Whether no line is blank, faulty or tangled."""
 
 
-def scanned(source: Source, *, is_vw: bool) -> Iterator[Scanned]:
+def scanned(blocks: Iterable[Block], *, is_vw: bool) -> Iterator[Scanned]:
     heads = features = np.empty(0, np.uint8)
-    for line, text in source.blocks():
+    for line, text in blocks:
         if len(heads) < len(text):
             heads = np.empty(2 * len(text), np.uint8)
             features = np.empty(GROWTH * len(heads) + 64, np.uint8)

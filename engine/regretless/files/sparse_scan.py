@@ -49,7 +49,7 @@ def scan(
         if text[at] == _NEWLINE or (text[at] == _HASH and not is_vw):
             irregular += 1
         else:
-            head_end, at = _vw_head(text, at) if is_vw else _libsvm_head(text, at)
+            head_end, at = vw_head(text, at) if is_vw else libsvm_head(text, at)
             for position in range(start, head_end):
                 heads[head_size] = text[position]
                 head_size += 1
@@ -71,7 +71,7 @@ def scan(
 
 
 @borrowing
-def _vw_head(text: Bytes, start: int) -> tuple[int, int]:
+def vw_head(text: Bytes, start: int) -> tuple[int, int]:
     """Where the label ends, and where the first bar is. A tag lies between the two."""
     bar = start
     while text[bar] != _BAR and text[bar] != _NEWLINE:
@@ -90,7 +90,7 @@ def _vw_head(text: Bytes, start: int) -> tuple[int, int]:
 
 
 @borrowing
-def _libsvm_head(text: Bytes, start: int) -> tuple[int, int]:
+def libsvm_head(text: Bytes, start: int) -> tuple[int, int]:
     """Where the labels end and the features start: at the first word with a colon."""
     at = word = start
     while text[at] != _COLON:

@@ -27,8 +27,9 @@ def examples(source: Source, table: Table) -> Iterator[Rows]:
     reader = _Reader(source, table)
     if not source.options.without_labels:
         note_columns(source, table, reader.columns)
-    for lines, bodies in reader.each(reader.bodies):
-        yield Rows(source.name, bodies, lines)
+    for lines, pairs in reader.each(reader.bodies):
+        bodies, outlines = zip(*pairs)
+        yield Rows(source.name, list(bodies), lines, list(set(outlines)))
 
 
 def plain_rows(source: Source, table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -95,11 +96,12 @@ class _Reader:
         values = {names[at]: read(part.columns[at]) for at, read in self._features.items()}
         return _objects(values) if values else [{}] * len(part.lines)
 
-    def bodies(self, part: Part) -> list[bytes]:
-        features = self.features(part)
-        return list(
-            map(_ENCODER.encode, _objects({**self._labels.values(part), "features": features}))
-        )
+    def bodies(self, part: Part) -> list[tuple[bytes, bytes]]:
+        """Each row's body, and the same with no features."""
+        features, labels = self.features(part), self._labels.values(part)
+        bodies = _objects({**labels, "features": features})
+        outlines = _objects({**labels, "features": [{}] * len(features)})
+        return list(zip(map(_ENCODER.encode, bodies), map(_ENCODER.encode, outlines)))
 
 
 def _objects(columns: dict[str, list[Any]]) -> list[Any]:

@@ -37,18 +37,18 @@ def recognises(lines: list[str]) -> bool:
 
 
 def read(source: Source) -> Iterator[Rows]:
-    multiline = source.options.multiline
-    if multiline is None:
-        multiline = _looks_multiline(source)
-    if not multiline:
-        return read_lines(source, scanned(source, is_vw=True), label_reader(source))
+    if fields_of := line_labels(source):
+        return read_lines(source, scanned(source.blocks(), is_vw=True), fields_of)
     if source.task not in _MULTILINE:
         raise source.error(f"the task {source.task} has no examples of several lines")
     return source.transcode(_groups(source), _MULTILINE[source.task])
 
 
-def label_reader(source: Source) -> Callable[[str], dict[str, Any]]:
-    """From the head of an example of one line to its fields."""
+def line_labels(source: Source) -> Callable[[str], dict[str, Any]] | None:
+    """From the head of a line to its fields, unless an example has several lines."""
+    multiline = source.options.multiline
+    if _looks_multiline(source) if multiline is None else multiline:
+        return None
     if source.task == "bandit" and _is_for_eval(source):
         source.note("the labels are those of VW's --eval: the action before each is left out")
         return lambda head: _bandit_label(_words(head)[1:], source)
@@ -175,7 +175,7 @@ def _looks_multiline(source: Source) -> bool:
 def _groups(source: Source) -> Iterator[tuple[int, list[Line]]]:
     lines = (
         Line(line, head, features)
-        for block in scanned(source, is_vw=True)
+        for block in scanned(source.blocks(), is_vw=True)
         for line, (head, features) in enumerate(zip(block.heads, block.features), block.line)
     )
     for filled, members in groupby(lines, lambda line: bool(line.features)):

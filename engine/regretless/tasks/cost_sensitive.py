@@ -6,18 +6,32 @@ is an action with no features but its id, so the two forms teach one model.
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from regretless.errors import ExampleError, pointer_to
 from regretless.features.batch import ROWS, THRESHOLD, WEIGHT, Batch
 from regretless.features.example import ACTION_ID, CATEGORY, CONTEXT, Example
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request, id_of
-from regretless.native import Doubles, grown, scratch
+from regretless.native import Doubles, Struct, grown, scratch
 from regretless.reductions.cost_sensitive.interface import CostOracle
 from regretless.structures.hashing import combine
 from regretless.tasks.label_task import LabelTask
 from regretless.tasks.task import Answer, check_actions, check_ids
+from regretless.tasks.trivial import Tally, better_of
+
+
+class BestSingle(Struct):
+    """The cost of choosing one label wherever it has a cost, and at random elsewhere."""
+
+    savings: Tally
+    """Against choosing at random."""
+    at_random: float
+    total: float
+
+    def report(self) -> dict[str, Any]:
+        cost = (self.at_random - self.savings.largest(1)) / self.total if self.total else None
+        return better_of("the cheapest single label", cost, None)
 
 
 class CostSensitive(LabelTask):
@@ -27,8 +41,10 @@ class CostSensitive(LabelTask):
     defaults: ClassVar = {"reduction": "regression", "learner": "bayesian"}
     asks: ClassVar = {**LabelTask.asks, "actions": False}
     teaches: ClassVar = ("costs",)
+    figures: ClassVar = (*LabelTask.figures, "trivial")
 
     base: CostOracle
+    trivial: BestSingle
     choices: Example = scratch()
     predicted: Doubles = scratch()
     costs: Doubles = scratch()
@@ -46,6 +62,9 @@ class CostSensitive(LabelTask):
             if actions and (strays := set(labels) - actions):
                 detail = "this cost is for none of the `actions`"
                 raise ExampleError(detail, pointer_to("costs", min(strays)))
+
+    def stats(self) -> dict[str, Any]:
+        return super().stats() | self.trivial.report()
 
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
         if answering:
@@ -139,6 +158,20 @@ class CostSensitive(LabelTask):
             ):
                 best = action
         self.progress.add(costs[best], weight)
+        self._tally(example, costs, weights)
+
+    def _tally(self, example: Example, costs: Doubles, weights: Doubles) -> None:
+        trivial, count, total, weight = self.trivial, 0, 0.0, 0.0
+        for action in range(len(costs)):
+            if weights[action] > 0.0:
+                count, total, weight = count + 1, total + costs[action], weights[action]
+        mean = total / max(count, 1)
+        trivial.at_random += weight * mean
+        trivial.total += weight
+        for action in range(len(costs)):
+            if weights[action] > 0.0:
+                label = self.labels.find(example.action_id(action))
+                trivial.savings.add(label, weight * (mean - costs[action]))
 
     def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
         answers, positions = [], batch.positions

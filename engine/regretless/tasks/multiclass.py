@@ -10,6 +10,7 @@ from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request
 from regretless.tasks.label_task import RankingTask
 from regretless.tasks.task import Answer
+from regretless.tasks.trivial import Classes, Tally
 
 
 class Multiclass(RankingTask):
@@ -18,6 +19,10 @@ class Multiclass(RankingTask):
     name: ClassVar = "multiclass"
     defaults: ClassVar = {"reduction": "softmax", "learner": "linear"}
     teaches: ClassVar = ("label",)
+    figures: ClassVar = (*RankingTask.figures, "trivial", "mistakes")
+
+    trivial: Classes
+    mistakes: Tally
 
     @classmethod
     def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -46,6 +51,19 @@ class Multiclass(RankingTask):
         ranking, truth = self.ranking, self.truth
         is_right = ranking.size > 0 and self.is_learnable() and ranking.labels[0] == truth.labels[0]
         self.progress.add(0.0 if is_right else 1.0, truth.weight)
+        label = truth.labels[0] if self.is_learnable() else -1
+        self.trivial.add(label, truth.weight)
+        self.mistakes.add(label, 0.0 if is_right else truth.weight)
+
+    def stats(self) -> dict[str, Any]:
+        """The balanced loss is the mean of the labels' own, so rare labels count in full."""
+        weights = self.trivial.weights.sums
+        losses = self.mistakes.sums[weights > 0] / weights[weights > 0]
+        balanced = {
+            "progressive_balanced_loss": float(losses.mean()) if len(losses) else None,
+            "trivial_balanced_loss": 1 - 1 / len(losses) if len(losses) else None,
+        }
+        return super().stats() | self.trivial.report() | balanced
 
     def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
         return [

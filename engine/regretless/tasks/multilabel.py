@@ -11,9 +11,10 @@ from regretless.features.batch import Batch
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request
 from regretless.layer import Demand
-from regretless.native import Doubles
+from regretless.native import Doubles, Struct
 from regretless.tasks.label_task import RankingTask
 from regretless.tasks.task import Answer, check_ids
+from regretless.tasks.trivial import Tally, better_of
 
 REPORTED = (1, 3, 5)
 """The k at which `stats` gives precision and recall."""
@@ -22,6 +23,25 @@ _PREFERRED: dict[str, Any] = {
     "precision": "ova",
     "recall": ["ova_n", {"name": "plt", "normalized": True}],
 }
+
+
+class Popularity(Struct):
+    """What always answering the commonest labels would find and recall, and of how much."""
+
+    found: Tally
+    recalled: Tally
+    total_weight: float
+    labelled_weight: float
+
+    def report(self) -> dict[str, Any]:
+        total, labelled = self.total_weight, self.labelled_weight
+        loss = max(1 - self.found.largest(1) / total, 0.0) if total else None
+        stats = better_of("the commonest labels", loss, None)
+        for k in REPORTED:
+            found, recalled = self.found.largest(k), self.recalled.largest(k)
+            stats[f"trivial_precision_at_{k}"] = found / k / total if total else None
+            stats[f"trivial_recall_at_{k}"] = recalled / labelled if labelled else None
+        return stats
 
 
 class Multilabel(RankingTask):
@@ -34,7 +54,12 @@ class Multilabel(RankingTask):
     name: ClassVar = "multilabel"
     options: ClassVar = ("optimize", *RankingTask.options)
     teaches: ClassVar = ("labels",)
+    figures: ClassVar = (
+        *RankingTask.figures,
+        *("trivial", "found", "recalled", "total_weight", "labelled_weight"),
+    )
 
+    trivial: Popularity
     found: Doubles
     recalled: Doubles
     """For each k, the weighted sums of the relevant labels in the best k, and of their share."""
@@ -83,6 +108,12 @@ class Multilabel(RankingTask):
             self.recalled[place] += weight * hits / max(len(relevant), 1)
         self.total_weight += weight
         self.labelled_weight += weight * min(len(relevant), 1)
+        trivial = self.trivial
+        trivial.total_weight += weight
+        trivial.labelled_weight += weight * min(len(relevant), 1)
+        for label in relevant:
+            trivial.found.add(label, weight)
+            trivial.recalled.add(label, weight / len(relevant))
 
     def stats(self) -> dict[str, Any]:
         """Recall leaves out the examples that have no labels."""
@@ -91,7 +122,7 @@ class Multilabel(RankingTask):
         for k in REPORTED:
             stats[f"progressive_precision_at_{k}"] = found[k - 1] / k / total if total else None
             stats[f"progressive_recall_at_{k}"] = recalled[k - 1] / labelled if labelled else None
-        return stats
+        return stats | self.trivial.report()
 
     def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
         meaning = self.base._target.score_meaning  # type: ignore[attr-defined]

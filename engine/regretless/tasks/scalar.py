@@ -11,8 +11,10 @@ from regretless.inputs.requests import LearnRequest, Request
 from regretless.layer import Demand
 from regretless.learners.interface import Regressor
 from regretless.native import Doubles, grown, scratch
+from regretless.tasks.binary_figures import BinaryFigures
 from regretless.tasks.centering import CenteringTask
 from regretless.tasks.task import Answer
+from regretless.tasks.trivial import Classes, Numbers
 
 
 class Scalar(CenteringTask):
@@ -21,15 +23,15 @@ class Scalar(CenteringTask):
     base: Regressor
     values: Doubles = scratch()
 
-    def loss(self, value: float, label: float) -> float:
-        return (value - label) ** 2
+    def score(self, value: float, label: float, weight: float) -> None:
+        """Add a prediction to the progressive measures."""
 
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
         self.apply_centering(batch, item, learning)
         if learning:
             label, weight = batch.numbers[item, TARGET], batch.numbers[item, WEIGHT]
             value = self.base.learn(self.example, 0, label, weight)
-            self.progress.add(self.loss(value, label), weight)
+            self.score(value, label, weight)
         else:
             value = self.base.predict(self.example, 0)
         if answering:
@@ -42,6 +44,9 @@ class Regression(Scalar):
 
     name: ClassVar = "regression"
     defaults: ClassVar = {"reduction": "direct", "learner": "bayesian"}
+    figures: ClassVar = (*Scalar.figures, "trivial")
+
+    trivial: Numbers
 
     @classmethod
     def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -51,6 +56,13 @@ class Regression(Scalar):
         if name in (None, "bayesian", "lbfgs"):
             return cls.defaults
         return {**cls.defaults, "reduction": "standardized"}
+
+    def score(self, value: float, label: float, weight: float) -> None:
+        self.progress.add((value - label) ** 2, weight)
+        self.trivial.add(label, weight)
+
+    def stats(self) -> dict[str, Any]:
+        return super().stats() | self.trivial.report()
 
     def check(self, request: Request, limits: Limits) -> None:
         label = request.label if isinstance(request, LearnRequest) else 0
@@ -66,12 +78,25 @@ class Binary(Scalar):
 
     name: ClassVar = "binary"
     defaults: ClassVar = {"reduction": "direct", "learner": {"name": "linear", "loss": "logistic"}}
+    figures: ClassVar = (*Scalar.figures, "trivial", "odds")
+
+    trivial: Classes
+    odds: BinaryFigures
 
     def setup(self, demand: Demand) -> Demand:
         return replace(demand, probabilities=True)
 
-    def loss(self, value: float, label: float) -> float:
-        return 0.0 if (value > 0.5) == (label > 0.5) else 1.0
+    def score(self, value: float, label: float, weight: float) -> None:
+        truth = int(label > 0.5)
+        self.progress.add(0.0 if (value > 0.5) == truth else 1.0, weight)
+        self.trivial.add(truth, weight)
+        self.odds.add(value, truth, weight)
+
+    def stats(self) -> dict[str, Any]:
+        stats, trivial = super().stats() | self.trivial.report(), self.odds.trivial()
+        for name, value in self.odds.values().items():
+            stats |= {f"progressive_{name}": value, f"trivial_{name}": trivial[name]}
+        return stats
 
     def check(self, request: Request, limits: Limits) -> None:
         if isinstance(request, LearnRequest) and not isinstance(request.label, bool):

@@ -12,6 +12,7 @@ from regretless.native import Integers, Struct, grown, scratch
 from regretless.reductions.search.interface import NO_SPAN, Tagger, Tags
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer, Task, check_ids
+from regretless.tasks.trivial import Classes
 
 OUTSIDE = "O"
 """Every token's label until the model has seen one."""
@@ -56,11 +57,13 @@ class Sequence(Task):
     asks: ClassVar = {"tokens": True}
     teaches: ClassVar = ("labels",)
     reader: ClassVar = TokenReader
+    figures: ClassVar = (*Task.figures, "trivial", "spans")
 
     base: Tagger
     labels: Labels
     tags: Tags
     spans: SpanScore
+    trivial: Classes
     tokens: int
     truth: Integers = scratch()
     predicted: Integers = scratch()
@@ -82,7 +85,8 @@ class Sequence(Task):
 
     def stats(self) -> dict[str, Any]:
         counts = {"labels": self.labels.count, "labels_skipped": self.labels.skipped}
-        return super().stats() | self.spans.report() | counts | {"tokens": self.tokens}
+        figures = self.trivial.report(with_echo=False) | self.spans.report()
+        return super().stats() | figures | counts | {"tokens": self.tokens}
 
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
         count, start = self.example.action_count(), self.answered if item and answering else 0
@@ -105,6 +109,7 @@ class Sequence(Task):
         truth = self.truth[:count]
         for position in range(count):
             wrong += predicted[position] != truth[position]
+            self.trivial.add(truth[position], weight)
         self.progress.add(wrong / count, weight * count)
         self.spans.add(self.tags.heads, truth, predicted, weight)
         self.tokens += count

@@ -12,6 +12,7 @@ from regretless.inputs.requests import Action, Id, LearnRequest, Request, id_of
 from regretless.layer import Layer
 from regretless.native import compiled, scratch
 from regretless.tasks.progress import Progress
+from regretless.tasks.taught import Taught
 
 Answer = dict[str, Any]
 
@@ -31,10 +32,13 @@ class Task(Layer):
     teaches: ClassVar[tuple[str, ...]] = ()
     """The fields that a request to learn needs as well."""
     measure: ClassVar[str] = "loss"
+    figures: ClassVar[tuple[str, ...]] = ("progress", "taught")
+    """The fields that only `stats` reads, and on which no answer depends."""
     reader: ClassVar[type] = Reader
 
     learned: int
     progress: Progress
+    taught: Taught
     example: Example = scratch()
 
     @classmethod
@@ -77,6 +81,8 @@ class Task(Layer):
         """The one native call that takes a batch through the whole stack."""
         for item in range(batch.count):
             batch.select(item, self.example)
+            if learning:
+                self.taught.add(self.example)
             self.run_item(batch, item, learning, answering)
             self.learned += learning
 

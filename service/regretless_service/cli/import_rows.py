@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     show_envvar=True,
     help="Where progress is recorded. [default: in your state folder]",
 )
+@click.option(
+    "--shuffle/--no-shuffle", default=None, help="[default: shuffle a file that is sorted by label]"
+)
 @click.option("--restart", is_flag=True, help="Forget earlier progress, and teach every row anew.")
 @click.option(
     "--in-doubt",
@@ -45,6 +48,7 @@ def import_rows(
     api_key: str | None,
     batch_size: int,
     journal_dir: Path | None,
+    shuffle: bool | None,
     restart: bool,
     in_doubt: str | None,
 ) -> None:
@@ -71,6 +75,7 @@ def import_rows(
             display=display,
             journals=journal_dir or platformdirs.user_state_path("regretless") / "imports",
             batch_size=batch_size,
+            shuffle=shuffle,
             restart=restart,
             in_doubt=in_doubt,
         )

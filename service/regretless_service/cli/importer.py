@@ -5,13 +5,17 @@ takes a repeated batch for what it is, but only for as long as it remembers ids.
 disk says how many rows were acknowledged, which holds for ever. That leaves one batch in doubt:
 the one in flight when an import died, once its ids are forgotten. If the model has learned nothing
 since, it never arrived. Otherwise the user must choose.
+
+A file that is sorted by label is sent in a shuffled order, which is the same in every run.
 """
 
+import dataclasses
 import os
+import random
 import re
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -25,12 +29,15 @@ from msgspec.structs import replace
 from regretless.atomic_write import write_atomically
 from regretless.files.examples import ANSWERS, read_ahead
 from regretless.files.formats import read_rows
-from regretless.files.rows import FileError, ReadOptions
+from regretless.files.label_notes import note_spellings
+from regretless.files.order import Order
+from regretless.files.rows import FileError, ReadOptions, Report
+from regretless.files.spool import Spool
 from regretless.files.text import STANDARD_INPUT, name_of
 from regretless_client import Client, RefusedError
 from regretless_service.cli.reading import Display
 
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2
 BATCH_BYTES = 1 << 20
 _TELLING_ROWS = 200
 """Two files of one name that agree in so many first rows are taken for the same."""
@@ -68,6 +75,8 @@ class Journal(Versioned):
     flight: Flight | None = None
     generation: str = ""
     """The model's, with when it started: it differs after a reset, and for a namesake."""
+    shuffled: int = 0
+    """So many rows at the file's start are sent shuffled. Those appended later follow in order."""
 
 
 class Row(NamedTuple):
@@ -75,6 +84,24 @@ class Row(NamedTuple):
     body: bytes
     digest: str
     """Of this row and all before it."""
+
+
+def _digested(rows: Iterable[tuple[int, bytes]]) -> Iterator[Row]:
+    digest = xxhash.xxh3_128()
+    for line, body in rows:
+        digest.update(body)
+        yield Row(line, body, digest.hexdigest())
+
+
+def _shuffled(rows: Iterator[Row], count: int) -> Iterator[tuple[int, bytes]]:
+    """The first `count` rows in a fixed random order, and then the rest."""
+    with Spool() as spool:
+        while page := list(islice(rows, min(count - spool.rows, 1024))):
+            spool.add([b"%d %b" % (row.line, row.body) for row in page])
+        for record in chain.from_iterable(spool.bodies(random.Random(0))):
+            line, _, body = record.partition(b" ")
+            yield int(line), body
+    yield from ((row.line, row.body) for row in rows)
 
 
 @dataclass(kw_only=True)
@@ -85,10 +112,12 @@ class Importer:
     journals: Path
     batch_size: int
     restart: bool
+    shuffle: bool | None = None
     in_doubt: str | None
     counts: dict[str, int] = field(
         default_factory=lambda: {"learned": 0, "already_learned": 0, "skipped_in_doubt": 0}
     )
+    labels: dict[str, None] = field(default_factory=dict)
 
     def send_file(self, path: str) -> None:
         described = self.client.request("GET", "/models/{model}")
@@ -104,6 +133,10 @@ class Importer:
         is_stream = path == STANDARD_INPUT or not os.path.isfile(path)
         self._open_journal(first[0].digest if is_stream else os.path.realpath(path), first[-1])
         self._journal.model_version = self._version_if_same_model(described)
+        if not (self._journal.rows or self._journal.flight):
+            self._journal.shuffled = self._rows_to_shuffle(path, is_stream)
+        if self._journal.shuffled:
+            rows = _digested(_shuffled(rows, self._journal.shuffled))
         self._skip_what_is_done(rows)
         if flight := self._journal.flight:
             self._settle(list(islice(rows, flight.rows)), flight, described["stats"]["learned"])
@@ -111,13 +144,32 @@ class Importer:
             self._send(batch, self._take_off(batch), is_first_try=True)
         if sum(self.counts.values()) == counted:  # No row had a label, so none is done.
             self._path.unlink(missing_ok=True)
+        note_spellings(self.labels, self.display.report)
 
     def _rows(self, path: str) -> Iterator[Row]:
-        digest = xxhash.xxh3_128()
-        for rows in read_ahead(read_rows([path], self._spec, self.options, self.display.report)):
-            for line, body in zip(rows.lines, rows.bodies):
-                digest.update(body)
-                yield Row(line, body, digest.hexdigest())
+        chunks = read_ahead(read_rows([path], self._spec, self.options, self.display.report))
+        return _digested(pair for rows in chunks for pair in zip(rows.lines, rows.bodies))
+
+    def _rows_to_shuffle(self, path: str, is_stream: bool) -> int:
+        """All or none. To see its order, a file is read once more."""
+        task, note = self._spec["task"], self.display.report.note
+        if self.shuffle and is_stream:
+            raise click.ClickException(f"{self._name} cannot be shuffled: it is not a file")
+        if is_stream or self.shuffle is False or (task == "bandit" and not self.shuffle):
+            return 0
+        order, report, count = Order(task), Report(), 0
+        lenient = dataclasses.replace(self.options, skip_bad_rows=True)
+        for rows in read_rows([path], self._spec, lenient, report):
+            order.add_bodies(rows.bodies)
+            count += len(rows.bodies)
+        if self.shuffle:
+            return count
+        if order.is_constant:
+            note(f"{self._name} has one label only; join it with the other labels' files first")
+        if not order.is_sorted or report.is_exported_log:
+            return 0
+        note(f"{self._name} is sorted by label, so its rows are sent shuffled (see --no-shuffle)")
+        return count
 
     def _next_batch(self, rows: Iterator[Row]) -> list[Row]:
         batch, size = [], 0
@@ -274,6 +326,10 @@ class Importer:
         if all(fields.get(name, _NULL) == _NULL for name in ANSWERS):
             self.display.report.unlabelled_rows += 1
             return None
+        if self._spec["task"] in ("multiclass", "multilabel"):
+            given = msgspec.json.decode(fields.get("labels") or fields.get("label", _NULL))
+            names = given if isinstance(given, list) else [given]
+            self.labels |= dict.fromkeys(map(str, names))
         if fields.get("event_id", _NULL) == _NULL:
             fields["event_id"] = f"import-{self._journal.salt}-{row.digest}"
         return fields

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from regretless.assembly.pipeline import Pipeline
 
 Command = Callable[..., None]
@@ -181,34 +184,20 @@ class Display:
     """A progress bar on standard error, with notes above it. Off a terminal, only the notes."""
 
     def __init__(self, activity: str, files: Sequence[str] = ()) -> None:
-        from rich import progress
-        from rich.console import Console
-
         from regretless.files.rows import Report
 
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-        self._bar = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TimeElapsedColumn(),
-            progress.TextColumn("{task.fields[detail]}", markup=False),
-            console=self._console,
-            transient=True,
-            redirect_stdout=False,
-            disable=not self._console.is_terminal,
-        )
-        self._task = self._bar.add_task(activity, total=None, detail="")
+        self._bar = _progress_bar(activity) if sys.stderr.isatty() else None
         is_sized = all(file != "-" and os.path.isfile(file) for file in files)
         self._size = sum(map(os.path.getsize, files)) if is_sized else 0
         self.report: Report = Report(on_note=lambda text: self.say(f"Note: {text}"))
 
     def __enter__(self) -> "Display":
-        self._bar.start()
+        if self._bar:
+            self._bar.start()
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if not self._bar.disable:
+        if self._bar:
             self._bar.stop()
         if failure is None and self.report.unlabelled_rows:
             self.say(f"Rows left out for having no label: {self.report.unlabelled_rows:,}")
@@ -218,17 +207,40 @@ class Display:
             self.say(f"Bad rows skipped: {self.report.bad_rows:,}")
 
     def say(self, text: str) -> None:
-        self._console.print(text)
+        if self._bar:
+            self._bar.console.print(text)
+        else:
+            click.echo(text, err=True)
 
     def show(self, activity: str, detail: str, share: float | None = None) -> None:
         """Update the bar: to `share`, or else to how much of the files has been read."""
+        if not self._bar:
+            return
         if share is None and self._size:
             share = self.report.bytes_read / self._size
         total = None if share is None else 1.0
         self._bar.update(
-            self._task, description=activity, detail=detail, total=total, completed=share
+            self._bar.task_ids[0], description=activity, detail=detail, total=total, completed=share
         )
 
 
-def figures(values: dict[str, float]) -> str:
-    return ", ".join(f"{name} {value:.4g}" for name, value in values.items())
+def _progress_bar(activity: str) -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[detail]}", markup=False),
+        console=Console(stderr=True, markup=False, highlight=False, soft_wrap=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    bar.add_task(activity, total=None, detail="")
+    return bar
+
+
+def figures(values: dict[str, float | None]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in values.items() if value is not None)

@@ -56,17 +56,19 @@ def simulate(
         import msgspec
 
         from regretless.files.examples import labelled
+        from regretless.files.label_notes import note_spellings
         from regretless.files.spool import Spool
 
         display = stack.enter_context(reading.Display("Reading", [file]))
         spool = stack.enter_context(Spool())
         classes = _gather(file, bandit, options, display, spool.add)
+        note_spellings(classes, display.report)
         play = (
             stack.enter_context(_over_http(url, api_key, model, bandit))
             if url
             else _in_process(bandit)
         )
-        batches = spool.shuffled(random.Random(seed)) if shuffle else spool.in_order()
+        batches = spool.bodies(random.Random(seed) if shuffle else None)
         total, actions = min(rows or spool.rows, spool.rows), sorted(classes)
         # A model that is kept may have been played before, and its event ids must be new.
         run = secrets.token_hex(4) if model else seed

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def measure(files: tuple[str, ...], options: "ReadOptions", model: Path) -> None:
     """Measure a model on the labelled rows of FILES, and print the figures as JSON.
 
-    The model learns nothing from them.
+    The model learns nothing from them. `trivial` has the figures of the best answer that uses no
+    feature.
     """
     with reading.plain_errors(), reading.Display("Loading the model", files) as display:
         from regretless.files.scoring import evaluate
@@ -31,4 +32,5 @@ def measure(files: tuple[str, ...], options: "ReadOptions", model: Path) -> None
             display.report,
             lambda so_far: display.show("Testing", f"{so_far.rows:,} rows"),
         )
-    click.echo(json.dumps({"rows": measures.rows, **measures.values()}, indent=2))
+    result = {"rows": measures.rows, **measures.values(), "trivial": measures.trivial()}
+    click.echo(json.dumps(result, indent=2))

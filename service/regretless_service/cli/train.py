@@ -1,6 +1,5 @@
 """`regretless train`: learn from files, with no server."""
 
-import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from regretless_service.cli import reading
+from regretless_service.runtime import process
 
 if TYPE_CHECKING:
     from regretless.assembly.pipeline import Pipeline
@@ -28,6 +28,12 @@ if TYPE_CHECKING:
     type=click.FloatRange(0, 0.5),
     help="The share of rows that judges each pass. [default: 0.1 with several passes, else 0]",
 )
+@click.option(
+    "--shuffle/--no-shuffle",
+    default=None,
+    help="Keep the files' order if it is time, and the latest rows should count most. "
+    "[default: shuffle, except in one pass over a log]",
+)
 @click.option("--seed", default=0, help="For shuffling and for choosing the held-out rows.")
 def train(
     files: tuple[str, ...],
@@ -38,18 +44,19 @@ def train(
     model: Path | None,
     passes: int,
     holdout: float | None,
+    shuffle: bool | None,
     seed: int,
 ) -> None:
     """Train a model on FILES (`-` is standard input), and write it to a model file.
 
-    One pass takes the rows in order. Several passes shuffle them, and keep the pass that does best
-    on held-out rows. A summary goes to standard output, as JSON.
+    Rows are shuffled. Of several passes, the one that does best on held-out rows is kept. A
+    summary goes to standard output, as JSON.
     """
     if (model is None) == (task is None and spec is None):
         raise click.UsageError("give --task or --spec for a new model, or --model to continue one")
     if output.exists() and any(file != "-" and output.samefile(file) for file in files):
         raise click.UsageError(f"{output} is also an input, and the model would overwrite it")
-    gc.set_threshold(100_000)  # Loading makes many objects, and training next to no garbage.
+    process.tune_for_files()
     with (
         reading.plain_errors(),
         reading.replacing(output) as draft,
@@ -62,7 +69,10 @@ def train(
         def show(run: "Training") -> None:
             nonlocal passes_shown
             if run.share_of_pass is None:
-                display.show("Training" if passes == 1 else "Reading", f"{run.rows:,} rows")
+                is_reading = run.is_shuffled or passes > 1
+                display.show(
+                    "Reading" if is_reading else "Training", f"{run.rows:,} rows" * bool(run.rows)
+                )
             else:
                 display.show(f"Pass {min(run.passes + 1, passes)}", "", run.share_of_pass)
             if len(run.held_out) > passes_shown:
@@ -74,6 +84,7 @@ def train(
             files,
             passes=passes,
             holdout=holdout,
+            shuffle=shuffle,
             seed=seed,
             options=options,
             report=display.report,
@@ -86,9 +97,11 @@ def train(
         "unlabelled_rows": display.report.unlabelled_rows,
         "bad_rows": display.report.bad_rows,
         "skipped_lines": display.report.skipped_lines,
+        "shuffled": run.is_shuffled,
         "passes": run.passes,
         "best_pass": run.best_pass,
         "held_out": run.held_out[run.best_pass - 1] if run.held_out else None,
+        "held_out_trivial": run.held_out_trivial,
         "stats": {name: value for name, value in stats.items() if not isinstance(value, list)},
     }
     click.echo(json.dumps(summary, indent=2))

@@ -14,11 +14,22 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def tune() -> None:
     """Call it at the start."""
     sys.setswitchinterval(GIL_SECONDS)
+    # Left to itself, glibc raises these to fit the largest block so far, and keeps such blocks.
+    _keep_freed_memory(largest_block=2**20, most=4 * 2**20)
+
+
+def tune_for_files() -> None:
+    """For a command that streams large blocks, and makes next to no garbage."""
+    sys.setswitchinterval(GIL_SECONDS)
+    gc.set_threshold(100_000)
+    _keep_freed_memory(largest_block=2**25, most=2**27)
+
+
+def _keep_freed_memory(largest_block: int, most: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        # Left to itself, it raises these to fit the largest block so far, and keeps such blocks.
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 4 * 2**20)
+        mallopt(_M_MMAP_THRESHOLD, largest_block)
+        mallopt(_M_TRIM_THRESHOLD, most)
 
 
 def settle() -> None:

@@ -82,12 +82,13 @@ def test_what_the_model_refuses_is_reported_with_its_line(tmp_path, bad):
 
 def test_a_spool_larger_than_its_window_gives_each_row_once(monkeypatch):
     monkeypatch.setattr(spool, "WINDOW_BYTES", 5000)
+    monkeypatch.setattr(spool, "PAGE_BYTES", 200)
     bodies = [b"%05d" % number for number in range(10_000)]
     with spool.Spool() as rows:
         rows.add(bodies[:4321])
         rows.add(bodies[4321:])
-        batches = list(rows.shuffled(random.Random(0)))
-        assert [body for batch in rows.in_order() for body in batch] == bodies
+        batches = list(rows.bodies(random.Random(0)))
+        assert [body for batch in rows.bodies(None) for body in batch] == bodies
     assert sorted(body for batch in batches for body in batch) == bodies
     assert max(map(len, batches)) < 1200
     assert int(max(batches[0])) - int(min(batches[0])) > 2000

@@ -53,7 +53,7 @@ def test_import_teaches_what_train_does_and_files_move_both_ways(run, command, m
     write_fruit()
     assert printed(run(command))["learned"] == 300
     run(f"download {model} served")
-    run("train fruit.csv --task multiclass -o trained")
+    run("train fruit.csv --task multiclass --no-shuffle -o trained")
     answers = run("predict fruit.csv --model trained").stdout
     assert run("predict fruit.csv --model served").stdout == answers
 

@@ -15,7 +15,9 @@ from tests.service.cli.samples import printed, write_fruit
 def test_train_test_predict_and_load_in_the_library(run):
     write_fruit()
     assert printed(run("train fruit.csv --task multiclass -o m"))["rows"] == 300
-    assert printed(run("test fruit.csv --model m")) == {"rows": 300, "error": 0}
+    result = printed(run("test fruit.csv --model m"))
+    assert (result["rows"], result["error"]) == (300, 0)
+    assert 0.6 < result["trivial"]["error"] < 2 / 3
 
     asked = run("predict - --model m -k 2", stdin="Size;Colour\n1;green\n\n2;red\n")
     answers = [json.loads(line) for line in asked.stdout.splitlines()]
@@ -26,9 +28,9 @@ def test_train_test_predict_and_load_in_the_library(run):
 
 def test_continuing_equals_never_stopping(run):
     packed = gzip.compress(write_fruit().read_bytes())
-    run("train fruit.csv fruit.csv -o whole --spec", '{"task": "multiclass"}')
-    run("train fruit.csv --task multiclass -o m")
-    run("train - --model m -o m", stdin=packed)
+    run("train fruit.csv fruit.csv --no-shuffle -o whole --spec", '{"task": "multiclass"}')
+    run("train fruit.csv --no-shuffle --task multiclass -o m")
+    run("train - --no-shuffle --model m -o m", stdin=packed)
     assert (
         run("predict fruit.csv --model m").stdout == run("predict fruit.csv --model whole").stdout
     )
@@ -37,7 +39,8 @@ def test_continuing_equals_never_stopping(run):
 def test_several_passes_report_a_held_out_figure(run):
     write_fruit(rows=1000)
     result = run("train fruit.csv --task multiclass --passes 2 -o m")
-    assert printed(result)["held_out"] == {"error": 0}
+    assert printed(result)["held_out"]["error"] == 0
+    assert printed(result)["held_out_trivial"]["error"] > 0.5
     assert "Pass 2, held out: error 0" in result.stderr
 
 

@@ -20,10 +20,15 @@ from regretless.native.state import room_for
 from regretless.saving.model_file import Snapshot, read_spec
 from regretless.structures.random import lot_of
 from regretless.tasks.bandit.choice import Choice, Pick
+from regretless.tasks.bandit.outcome_spec import Budget, is_blended
+from regretless.tasks.bandit.prices import Price, Prices, Quote
+from regretless.tasks.bandit.reported import check_outcomes
+from regretless.tasks.bandit.slot_checks import slot_ids
 
 __all__ = [
     "Batch",
     "BatchLimits",
+    "Budget",
     "Bytes",
     "Catalogue",
     "Choice",
@@ -32,6 +37,9 @@ __all__ = [
     "Outcome",
     "Pick",
     "Pipeline",
+    "Price",
+    "Prices",
+    "Quote",
     "Replay",
     "Scoreboard",
     "Snapshot",
@@ -42,9 +50,11 @@ __all__ = [
     "check_changes",
     "check_interactions",
     "check_label_change",
+    "check_outcomes",
     "complete",
     "dsjson_writer",
     "explanation",
+    "is_blended",
     "item_bounds",
     "keep_former_values",
     "keeps_learning",
@@ -52,6 +62,7 @@ __all__ = [
     "read_spec",
     "room_for",
     "sizes_of",
+    "slot_ids",
     "survey",
     "upgraded",
 ]

@@ -54,6 +54,8 @@ class LearnFields(PredictFields, total=False):
     earlier: Sequence[str | int]
     probability: float
     reward: float
+    outcomes: Mapping[str, float]
+    increments: Mapping[str, float]
     weight: float
 
 
@@ -71,6 +73,10 @@ class Model:
 
     def __init__(self, spec: Mapping[str, Any]) -> None:
         pipeline = Pipeline(spec)
+        for name, outcome in pipeline.spec.get("outcomes", {}).items():
+            if "per_day" in (outcome["budget"] or ()):
+                detail = "the library has no clock: give `per_decision`"
+                raise SpecError(detail, f"/outcomes/{name}/budget/per_day")
         settings = pipeline.spec.get("catalogue")
         self._adopt(pipeline, Catalogue(settings) if settings else None)
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-Status = Literal["accepted", "duplicate", "unknown", "late"]
+Status = Literal["accepted", "duplicate", "unattributed", "unknown", "late"]
 """What came of a reward, an activation or a cancellation."""
 
 
@@ -14,6 +14,7 @@ class RankedAction(Struct, frozen=True):
     id: str
     probability: float
     score: float
+    outcomes: dict[str, float] | None = None
 
 
 class FilledSlot(Struct, frozen=True):
@@ -34,6 +35,8 @@ class Decision(Struct, frozen=True, kw_only=True):
     slots: tuple[FilledSlot, ...] = ()
     logged: bool = False
     model_version: int | None = None
+    group: Literal["model", "holdout"] | None = None
+    sticky: bool = False
     fallback: bool = False
     """The server did not answer in time, and this is your baseline. It has no `ranking`."""
 

@@ -105,6 +105,8 @@ class LearnFields(_Labelling, total=False):
     action: Id
     probability: float
     reward: float
+    outcomes: Mapping[str, float]
+    increments: Mapping[str, float]
     weight: float | None
 
 
@@ -175,11 +177,24 @@ class Calls:
 
     @Call
     def reward(
-        self, event_id: str, reward: float, *, slot: Id | None = None, reward_id: str | None = None
+        self,
+        event_id: str | None = None,
+        reward: float | None = None,
+        *,
+        outcomes: Mapping[str, float] | None = None,
+        subject: Id | None = None,
+        action: Id | None = None,
+        slot: Id | None = None,
+        reward_id: str | None = None,
     ) -> Steps[Status]:
-        """Report what came of a decision, or of one slot."""
+        """Report a `reward` or `outcomes`, for a decision or one slot.
+
+        In place of its `event_id`, give the `subject`, and the `action` if you know it.
+        """
         fields = {"event_id": event_id, "reward": reward, "slot": slot, "reward_id": reward_id}
-        return self._signal("/reward", _identified(fields, "reward_id"))
+        further = {"outcomes": outcomes, "subject": subject, "action": action}
+        given = {name: value for name, value in further.items() if value is not None}
+        return self._signal("/reward", _identified(fields | given, "reward_id"))
 
     @Call
     def activate(self, event_id: str, *, slot: Id | None = None) -> Steps[Status]:
@@ -213,7 +228,7 @@ class Calls:
 
     @Call
     def reward_batch(self, items: Iterable[Object]) -> Steps[list[Status]]:
-        """`reward` for several items, each with `event_id`, `reward` and perhaps `slot`."""
+        """`reward` for several items, each with the fields of one."""
         rewards = [_identified(item, "reward_id") for item in items]
         answers = iter((yield from self._batch("/reward", filter(_is_logged, rewards))))
         return [next(answers)["status"] if _is_logged(each) else "unknown" for each in rewards]
@@ -291,6 +306,12 @@ class Calls:
         patience = self._patience.at_least(RELEARN_SECONDS)
         answer = yield from exchange("POST", f"{self._path()}/forget", period, patience)
         return convert(answer, Forgetting)
+
+    @Call
+    def resume(self) -> Steps[ModelDescription]:
+        """If `stop_if_worse` has stopped the model, let it decide again, in a new comparison."""
+        answer = yield from exchange("POST", f"{self._path()}/holdout/resume", None, self._patience)
+        return convert(answer, ModelDescription)
 
     @Call
     def describe(self) -> Steps[ModelDescription]:

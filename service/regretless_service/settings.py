@@ -98,8 +98,11 @@ class Settings(BaseModel):
     auto_snapshot_bytes: int = Field(
         default=64 * MEBIBYTE, ge=0, description="The size of one model's automatic snapshots."
     )
-    max_pending: int = Field(
-        default=1_000_000, ge=1, description="Decisions of one model that may await a reward."
+    max_pending: int | None = Field(
+        default=None,
+        ge=1,
+        description="Decisions of one model that may await a reward: by default 1,000,000, "
+        "or 10,000,000 if it has outcomes.",
     )
     max_body_bytes: int = Field(
         default=16 * MEBIBYTE, ge=1, description="The largest JSON body of a request."
@@ -179,6 +182,9 @@ class Settings(BaseModel):
             self.store
         )
 
+    def most_pending(self, *, has_outcomes: bool) -> int:
+        return self.max_pending or (10_000_000 if has_outcomes else 1_000_000)
+
     def limits(self) -> Limits:
         """The bounds on one example."""
         return Limits(
@@ -198,4 +204,4 @@ class Settings(BaseModel):
 
     def to_environment(self) -> dict[str, str]:
         """The variables from which `from_environment` makes these settings."""
-        return {variable_for(field): str(value) for field, value in self}
+        return {variable_for(field): str(value) for field, value in self if value is not None}

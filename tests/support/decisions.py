@@ -2,7 +2,7 @@
 
 from regretless.host import Choice, Pick
 from regretless_service.log.decisions import Decision
-from regretless_service.log.specs import Rewards
+from regretless_service.log.spec_fields import Rewards
 
 
 def decision(event_id="id", time=0, action="a", chances=None, rewards=None, **fields):

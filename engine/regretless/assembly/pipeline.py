@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from regretless import registry
+from regretless.assembly.blended_stack import stack_of, state_for
 from regretless.assembly.spec import complete, keeps_learning, upgraded
 from regretless.assembly.stack import Stack
 from regretless.errors import (
@@ -28,7 +29,10 @@ from regretless.reductions.active import Active
 from regretless.saving.derived import compile_deriving, derived_names
 from regretless.saving.model_file import CATALOGUE, Snapshot
 from regretless.saving.state_checks import restore
+from regretless.tasks.bandit.blended import Blended
 from regretless.tasks.bandit.choice import Choice
+from regretless.tasks.bandit.outcome_spec import is_blended, outcomes_of
+from regretless.tasks.bandit.prices import Quote
 from regretless.tasks.bandit.task import Bandit
 from regretless.tasks.label_task import LabelTask
 from regretless.tasks.labels import Labels
@@ -50,7 +54,9 @@ class Pipeline:
     def __init__(self, spec: Mapping[str, Any], limits: Limits = _DEFAULT_LIMITS) -> None:
         """Compile what the disk cache lacks, which takes seconds and holds the GIL."""
         self.spec, self.limits = complete(spec), limits
-        self._stack = Stack(self.spec)
+        self.keeps_prices = True
+        """Whether `learn` moves the prices of budgets and caps. A service quotes its own."""
+        self._stack = stack_of(self.spec)
         self._task = task = self._stack.task
         self._rules = FeatureRules(FeatureSpec(**self.spec["features"]))
         self._refused = task.refused()
@@ -69,7 +75,7 @@ class Pipeline:
     @staticmethod
     def is_compiled(spec: Mapping[str, Any]) -> bool:
         """Whether the disk cache has all that this spec needs."""
-        return _marker(Stack(complete(spec))).exists()
+        return _marker(stack_of(complete(spec))).exists()
 
     @staticmethod
     def compile_reader(spec: Mapping[str, Any]) -> None:
@@ -89,6 +95,7 @@ class Pipeline:
         try:
             pipeline = cls(upgraded(snapshot.spec), limits)
             restore(pipeline._task, own)
+            pipeline._stack.tune(pipeline.spec)  # Prices follow from the state.
         except (SpecError, KeyError) as error:
             detail = f"the model uses something that this release lacks ({error}): upgrade"
             raise NewerFormatError(detail) from None
@@ -108,12 +115,12 @@ class Pipeline:
     @property
     def is_batch(self) -> bool:
         """Whether it learns only at the end of a pass."""
-        return hasattr(self._stack.levels[-1].layer, "end_pass")
+        return hasattr(self._stack.learners[0], "end_pass")
 
     @property
     def stack(self) -> list[str]:
         """The names of the layers, from the top."""
-        return [level.name for level in self._stack.levels[1:]]
+        return self._stack.names
 
     @property
     def version(self) -> int:
@@ -159,7 +166,9 @@ class Pipeline:
             if getattr(request, name, None) is not None:
                 raise ExampleError(f"`{name}` needs a bandit with a `catalogue`", f"/{name}")
         for name in self._needed + (task.teaches if isinstance(request, LearnRequest) else ()):
-            if getattr(request, name) is None:
+            if getattr(request, name) is None and all(
+                getattr(request, each) is None for each in task.stand_ins.get(name, ())
+            ):
                 raise ExampleError(f"a {task.name} model needs `{name}`", f"/{name}")
         if request.event_id is not None and len(request.event_id) > limits.id_length:
             detail = f"an event id may have at most {limits.id_length} characters"
@@ -178,6 +187,7 @@ class Pipeline:
         Unknown fields of a body are ignored, and of a repeated one the last counts.
         """
         batch = parser.parse(bodies, self._rules, limits or self.limits, self._task.reader)
+        self._task.annotate(batch, bodies)
         if requests:
             batch._requests = requests
             self._task.prepare(batch, requests)
@@ -187,15 +197,29 @@ class Pipeline:
         """An answer for each item. It changes nothing."""
         return self._answer(batch, False)
 
-    def choose(self, batch: Batch) -> list[Choice]:
-        """A bandit's `predict`, before it is worded."""
+    def choose(self, batch: Batch, quote: Quote | None = None) -> list[Choice]:
+        """A bandit's `predict`, before it is worded. A `quote` stands until the next."""
         assert isinstance(self._task, Bandit)
+        if quote and isinstance(self._task, Blended):
+            self._task.charge(quote)
         self._task.run(batch, False, True)
         return self._task.choices(batch, batch._requests)
 
     def learn(self, batch: Batch) -> list[Answer]:
         """Learn the items in order. Each answer is from just before its own update."""
-        return self._answer(batch, True)
+        if not (self.keeps_prices and isinstance(task := self._task, Blended)):
+            return self._answer(batch, True)
+        return self._paced(task, batch, True)
+
+    def rehearse(self, batch: Batch) -> list[Answer]:
+        """`predict` for examples, whose labels move the prices as in `learn`, and teach nothing."""
+        task = self._task
+        return self._paced(task, batch, False) if isinstance(task, Blended) else self.predict(batch)
+
+    def _paced(self, task: Blended, batch: Batch, learning: bool) -> list[Answer]:
+        task.run(batch, learning, True)
+        task.pace(choices := task.choices(batch, batch._requests), batch._requests)
+        return [choice.worded() for choice in choices]
 
     def train(self, batch: Batch) -> None:
         """`learn`, with no answers and no Python for each example."""
@@ -214,20 +238,31 @@ class Pipeline:
 
     def end_pass(self) -> list[str]:
         """Have a batch learner fit the pass, and give what it has to tell the user."""
-        notes: list[str] = getattr(self._stack.levels[-1].layer, "end_pass", list)()
-        return notes
+        return [note for each in self._stack.learners for note in getattr(each, "end_pass", list)()]
 
     def retune(self, spec: Mapping[str, Any]) -> None:
         """Take a spec that `keeps_learning` allows, and keep all that was learned."""
         spec = complete(spec)
         if not keeps_learning(self.spec, spec):
             raise SpecError("this change of spec would discard what the model has learned")
+        if _outcome_names(spec) != _outcome_names(self.spec):
+            rebuilt = Pipeline(spec, self.limits)
+            held = {
+                name: getattr(holder, field.name)
+                for name, holder, field in stored_fields(self._task)
+            }
+            write_state(rebuilt._task, state_for(spec, held))
+            self._stack, self._task = rebuilt._stack, rebuilt._task
         self._stack.tune(spec)
         self.spec, self._rules = spec, FeatureRules(FeatureSpec(**spec["features"]))
 
     def snapshot(self, room: Bytes | None = None) -> Snapshot:
         """A copy, which is quickest in `room_for(nbytes)`."""
         return Snapshot(self.spec, read_state(self._task, room), derived_names(self._task))
+
+
+def _outcome_names(spec: Mapping[str, Any]) -> list[str]:
+    return list(outcomes_of(spec)) if is_blended(spec) else []
 
 
 def _marker(stack: Stack) -> Path:

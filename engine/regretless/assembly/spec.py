@@ -8,11 +8,13 @@ from typing import Annotated, Any
 import msgspec
 
 from regretless import registry
-from regretless.assembly.stack import Stack, family_of
+from regretless.assembly.blended_stack import stack_of
+from regretless.assembly.stack import family_of
 from regretless.errors import SpecError, pointer_to
 from regretless.features.feature_spec import FeatureSpec
-from regretless.inputs.requests import locate
+from regretless.inputs.requests import convert
 from regretless.layer import Layer, Parameter
+from regretless.tasks.bandit.outcome_spec import outcomes_of
 from regretless.tasks.task import Task
 
 Spec = dict[str, Any]
@@ -42,10 +44,10 @@ def complete(given: Mapping[str, Any], ignored: Collection[str] = ()) -> Spec:
             family, given.get(field, wishes.names.get(family)), wishes, f"/{field}"
         )
     spec.update(task.settle(given, spec))
-    features = _convert(given.get("features", {}), FeatureSpec, "/features")
+    features = convert(given.get("features", {}), FeatureSpec, "/features")
     spec["features"] = msgspec.to_builtins(features.canonical())
-    spec["seed"] = _convert(given.get("seed", 0), _Seed, "/seed")
-    Stack(spec)
+    spec["seed"] = convert(given.get("seed", 0), _Seed, "/seed")
+    stack_of(spec)
     return spec
 
 
@@ -98,6 +100,7 @@ def keeps_learning(old: Spec, new: Spec) -> bool:
 
     def essence(spec: Spec) -> Spec:
         spec = spec | {"features": None, "rewards": None, "catalogue": None}
+        spec |= {"outcomes": None, "max_share": None}
         if "explore" not in spec:
             return spec
         parameters = registry.load("explore", spec["explore"]["name"]).parameters()
@@ -105,7 +108,8 @@ def keeps_learning(old: Spec, new: Spec) -> bool:
         return spec | {"explore": {k: v for k, v in spec["explore"].items() if k not in free}}
 
     named, now_named = (FeatureSpec(**spec["features"]) for spec in (old, new))
-    return now_named.extends(named) and essence(old) == essence(new)
+    keeps_an_outcome = not outcomes_of(old).keys().isdisjoint(outcomes_of(new))
+    return keeps_an_outcome and now_named.extends(named) and essence(old) == essence(new)
 
 
 class _Wishes:
@@ -156,20 +160,12 @@ def _value(value: Any, kind: type, parameter: Parameter, pointer: str) -> Any:
             raise SpecError(_choose_from(value, parameter.options), pointer)
         return value
     if kind is bool:
-        return _convert(value, bool, pointer)
+        return convert(value, bool, pointer)
     largest = 1e300 if kind is float else 2**62
     bounds: dict[str, Any] = dict(parameter.bounds)
     bounds |= {} if {"lt", "le"} & bounds.keys() else {"le": largest}
     bounds |= {} if {"gt", "ge"} & bounds.keys() else {"ge": -largest}
-    return _convert(value, Annotated[kind, msgspec.Meta(**bounds)], pointer)
-
-
-def _convert(value: Any, kind: Any, pointer: str) -> Any:
-    try:
-        return msgspec.convert(value, kind)
-    except msgspec.ValidationError as error:
-        located = locate(str(error))
-        raise SpecError(located.detail, pointer + located.pointer) from None
+    return convert(value, Annotated[kind, msgspec.Meta(**bounds)], pointer)
 
 
 def _load(family: str, name: Any, pointer: str) -> Any:

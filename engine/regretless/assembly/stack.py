@@ -1,6 +1,6 @@
 """A completed spec as a chain of layers, each bound to the one below."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,9 +35,25 @@ class Level:
 class Stack:
     """Making one checks that it can work; `link` compiles it."""
 
-    def __init__(self, spec: Mapping[str, Any]) -> None:
-        self.task: Task = registry.load("task", spec["task"])()
-        self.levels = [Level(spec["task"], self.task, frozenset(["run"]))]
+    def __init__(
+        self, spec: Mapping[str, Any], task: Task | None = None, methods: Iterable[str] = ("run",)
+    ) -> None:
+        """A `task` stands in for the one that the spec names."""
+        self.task: Task = task or registry.load("task", spec["task"])()
+        self.levels = [Level(spec["task"], self.task, frozenset(methods))]
+        self._build(spec)
+        self.tune(spec)
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the layers, from the top."""
+        return [level.name for level in self.levels[1:]]
+
+    @property
+    def learners(self) -> list[Layer]:
+        return [self.levels[-1].layer]
+
+    def _build(self, spec: Mapping[str, Any]) -> None:
         set_parameters(self.task, spec)
         demand = self.task.setup(Demand(seed=spec["seed"]))
         for family, own, pointer in self._chain(spec):
@@ -52,7 +68,6 @@ class Stack:
                 raise SpecError(
                     f"`{own['name']}`: {error.detail}", pointer + error.pointer
                 ) from None
-        self.tune(spec)
 
     def tune(self, spec: Mapping[str, Any]) -> None:
         """Take the part of a spec that may change while the stack keeps what it has learned."""

@@ -17,7 +17,7 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     """The field `log`. Those after `time` are a decision's, or one slot's."""
 
     kind: str
-    """`decision`, or `example` for what was taught through `/learn`."""
+    """`decision`, `example` (of `/learn`), `outcome`, or `report` (a reward by subject)."""
     sequence: int
     time: int
     """When it was decided or taught, in milliseconds since 1970."""
@@ -25,19 +25,24 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     forgotten: bool = False
     event_id: str | None = None
     mode: str | None = None
+    group: str | None = None
     model_version: int | None = None
     slot: str | None = None
+    earlier: list[str] | None = None
     action: str | None = None
     probability: Probability | None = None
     baseline: str | None = None
     distribution: dict[str, float] | None = None
     seen: bool | None = None
     reward: float | None = None
+    outcomes: dict[str, float] | None = None
     rewards: list[dict[str, Any]] | None = None
     window_seconds: float | None = None
     closed_by: str | None = None
     settled: bool | None = None
     """Whether the log would have had this decision whatever its reward."""
+    has_outcomes: bool = False
+    """Whether what came of this decision follows in `outcome` rows. The last has `closed_by`."""
     actions_above: bool = False
     """Whether the row leaves out its `actions`, which are those of its decision's first row."""
 
@@ -51,8 +56,10 @@ class LoggedRow(LearnAbout, kw_only=True):
     def is_evidence(self) -> bool:
         """Whether estimates may rest on it. Every row is learned from."""
         facts = self.log
-        fair = facts is None or (bool(facts.settled) and facts.mode != "apprentice")
-        return fair and not self.earlier
+        if facts is None:
+            return not self.earlier
+        is_chosen = facts.mode not in ("apprentice", "stopped") and facts.group != "holdout"
+        return bool(facts.settled) and is_chosen and not (self.earlier or facts.earlier)
 
 
 class Reordering(Generic[T]):

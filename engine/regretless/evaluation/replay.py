@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from regretless.assembly.pipeline import Pipeline
+from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.errors import ExampleError, SpecError
 from regretless.evaluation.betting import CONFIDENCE
 from regretless.evaluation.estimators import PolicyValue, Rounds, verdict_on
-from regretless.evaluation.logged import LoggedRow, Reordering
+from regretless.evaluation.logged import Facts, LoggedRow, Reordering
 from regretless.files.formats import Paths, read_rows
 from regretless.files.rows import FileError, ReadOptions, Report
 from regretless.inputs.limits import UNLIMITED
-from regretless.inputs.requests import decode
+from regretless.inputs.requests import PredictRequest, decode
+from regretless.tasks.bandit.outcome_spec import is_blended, outcomes_of
 from regretless.tasks.task import Answer
 
-BATCH = 512
+BATCH, PACED_BATCH = 512, 16
+"""The second is for outcomes and caps, whose prices move only between batches."""
 
 LEAST_MEAN_WEIGHT = 0.5
 """Weights average 1 where the logs cover a policy."""
@@ -61,16 +63,19 @@ class Replay:
     def add(self, body: bytes) -> bool:
         """Take a row, or raise `ExampleError`. False if it has no reward to learn from."""
         row = decode(_ROW, body)
-        if row.reward is None and row.action is None:
+        facts, teaches = row.log, row.reward is not None or row.action is not None
+        is_open = bool(facts and facts.has_outcomes and row.actions)
+        if not (teaches or is_open or (facts and facts.kind == "outcome" and facts.closed_by)):
             return False
-        self.pipelines[0].check(row)
-        self.pipelines[0].parse([body])
+        if teaches or is_open:
+            self.pipelines[0].check(row if teaches else _question_in(row))
+            self.pipelines[0].parse([body])
         if row.probability is not None and row.probability < self._least:
             raise ExampleError(f"it is below the least probability, {self._least}", "/probability")
         self._ready += self._order.push(row.log, _Lesson(body, row))
         if len(self._ready) >= BATCH:
             self._run()
-        return True
+        return teaches
 
     def add_files(
         self, paths: Paths, options: ReadOptions, report: Report, on_progress: Callable[[], None]
@@ -100,15 +105,36 @@ class Replay:
 
     def _run(self) -> None:
         ready, self._ready = self._ready, []
-        for start in range(0, len(ready), BATCH):
-            bodies, rows = zip(*ready[start : start + BATCH])
-            counted = [row.is_evidence for row in rows]
-            evidence = list(itertools.compress(rows, counted))
-            self._logged.add(Rounds.as_logged(np.array([row.reward for row in evidence], float)))
-            for pipeline, value in zip(self.pipelines, self._values):
-                answers = pipeline.learn(pipeline.parse(bodies, rows))
-                value.add(self._rounds(evidence, itertools.compress(answers, counted)))
-            self.learned += len(rows)
+        endings = {_place_of(row.log): row.log for _, row in ready if row.log and row.log.outcomes}
+        step = PACED_BATCH if any(is_blended(each.spec) for each in self.pipelines) else BATCH
+        for start in range(0, len(ready), step):
+            part = ready[start : start + step]
+            if ended := [each for each in (_ended(lesson, endings) for lesson in part) if each]:
+                self._score(ended, Pipeline.rehearse)
+            if taught := [lesson for lesson in part if lesson.row.action is not None]:
+                self._score(taught, Pipeline.learn)
+                self.learned += len(taught)
+
+    def _score(
+        self, lessons: list[_Lesson], run: Callable[[Pipeline, Batch], list[Answer]]
+    ) -> None:
+        bodies, rows = zip(*lessons)
+        counted = [
+            row.is_evidence and (row.reward is not None or bool(row.outcomes)) for row in rows
+        ]
+        evidence = list(map(self._rewarded, itertools.compress(rows, counted)))
+        self._logged.add(Rounds.as_logged(np.array([row.reward for row in evidence], float)))
+        for pipeline, value in zip(self.pipelines, self._values):
+            answers = run(pipeline, pipeline.parse(bodies, rows))
+            value.add(self._rounds(evidence, itertools.compress(answers, counted)))
+
+    def _rewarded(self, row: LoggedRow) -> LoggedRow:
+        """Outcomes are worth what the first candidate says, so all are judged alike."""
+        if row.reward is not None:
+            return row
+        known, values = outcomes_of(self.pipelines[0].spec), row.outcomes or {}
+        reward = sum(each["worth"] * values.get(name, 0.0) for name, each in known.items())
+        return msgspec.structs.replace(row, reward=reward)
 
     def _rounds(self, rows: list[LoggedRow], answers: Iterable[Answer]) -> Rounds:
         table = np.array(list(map(self._round, rows, answers)), float)
@@ -130,6 +156,25 @@ class Replay:
                 is_known = chances or row.probability == 1.0
                 unsupported += share if is_known and not is_taken and not chance else 0.0
         return row.reward, weight, ceiling, unsupported, expected, fitted
+
+
+def _question_in(row: LoggedRow) -> PredictRequest:
+    return PredictRequest(actions=row.actions, exclude=row.exclude, slots=row.slots)
+
+
+def _place_of(facts: Facts) -> tuple[str | None, int, str | None]:
+    return facts.event_id, facts.time, facts.slot
+
+
+def _ended(lesson: _Lesson, endings: Mapping[Any, Facts]) -> _Lesson | None:
+    """A decision, with what its outcomes came to. Reordering has brought its rows together."""
+    facts = lesson.row.log
+    if not (facts and facts.has_outcomes and not facts.earlier and _place_of(facts) in endings):
+        return None
+    labels = {"action": facts.action, "probability": facts.probability}
+    outcomes = endings[_place_of(facts)].outcomes
+    row = msgspec.structs.replace(lesson.row, **labels, outcomes=outcomes, event_id=facts.event_id)
+    return _Lesson(lesson.body, row)
 
 
 def _summary(pipeline: Pipeline, value: PolicyValue) -> dict[str, Any]:

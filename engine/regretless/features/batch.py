@@ -76,6 +76,8 @@ class Batch(Struct):
     slots: Slots
     numbers: DoubleMatrix
     places: IntegerMatrix
+    outcomes: DoubleMatrix
+    """For a bandit that has some: each item's value of each, then its increment. NaN if absent."""
     _requests: Sequence[Request] = ()
 
     @property

@@ -22,7 +22,7 @@ from regretless.features.json_scan import read_number
 from regretless.native import Bytes, compiled
 from regretless.structures.hashing import key_of
 
-_key_of_action = functools.lru_cache(maxsize=4096)(key_of)
+key_of_action = functools.lru_cache(maxsize=4096)(key_of)
 
 
 class Observation(NamedTuple):
@@ -55,10 +55,10 @@ def add_labels(batch: Batch, examples: Sequence[TrainingExample]) -> None:
         cells += (item, PROBABILITY, observed.probability, item, TARGET, observed.reward)
         place = places[item].tolist()
         eligible = ids[place[ROWS] + 1 : place[ROWS] + 1 + place[ELIGIBLE]].tolist()
-        places[item, CHOSEN] = eligible.index(_key_of_action(observed.action))
+        places[item, CHOSEN] = eligible.index(key_of_action(observed.action))
         if earlier := observed.earlier:
             places[item, SLOT] = len(earlier)
-            batch.slots.shown[place[SLOTS] :][: len(earlier)] = list(map(_key_of_action, earlier))
+            batch.slots.shown[place[SLOTS] :][: len(earlier)] = list(map(key_of_action, earlier))
     _fill(batch, np.frombuffer(bytearray(msgspec.json.encode(cells)), np.uint8))
 
 

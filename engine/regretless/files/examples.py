@@ -15,7 +15,7 @@ from regretless.inputs.subject import LearnAbout, PredictAbout
 
 T = TypeVar("T")
 
-ANSWERS = ("label", "labels", "costs", "action", "probability", "reward")
+ANSWERS = ("label", "labels", "costs", "action", "probability", "reward", "outcomes", "increments")
 _FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _PREDICT = msgspec.json.Decoder(PredictAbout)
 _LEARN = msgspec.json.Decoder(LearnAbout)

@@ -5,12 +5,12 @@ fields a task needs or refuses is the task's business (`regretless.tasks`).
 """
 
 import re
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from regretless.errors import ExampleError, LimitError, MalformedError, pointer_to
+from regretless.errors import ExampleError, LimitError, MalformedError, SpecError, pointer_to
 from regretless.inputs.limits import LARGEST_NUMBER, LARGEST_WEIGHT, Limits
 
 Id = Annotated[str, Meta(min_length=1)] | int
@@ -18,6 +18,9 @@ EventId = Annotated[str, Meta(min_length=1)]
 Number = Annotated[float, Meta(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 Probability = Annotated[float, Meta(gt=0, le=1)]
 Weight = Annotated[float, Meta(ge=0, le=LARGEST_WEIGHT)]
+
+PLAIN = "reward"
+"""The outcome that a plain `reward` stands for."""
 
 MOST_SLOTS = 100
 NO_FEATURES = Raw(b"{}")
@@ -71,6 +74,8 @@ class LearnRequest(Request, kw_only=True):
     earlier: list[Id] | None = None
     probability: Probability | None = None
     reward: Number | None = None
+    outcomes: dict[str, Number] | None = None
+    increments: dict[str, Number] | None = None
     weight: Weight | None = None
 
 
@@ -92,6 +97,15 @@ def decode(decoder: msgspec.json.Decoder[T], body: bytes | Raw) -> T:
         raise MalformedError(str(error)) from None
     except RecursionError:
         raise LimitError(Limits().too_deep()) from None
+
+
+def convert(value: Any, kind: Any, pointer: str) -> Any:
+    """A part of a spec as a `kind`, or a `SpecError` that points at the culprit."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        located = locate(str(error))
+        raise SpecError(located.detail, pointer + located.pointer) from None
 
 
 def locate(message: str) -> ExampleError:

@@ -10,6 +10,9 @@ import functools
 import itertools
 from collections.abc import Iterable
 
+import numpy as np
+
+from regretless.native.arrays import Integers
 from regretless.native.lowering import declared_types, method_address, method_of
 from regretless.native.struct import Struct
 
@@ -31,6 +34,10 @@ class Interface(Struct):
         self._words[0] = target._address
         for name in methods:
             self._words[self._table[name]] = method_address(owner, name)
+
+    def pointer(self) -> Integers:
+        """The target's address. Native code may put there that of another struct of its class."""
+        return np.frombuffer(self._words, np.int64, 1)
 
     @classmethod
     def is_offered(cls, owner: type, name: str) -> bool:

@@ -27,6 +27,8 @@ def stored_fields(
             )
         else:
             yield prefix + name, struct, field
+    for name, part in struct._attached.items():
+        yield from stored_fields(part, f"{prefix}{name}.", everything=everything)
 
 
 def read_state(struct: Struct, room: Bytes | None = None) -> dict[str, Any]:
@@ -59,4 +61,5 @@ def write_state(struct: Struct, state: dict[str, Any]) -> None:
 def size_of(struct: Struct) -> int:
     """The bytes in all arrays, working memory included."""
     fields = stored_fields(struct, everything=True)
-    return sum(getattr(holder, field.name).nbytes for _, holder, field in fields if field.is_array)
+    arrays = {(holder, field.name) for _, holder, field in fields if field.is_array}
+    return sum(getattr(holder, name).nbytes for holder, name in arrays)

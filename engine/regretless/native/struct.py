@@ -3,6 +3,7 @@
 import ctypes
 import math
 import typing
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -98,6 +99,8 @@ class Struct:
     _memory: ClassVar[Any]
     _arrays: ClassVar[Any]
     _parts: ClassVar[list[Field]]
+    _attached: Mapping[str, "Struct"] = {}
+    """Further structs whose state is its own, by name."""
     _words: Any
     _address: int
 

@@ -1,5 +1,6 @@
 """Progressive validation: each example is scored before it is learned, so it is a test example."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,11 @@ class Progress(Struct):
         self.recent_weight += weight - self.recent_weight / _RECENT
         self.count += 1
 
+    def add_to_last(self, value: float, weight: float) -> None:
+        """Add to the sums, for an example that was counted before."""
+        self.sums[max(self.count - 1, 0) // self.span] += weight * value
+        self.recent_sum += weight * value
+
     def mean(self) -> float | None:
         weight = self.weights.sum()
         return float(self.sums.sum() / weight) if weight > 0 else None
@@ -54,3 +60,25 @@ class Progress(Struct):
                 if weight > 0
             ],
         }
+
+
+def blend_reports(
+    reports: Sequence[dict[str, Any]], worths: Sequence[float], learned: int
+) -> dict[str, Any]:
+    """The report of a weighted sum of rewards, each of which has its own number of examples."""
+    known = [(each, worth) for each, worth in zip(reports, worths) if each["reward_history"]]
+    if not known:
+        return reports[0]
+    histories = [each["reward_history"] for each, _ in known]
+    ends = [
+        np.array([point["learned"] for point in each]) / each[-1]["learned"] for each in histories
+    ]
+    longest = max(ends, key=len)
+    sums = np.zeros(len(longest))
+    for (_, worth), history, own in zip(known, histories, ends):
+        sums += worth * np.interp(longest, own, [point["reward"] for point in history])
+    points = zip(longest.tolist(), sums.tolist())
+    return {
+        field: sum(worth * (each[field] or 0.0) for each, worth in known)
+        for field in ("progressive_reward", "recent_reward")
+    } | {"reward_history": [{"learned": round(at * learned), "reward": y} for at, y in points]}

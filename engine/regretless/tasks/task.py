@@ -31,6 +31,8 @@ class Task(Layer):
     """The fields of a request, and whether each is required."""
     teaches: ClassVar[tuple[str, ...]] = ()
     """The fields that a request to learn needs as well."""
+    stand_ins: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """Fields that may take the place of one of those."""
     measure: ClassVar[str] = "loss"
     figures: ClassVar[tuple[str, ...]] = ("progress", "taught")
     """The fields that only `stats` reads, and on which no answer depends."""
@@ -54,7 +56,7 @@ class Task(Layer):
     @classmethod
     def refused(cls) -> tuple[str, ...]:
         """The fields of a request that mean nothing to this task."""
-        known = {*_OF_EVERY_TASK, *cls.asks, *cls.teaches}
+        known = {*_OF_EVERY_TASK, *cls.asks, *cls.teaches}.union(*cls.stand_ins.values())
         return tuple(name for name in LearnRequest.__struct_fields__ if name not in known)
 
     def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
@@ -62,6 +64,9 @@ class Task(Layer):
 
     def check(self, request: Request, limits: Limits) -> None:
         """Refuse what the request's types allow and this task does not. Its fields are present."""
+
+    def annotate(self, batch: Batch, bodies: Sequence[bytes]) -> None:
+        """Add to a batch what its bodies say and the reader passes over."""
 
     def prepare(self, batch: Batch, requests: Sequence[Request]) -> None:
         """Add to a batch what its bodies do not say. It reads nothing that was learned."""

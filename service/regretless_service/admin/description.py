@@ -17,19 +17,24 @@ async def describe(worker: Worker, name: str) -> dict[str, Any]:
     async def work(model: ServedModel) -> dict[str, Any]:
         now = await worker.context.clock.now()
         await model.settle()
-        counters = (await stored_model(worker, model)).counters
-        # The store also counts refused rewards, but a 4xx must leave `stats` as they were.
-        counted = {counter: counters[counter] for counter in model.calls.counters}
-        most = worker.context.settings.max_pending
-        fields = await model.inspect(lambda replica: _fields_of(replica, counted, most, now))
-        refused = refused_rewards(counters, now.time) if "decisions" in counted else None
-        return fields | {
-            "name": name,
-            "generation": model.key.generation,
-            "refused_rewards": refused,
-        }
+        return await description_of(worker, model, now)
 
     return await worker.using(name, work)
+
+
+async def description_of(worker: Worker, model: ServedModel, now: Moment) -> dict[str, Any]:
+    """Of a loaded model as it stands, whose windows must have been swept up to `now`."""
+    counters = (await stored_model(worker, model)).counters
+    # The store also counts refused rewards, but a 4xx must leave `stats` as they were.
+    counted = {counter: counters[counter] for counter in model.calls.counters}
+    most = worker.context.settings.most_pending(has_outcomes=bool(model.spec.outcomes))
+    fields = await model.inspect(lambda replica: _fields_of(replica, counted, most, now))
+    refused = refused_rewards(counters, now.time) if "decisions" in counted else None
+    return fields | {
+        "name": model.key.name,
+        "generation": model.key.generation,
+        "refused_rewards": refused,
+    }
 
 
 def _fields_of(
@@ -46,7 +51,7 @@ def _fields_of(
     for aggregator in replica.aggregators.values():
         aggregator.report(replica.spec, stats, now)
     stats["hints"] += replica.pulse.hints(replica.spec, stats, now.time)
-    window = replica.spec.rewards.join_settings.window
+    window = max(each.join_settings.window for each in replica.spec.joins.values())
     oldest = max(replica.dates.created, replica.dates.modified - window)
     stats["hints"] += many_pending(counted.get("pending", 0), most_pending, oldest)
     return {

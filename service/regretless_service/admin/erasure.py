@@ -6,7 +6,7 @@
 4. The entries' payloads are deleted. The chain covers only their digests, so it holds.
 
 A worker that starts later never replays those entries. One that lags finds a payload gone, and
-reloads from a checkpoint. There is no index of subjects: serving pays nothing, and this reads all.
+reloads from a checkpoint. The log has no index of subjects, so this reads all of it.
 """
 
 import asyncio
@@ -26,14 +26,20 @@ from regretless_service.errors import (
     UnavailableError,
     UnknownModelError,
 )
+from regretless_service.joining.packing import WAITING
+from regretless_service.joining.rules import Joining
+from regretless_service.joining.sticky import unstick
+from regretless_service.joining.transaction import Cells
+from regretless_service.joining.waking import end
 from regretless_service.log.catalogue import CATALOGUE, is_erasure, subjects_in
-from regretless_service.log.logged_json import subject_of
+from regretless_service.log.logged_json import subject_in, subject_of
 from regretless_service.replication.manifest import manifest_of
 from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
-from regretless_service.store.bulk import log_pages, open_pages
-from regretless_service.store.interface import PAGE_ENTRIES, GoneError, ModelKey
+from regretless_service.store.bulk import listed_pages, log_pages, open_pages
+from regretless_service.store.cells import owner_of
+from regretless_service.store.interface import END, PAGE_ENTRIES, GoneError, ModelKey
 from regretless_service.store.log import MADE, Entry
 
 CHECKPOINT_WAIT_SECONDS = 60
@@ -56,6 +62,7 @@ async def erase(worker: Worker, subjects: Collection[str], names: Iterable[str])
         try:
             key = (await worker.find(each)).key
             erased.cancelled += await _cancel_pending(worker, key, wanted)
+            erased.cancelled += await _cancel_waiting(Cells(worker.context, key), wanted)
             await erase_histories(worker, key, wanted)
             erased.entries += await _erase_logged(worker, key, wanted)
         except (GoneError, UnknownModelError):
@@ -78,6 +85,21 @@ async def _cancel_pending(worker: Worker, key: ModelKey, subjects: frozenset[str
         return await cancel(model, ids, now) if model.key == key else 0
 
     return await worker.using(key.name, work) if ids else 0
+
+
+async def _cancel_waiting(cells: Cells, subjects: frozenset[str]) -> int:
+    """Those that have outcomes. Their sticky decisions go too."""
+
+    def is_theirs(joining: Joining) -> bool:
+        return subject_in(joining.request) in subjects
+
+    cancelled = 0
+    for subject in subjects:
+        await unstick(cells, subject)
+        async for page in listed_pages(cells.store, cells.key, owner_of(subject), END):
+            keys = [key for _, key in page if key.startswith(WAITING)]
+            cancelled += await end(cells, keys, is_theirs, learn=False)
+    return cancelled
 
 
 async def _erase_logged(worker: Worker, key: ModelKey, subjects: frozenset[str]) -> int:

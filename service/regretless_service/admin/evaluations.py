@@ -72,11 +72,14 @@ class Order(Struct):
 
 
 async def start(worker: Worker, name: str, candidates: list[dict[str, Any]]) -> tuple[Job, Status]:
-    """Begin a job. A candidate has the model's `features` unless it names its own."""
+    """Begin a job. A candidate has the model's `features` and `outcomes`, unless it names them."""
     spec = (await worker.record(name)).spec
     if spec.task != "bandit":
         raise ExampleError(f"only a bandit's decisions can be replayed, and this is a {spec.task}")
     inherited = {"task": "bandit", "features": spec.engine["features"]}
+    inherited |= {
+        field: spec.engine[field] for field in spec.engine.keys() & {"outcomes", "max_share"}
+    }
     specs = []
     for position, candidate in enumerate(candidates):
         try:

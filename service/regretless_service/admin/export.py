@@ -9,14 +9,16 @@ from msgspec import Raw
 from regretless.errors import ExampleError
 from regretless.host import Facts, dsjson_writer
 from regretless.inputs.subject import LearnAbout
+from regretless_service.admin.outcome_rows import opened_rows, report_row, step_rows
 from regretless_service.admin.span import Span
 from regretless_service.errors import LogTrimmedError
-from regretless_service.log.changes import covers
-from regretless_service.log.decisions import Closed
+from regretless_service.log.catalogue import CatalogueEdit
+from regretless_service.log.changes import Change, covers
+from regretless_service.log.decisions import Closed, Decision
 from regretless_service.log.logged_json import values_of, with_categories
-from regretless_service.log.records import Example, record_of, time_of
+from regretless_service.log.outcomes import Report, Step
+from regretless_service.log.records import Example, is_held_out, record_of, time_of
 from regretless_service.log.versions import encode
-from regretless_service.stats.verdict import window_end_of
 from regretless_service.store.interface import Store
 from regretless_service.store.log import MADE, Entry, body_of, input_of
 
@@ -44,7 +46,7 @@ async def continued(store: Store, span: Span, after: int) -> Span:
 
 
 def rows_of(entries: list[Entry], span: Span) -> list[bytes]:
-    """A `LoggedRow`, as JSON, for each example, plain decision and slot."""
+    """A `LoggedRow`, as JSON, for each example, plain decision, slot, lesson and report."""
     return [encode(row) for entry in entries for row in _rows(entry, span)]
 
 
@@ -55,7 +57,7 @@ def as_jsonl(entries: list[Entry], span: Span) -> bytes:
 
 def _with_candidates_once(entry: Entry, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The `actions` that a catalogue gave a slate are in its first row alone."""
-    if len(rows) > 1 and "actions" in rows[0]:
+    if len(rows) > 1 and "actions" in rows[0] and rows[0]["log"].kind == "decision":
         sent = _decode_fields(body_of(entry.payload)).get("actions")
         for row in rows[1:] if sent != rows[0]["actions"] else ():
             del row["actions"]
@@ -63,16 +65,33 @@ def _with_candidates_once(entry: Entry, rows: list[dict[str, Any]]) -> list[dict
     return rows
 
 
-def as_dsjson(entries: list[Entry], span: Span, categorical: Collection[str] = ()) -> bytes:
-    """Vowpal Wabbit takes every number for a magnitude, so `categorical` ones become strings."""
-    rows = (with_categories(values_of(row), categorical) for row in rows_of(entries, span))
-    return b"".join(
-        dsjson_writer.event_of(row) + b"\n" for row in rows if row.get("reward") is not None
-    )
+class Dsjson:
+    """Writes pages in order. A decision with outcomes comes when it closes, with their worth."""
+
+    def __init__(self, categorical: Collection[str]) -> None:
+        """VW takes every number for a magnitude, so `categorical` ones become strings."""
+        self._categorical = categorical
+        self._open: dict[tuple[str, str | None], bytes] = {}
+
+    def __call__(self, entries: list[Entry], span: Span) -> bytes:
+        rows = filter(None, map(self._rewarded, rows_of(entries, span)))
+        events = (dsjson_writer.event_of(with_categories(row, self._categorical)) for row in rows)
+        return b"".join(event + b"\n" for event in events)
+
+    def _rewarded(self, body: bytes) -> dict[str, Any] | None:
+        facts = (row := values_of(body))["log"]
+        place = facts.get("event_id"), facts.get("slot")
+        if facts.get("has_outcomes") and "actions" in row:
+            self._open[place] = body
+        elif facts["kind"] == "outcome" and "closed_by" in facts and place in self._open:
+            row = values_of(self._open.pop(place))
+            row |= {name: facts.get(name) for name in ("action", "probability", "slot", "reward")}
+            row["earlier"] = row["log"].get("earlier")
+        return row if row.get("reward") is not None else None
 
 
 def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
-    if entry.kind == MADE or not isinstance(record := record_of(entry), Example | Closed):
+    if entry.kind == MADE or isinstance(record := record_of(entry), Change | CatalogueEdit):
         return []
     is_forgotten = covers(span.forgotten, time_of(entry, record))
     teaches = bool(entry.payload) and not is_forgotten
@@ -84,9 +103,17 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
         if teaches and record.weight is not msgspec.UNSET:
             fields["weight"] = record.weight
         rows = [fields | {"log": facts}]
+    elif isinstance(record, Report):
+        rows = [report_row(entry, record)]
     else:
         fields.pop("event_id", None)
-        rows = [fields | slot for slot in _slots(entry, record, span, teaches)]
+        if isinstance(record, Decision):
+            own = opened_rows(entry, record, span)
+        elif isinstance(record, Step):
+            own = step_rows(entry, record, teaches and not is_held_out(record))
+        else:
+            own = _slots(entry, record, span, teaches and not is_held_out(record))
+        rows = [fields | row for row in own]
     for row in rows:
         row["log"].erased, row["log"].forgotten = not entry.payload, is_forgotten
     return rows
@@ -111,6 +138,7 @@ def _slots(entry: Entry, closed: Closed, span: Span, teaches: bool) -> list[dict
             time=decision.time,
             event_id=decision.event_id,
             mode=decision.mode,
+            group=decision.group,
             model_version=decision.model_version,
             slot=pick.slot,
             action=pick.action,
@@ -122,7 +150,7 @@ def _slots(entry: Entry, closed: Closed, span: Span, teaches: bool) -> list[dict
             rewards=[{"time": each.time, "reward": each.reward} for each in slot.reports],
             window_seconds=decision.rewards.window_seconds,
             closed_by=closed.closing.closed_by,
-            settled=span.since <= decision.time and window_end_of(decision)[0] < span.uptime,
+            settled=span.has_settled(decision),
         )
         rows.append(row)
     return rows

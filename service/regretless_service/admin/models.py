@@ -8,8 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from regretless.errors import LimitError, SpecError
-from regretless.host import keeps_learning
-from regretless_service.admin.amendments import Amendment, amend, store_file
+from regretless.host import is_blended, keeps_learning
+from regretless_service.admin.amendments import Amendment, amend, store_file, stored_model
 from regretless_service.errors import (
     DamagedError,
     EvaluationConflictError,
@@ -17,11 +17,13 @@ from regretless_service.errors import (
     SpecConflictError,
 )
 from regretless_service.log.changes import ModelRecord, Origin, Promotion
-from regretless_service.log.specs import Spec, SubmittedSpec, differences, fill, patched, reread
+from regretless_service.log.spec_changes import differences, patched
+from regretless_service.log.specs import Spec, SubmittedSpec, fill, reread
 from regretless_service.log.versions import load
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import DEFAULT, NAME, Worker
 from regretless_service.settings import MEBIBYTE
+from regretless_service.stats.lift.lift import Lift
 
 OUTDATED = "a period was forgotten or restored since this evaluation began; start another"
 
@@ -87,7 +89,13 @@ async def _change_spec(
         changed[:] = differences(old.flat(), new.flat())
         return Amendment(b"spec", amended) if changed else None
 
-    await worker.using(name, lambda model: amend(worker, model, plan))
+    async def work(model: ServedModel) -> None:
+        record = load(ModelRecord, (await stored_model(worker, model)).record)
+        if (planned := plan(record)) and is_blended(engine := planned.record.spec.engine):
+            await worker.context.compiler.compile(engine)  # Learning would wait for it.
+        await amend(worker, model, plan)
+
+    await worker.using(name, work)
     return changed
 
 
@@ -105,6 +113,17 @@ async def reset(worker: Worker, name: str) -> None:
         return Amendment(b"reset", record)
 
     await worker.using(name, lambda model: amend(worker, model, plan))
+
+
+async def resume(worker: Worker, name: str) -> None:
+    """Let a model that `stop_if_worse` has stopped decide again."""
+
+    async def work(model: ServedModel) -> None:
+        await model.settle()
+        if model.follower.replica.aggregator(Lift).stop:
+            await amend(worker, model, lambda record: Amendment(b"resume", record))
+
+    await worker.using(name, work)
 
 
 async def load_file(
@@ -142,7 +161,9 @@ async def load_file(
                 return None
             if origin and origin.forgotten != record.forgotten:
                 raise EvaluationConflictError(OUTDATED)
-            spec = record.spec.with_engine(engine)
+            if record.spec.outcomes and record.spec.outcomes.keys().isdisjoint(own.joins):
+                raise SpecConflictError(f"the file has learned none of the outcomes of {name!r}")
+            spec = record.spec.with_file(own)
             return Amendment(b"load", replace(record, spec=spec, promotion=promotion), blob, origin)
 
         await amend(worker, model, plan)
@@ -178,11 +199,16 @@ def _check_name(name: str) -> None:
 
 
 def _conflict(name: str, old: Spec, new: Spec) -> SpecConflictError:
+    if new.task == old.task and old.joins.keys().isdisjoint(new.joins):
+        kept = " or ".join(f"`{each}`" for each in old.joins)
+        detail = f"this would discard all that {name!r} has learned: keep the outcome {kept}"
+        return SpecConflictError(f"{detail}, or use another name", "/outcomes")
     changed = [field for field, value in new.engine.items() if old.engine.get(field) != value]
+    changed = [field for field in changed if field not in ("outcomes", "max_share")]
     field = min(changed or ["task"], key=lambda field: (field != "task", field == "explore"))
     return SpecConflictError(
         f"changing `{field}` would discard what {name!r} has learned; use another name, or "
-        "delete the model first. Only `explore`'s parameters, `rewards`, `mode` and `catalogue` "
-        "can change, and `features` can name further fields",
+        "delete the model first. Of the layers, only `explore`'s parameters can change, and "
+        "`features` can name further fields",
         f"/{field}",
     )

@@ -1,10 +1,11 @@
 """Ending open decisions before their windows do."""
 
+from regretless_service.joining.waking import end
 from regretless_service.log.records import load_decision
 from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
-from regretless_service.store.bulk import open_pages
+from regretless_service.store.bulk import cell_pages, open_pages
 from regretless_service.store.operations import Signal
 
 
@@ -24,6 +25,11 @@ async def end_pending(worker: Worker, name: str, before: int | None, *, learn: b
                 ended += await model.writer.close_early(ids)
             elif ids:
                 ended += await cancel(model, ids, now)
+        async for cells in cell_pages(worker.context.store, model.key):
+            keys = [cell.key for cell in cells if cell.wakes]
+            ended += await end(
+                model.cells, keys, lambda each: each.waiting.time < limit, learn=learn
+            )
         return ended
 
     return await worker.using(name, work)

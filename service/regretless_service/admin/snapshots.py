@@ -140,7 +140,7 @@ async def roll_back(worker: Worker, name: str, snapshot: str) -> None:
 
         def plan(record: ModelRecord) -> Amendment:
             later = tuple(each for each in record.forgotten if each.start > found.time)
-            spec, forgotten = record.spec.with_engine(found.spec.engine), found.forgotten + later
+            spec, forgotten = record.spec.with_file(found.spec), found.forgotten + later
             amended = replace(record, spec=spec, forgotten=forgotten)
             return Amendment(b"load", amended, blob, found.origin)
 

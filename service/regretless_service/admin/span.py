@@ -3,8 +3,10 @@
 from msgspec import Struct
 
 from regretless_service.log.changes import Periods
+from regretless_service.log.decisions import Decision
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import Worker
+from regretless_service.stats.verdict import window_end_of
 from regretless_service.store.interface import ModelKey
 
 
@@ -20,6 +22,10 @@ class Span(Struct):
     uptime: int
     """Every decision whose window ended before this is in it."""
     forgotten: Periods = ()
+
+    def has_settled(self, decision: Decision) -> bool:
+        """Whether it would have all of this decision, whatever its reward."""
+        return self.since <= decision.time and window_end_of(decision)[0] < self.uptime
 
 
 async def span_of(worker: Worker, name: str) -> Span:

@@ -11,6 +11,7 @@ class RankedAction(Struct):
     id: str
     probability: float
     score: float
+    outcomes: dict[str, float] | UnsetType = UNSET
 
 
 class FilledSlot(Struct):
@@ -49,6 +50,8 @@ class PredictAnswer(Prediction, kw_only=True):
 
     event_id: str | UnsetType = UNSET
     logged: bool | UnsetType = UNSET
+    group: Literal["model", "holdout"] | UnsetType = UNSET
+    sticky: bool | UnsetType = UNSET
     model_version: int
 
 
@@ -62,10 +65,16 @@ class LearnAnswer(Struct, kw_only=True):
 
 
 class RewardAnswer(Struct):
-    """`unknown` and `late` are found only in a batch; alone they are 404 and 410."""
+    """`unknown` and `late` are found only in a batch; alone they are 404 and 410.
 
-    status: Literal["accepted", "duplicate", "unknown", "late"]
+    A reward by subject says where it went, and one of several outcomes what came of each.
+    """
+
+    status: Literal["accepted", "duplicate", "unattributed", "unknown", "late"]
     model_version: int
+    event_id: str | UnsetType | None = UNSET
+    slot: str | UnsetType = UNSET
+    outcomes: dict[str, Literal["accepted", "duplicate", "late"]] | UnsetType = UNSET
 
 
 class SignalAnswer(Struct):

@@ -12,15 +12,16 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from regretless.errors import ExampleError
 from regretless.host import Pipeline, explanation
-from regretless.inputs.requests import Id, decode
+from regretless.inputs.requests import PLAIN, Id, decode
 from regretless_service.admin import decisions
 from regretless_service.admin.decisions import Stored
 from regretless_service.api.bodies import SMALL_BYTES, json_of
 from regretless_service.api.call_shapes import PredictCall
 from regretless_service.api.dependencies import TheWorker
 from regretless_service.api.models import Name
-from regretless_service.log.decisions import Closing, close
+from regretless_service.log.decisions import Closing, Decision, close
 from regretless_service.log.logged_json import values_of
+from regretless_service.log.outcomes import Waiting
 from regretless_service.log.records import load_decision
 from regretless_service.serving.batch_limits import ScoreLimit
 from regretless_service.serving.model import ServedModel
@@ -57,6 +58,14 @@ class Explanation(BaseModel):
     untried: int = Field(description="Fields of a very large request that were not tried.")
 
 
+class OutcomeSoFar(BaseModel):
+    """One outcome of one slot."""
+
+    value: float | None = Field(description="What was reported or, once final, the default.")
+    reported_at: int | None = Field(description="The time of its first report.")
+    final: bool
+
+
 class SlotOutcome(BaseModel):
     """What was chosen, and what came of it."""
 
@@ -65,6 +74,7 @@ class SlotOutcome(BaseModel):
     baseline: str
     seen: bool
     reward: float | None = Field(description="What it teaches; while it is open, so far.")
+    outcomes: dict[str, OutcomeSoFar]
 
 
 class NamedSlotOutcome(SlotOutcome):
@@ -82,6 +92,7 @@ class StoredDecision(SlotOutcome):
     status: Literal["open", "closed"]
     closed_at: int | None
     closed_by: str | None
+    group: Literal["model", "holdout"] | None
     mode: str
     model_version: int
     slots: list[NamedSlotOutcome] | None
@@ -147,20 +158,44 @@ def _json(value: object) -> Response:
     return Response(msgspec.json.encode(value), media_type="application/json")
 
 
+def _of_plain(decision: Decision, stored: Stored) -> tuple[list[dict[str, Any]], str]:
+    """What came of each slot, and what closed it."""
+    closed, results = close(decision, msgspec.json.decode(stored.outcome, type=Closing)), []
+    is_final = stored.closed_at is not None
+    for slot in closed.slots:
+        reward = slot.reward if is_final or slot.reports else None
+        time = slot.reports[0].time if slot.reports else None
+        own = {"value": reward, "reported_at": time, "final": is_final}
+        results.append({"seen": slot.seen, "reward": reward, "outcomes": {PLAIN: own}})
+    return results, closed.closing.closed_by
+
+
+def _of_outcomes(waiting: Waiting) -> tuple[list[dict[str, Any]], str]:
+    results = []
+    for shown in waiting.slots:
+        outcomes: dict[str, Any] = {}
+        worths = []
+        for terms, tally in zip(waiting.terms, shown.tallies):
+            value = tally.taught if tally.is_final and tally.value is None else tally.value
+            time = None if tally.delay is None else waiting.time + tally.delay
+            outcomes[terms.name] = {"value": value, "reported_at": time, "final": tally.is_final}
+            worths += [] if value is None else [terms.worth * value]
+        is_seen = shown.is_seen and not shown.is_cancelled
+        reward = sum(worths) if worths and is_seen else None
+        results.append({"seen": is_seen, "reward": reward, "outcomes": outcomes})
+    return results, waiting.closed_by
+
+
 async def _shown(worker: Worker, name: str, stored: Stored, explained: bool) -> Raw:
     decision, body = load_decision(stored.head), input_of(stored.payload)
-    closed = close(decision, msgspec.json.decode(stored.outcome, type=Closing))
     is_open, sent = stored.closed_at is None, body_of(stored.payload)
     assert decision.choice is not None
+    results, closed_by = (
+        _of_outcomes(stored.waiting) if stored.waiting else _of_plain(decision, stored)
+    )
     outcomes = [
-        {
-            "action": slot.pick.action,
-            "probability": slot.pick.probability,
-            "baseline": slot.pick.baseline,
-            "seen": slot.seen,
-            "reward": None if is_open and not slot.reports else slot.reward,
-        }
-        for slot in closed.slots
+        {"action": pick.action, "probability": pick.probability, "baseline": pick.baseline} | own
+        for pick, own in zip(decision.picks, results)
     ]
     slots = [{"id": pick.slot} | each for pick, each in zip(decision.picks, outcomes) if pick.slot]
 
@@ -177,7 +212,8 @@ async def _shown(worker: Worker, name: str, stored: Stored, explained: bool) -> 
         "time": decision.time,
         "status": "open" if is_open else "closed",
         "closed_at": stored.closed_at,
-        "closed_by": None if is_open else closed.closing.closed_by,
+        "closed_by": closed_by or None,
+        "group": decision.group,
         "mode": decision.mode,
         "model_version": decision.model_version,
         **outcomes[0],

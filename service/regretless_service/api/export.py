@@ -1,7 +1,6 @@
 """`/models/{name}/log`: the export of a model's log."""
 
 import asyncio
-import functools
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Literal
 
@@ -37,7 +36,7 @@ async def export_log(
     write: Callable[[list[Entry], Span], bytes] = export.as_jsonl
     if format == "dsjson":
         features = (await worker.record(name)).spec.engine["features"]
-        write = functools.partial(export.as_dsjson, categorical=features["categorical"])
+        write = export.Dsjson(features["categorical"])
 
     async def lines() -> AsyncIterator[bytes]:
         async for entries in log_pages(worker.context.store, span.key, after, span.last):

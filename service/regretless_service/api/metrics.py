@@ -19,9 +19,11 @@ from prometheus_client.core import (
     UnknownMetricFamily,
 )
 
+from regretless_service.api import stat_metrics
 from regretless_service.api.access import Grant
 from regretless_service.api.dependencies import TheGrant, TheWorker
 from regretless_service.api.meter import BUCKETS, Tally
+from regretless_service.api.stat_metrics import Sample
 from regretless_service.api.worker_metrics import STALE_SECONDS, Bulletin, Copy
 from regretless_service.errors import StoreUnavailableError, UnavailableError
 from regretless_service.log.changes import ModelRecord
@@ -66,6 +68,7 @@ class Figures(NamedTuple):
     counters: dict[str, int]
     gauges: dict[str, float]
     progress: dict[str, float]
+    samples: list[Sample]
 
 
 @dataclass
@@ -81,7 +84,7 @@ class Scrape:
 @router.get("/metrics", response_class=Response, responses=_TEXT)
 async def metrics(worker: TheWorker, grant: TheGrant, request: Request) -> Response:
     """Requests to this server's workers, and the state of every model that the key reaches."""
-    bulletins: list[Bulletin] = request.app.state.board.read(worker)
+    bulletins: list[Bulletin] = await request.app.state.board.read(worker)
     live = [each for each in bulletins if time.time() - each.time < STALE_SECONDS]
     try:
         models = await _gather(worker, live, grant)
@@ -92,6 +95,7 @@ async def metrics(worker: TheWorker, grant: TheGrant, request: Request) -> Respo
         GaugeMetricFamily("regretless_store_up", "Whether the store answers.", models is not None),
         *_of_requests(bulletins),
         *_of_models(models or []),
+        *_of_stats(models or []),
     ]
     return Response(
         await asyncio.to_thread(generate_latest, Scrape(families)), media_type=MEDIA_TYPE
@@ -120,7 +124,7 @@ async def _figures(worker: Worker, name: str, copies: list[Copy], now: int) -> F
     if (stored := await store.find(name)) is None:
         raise GoneError
     end = (await store.read(stored.key, END)).sequence
-    figures = Figures(name, end, {}, {"checkpoint_lag_entries": end - 1}, {})
+    figures = Figures(name, end, {}, {"checkpoint_lag_entries": end - 1}, {}, [])
     gauges = figures.gauges
     if load(ModelRecord, stored.record).spec.task == "bandit":
         counted = stored.counters
@@ -133,10 +137,13 @@ async def _figures(worker: Worker, name: str, copies: list[Copy], now: int) -> F
         gauges["checkpoint_age_seconds"] = max(0, now - newest.time) / 1000
         gauges["checkpoint_lag_entries"] = end - newest.sequence
     if copies := [copy for copy in copies if copy.generation == stored.key.generation]:
+        first = copies[0]
         copies.sort(key=lambda copy: copy.sequence)
         gauges["lag_entries"] = max(0, end - copies[0].sequence)
         gauges["learned_examples"] = copies[-1].learned
         figures.progress.update(copies[-1].progress)
+        # The answering worker's bulletin is the first, and has just read its stats.
+        figures.samples.extend(first.samples)
     return figures
 
 
@@ -180,3 +187,16 @@ def _of_models(models: list[Figures]) -> Iterator[Metric]:
                 gauges[name] = GaugeMetricFamily(f"regretless_{name}", meaning, labels=["model"])
             gauges[name].add_metric([model.name], value)
     yield from (*counters.values(), logged, alias, *gauges.values())
+
+
+def _of_stats(models: list[Figures]) -> Iterable[Metric]:
+    families = {
+        name: GaugeMetricFamily(f"regretless_{name}", meaning)
+        for name, meaning in stat_metrics.GAUGES.items()
+    }
+    for model in models:
+        for gauge, labels, value in model.samples:
+            families[gauge].add_sample(
+                f"regretless_{gauge}", {"model": model.name, **labels}, value
+            )
+    return families.values()

@@ -36,6 +36,7 @@ class Hint(BaseModel):
     until: int | None = Field(
         default=None, description="When it ended, or the end so far of a period to forget."
     )
+    outcome: str | None = Field(default=None, description="The one that it is about, if any.")
 
 
 class Stats(BaseModel):
@@ -174,6 +175,13 @@ async def delete_model(worker: TheWorker, name: Name) -> None:
 async def reset_model(worker: TheWorker, name: Name) -> ModelDescription:
     """Forget all that was learned. The spec, log, catalogue and pending decisions stay."""
     await models.reset(worker, name)
+    return await described(worker, name)
+
+
+@router.post("/{name}/holdout/resume")
+async def resume_model(worker: TheWorker, name: Name) -> ModelDescription:
+    """If `stop_if_worse` has stopped the model, let it decide again, in a new comparison."""
+    await models.resume(worker, name)
     return await described(worker, name)
 
 

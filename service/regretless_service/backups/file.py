@@ -18,7 +18,8 @@ import zstandard
 from regretless_service.backups.parts import Part
 from regretless_service.errors import DamagedError, NewerStateError
 
-VERSION = 1
+VERSION = 2
+"""2 added cells."""
 
 _MAGIC = b"RGLSBKUP"
 _PREFIX = struct.Struct("<8sI")

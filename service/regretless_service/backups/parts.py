@@ -6,6 +6,7 @@ These are stored, so they are permanent: a new field needs a default.
 from msgspec import Struct
 
 from regretless_service.store.bulk import Held
+from regretless_service.store.cells import Cell
 from regretless_service.store.log import Entry
 
 
@@ -30,6 +31,12 @@ class Events(Struct, tag="events"):
     events: list[Held]
 
 
+class Cells(Struct, tag="cells"):
+    """Decisions that wait for outcomes, and what goes with them. Of two, the later counts."""
+
+    cells: list[Cell]
+
+
 class Chunk(Struct, tag="chunk"):
     """A piece of a checkpoint, a snapshot or an uploaded file."""
 
@@ -46,4 +53,4 @@ class End(Struct, tag="end"):
     counters: dict[str, int]
 
 
-Part = Begin | Entries | Events | Chunk | End
+Part = Begin | Entries | Events | Cells | Chunk | End

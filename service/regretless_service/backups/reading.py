@@ -3,7 +3,8 @@
 Holding a model's checkpoint lease stops its log from being trimmed and its checkpoints from being
 replaced. The log is read, then the held events, then the rest of the log. A decision that is made
 in that rest is kept as pending, and an event that closes in it is read once more. So every decision
-is either pending or closed in the log, never both.
+is either pending or closed in the log, never both. Likewise a cell that changes in that rest is
+kept as its entry left it.
 """
 
 import asyncio
@@ -12,20 +13,21 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
 import xxhash
 
-from regretless_service.backups.parts import Begin, Chunk, End, Entries, Events, Part
+from regretless_service.backups.parts import Begin, Cells, Chunk, End, Entries, Events, Part
 from regretless_service.errors import (
     DamagedError,
     StoreFullError,
     UnavailableError,
     UnknownModelError,
 )
+from regretless_service.joining.recovery import cell_after
 from regretless_service.log.changes import Change, ModelRecord
 from regretless_service.log.decisions import Closed
 from regretless_service.log.records import Example, load_decision, record_of
 from regretless_service.log.versions import encode, load
 from regretless_service.replication.manifest import manifest_of
 from regretless_service.store.blobs import Blob
-from regretless_service.store.bulk import Held, held_pages, log_pages
+from regretless_service.store.bulk import Held, cell_pages, held_pages, log_pages
 from regretless_service.store.interface import GoneError, ModelKey, Store, StoredModel
 from regretless_service.store.join import Join
 from regretless_service.store.lease import Lease
@@ -65,6 +67,8 @@ class _Reader:
             yield self._checked(entries)
         async for events in held_pages(store, key):
             yield Events(events)
+        async for cells in cell_pages(store, key):
+            yield Cells(cells)
         record, stored = b"", await self._find()
         while record != stored.record:  # until the record is that of the log's end
             record = stored.record
@@ -74,6 +78,7 @@ class _Reader:
                     [_as_made(each) for each in entries if each.kind == MADE and each.payload]
                 )
                 yield Events(await store.bulk.look_up(key, _fields_of(entries)))
+                yield Cells(list(filter(None, map(cell_after, entries))))
             stored = await self._find()
         async for chunk in self._blobs(stored):
             yield chunk

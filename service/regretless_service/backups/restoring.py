@@ -5,11 +5,12 @@ from collections.abc import AsyncIterable, Collection
 
 import msgspec
 
-from regretless_service.backups.parts import Begin, Chunk, End, Entries, Events, Part
+from regretless_service.backups.parts import Begin, Cells, Chunk, End, Entries, Events, Part
 from regretless_service.errors import ModelExistsError, UnavailableError, UnknownModelError
 from regretless_service.log.changes import ModelRecord
 from regretless_service.log.versions import load
 from regretless_service.store.bulk import Draft, Held
+from regretless_service.store.cells import NEVER
 from regretless_service.store.interface import END, GoneError, ModelKey, Store, StoredModel
 
 
@@ -33,6 +34,12 @@ async def restore(
                     await drafts[-1].add_entries(entries)
                 case Events(events):
                     await drafts[-1].put_held([_delayed(event, delay) for event in events])
+                case Cells(cells):
+                    moved = [
+                        msgspec.structs.replace(each, due=min(each.due + delay, NEVER))
+                        for each in cells
+                    ]
+                    await drafts[-1].put_cells(moved)
                 case Chunk(blob, index, content):
                     await drafts[-1].put_chunk(blob, index, content)
                 case End(record, manifest, counters):

@@ -34,10 +34,11 @@ class _Setting(click.Option):
 def _options() -> list[click.Parameter]:
     from regretless_service.settings import Settings
 
+    kinds: dict[Any, type] = {int: int, int | None: int, float: float, bool: bool}
     return [
         _Setting(
             [_flag(name)],
-            type=field.annotation if field.annotation in (int, float, bool) else str,
+            type=kinds.get(field.annotation, str),
             is_flag=field.annotation is bool or None,
             default=None if field.default_factory else field.default,
             envvar=variable_for(name),

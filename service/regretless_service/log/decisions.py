@@ -1,12 +1,13 @@
 """A decision as it is stored, and what comes of it."""
 
 import math
+from typing import Literal
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
-from regretless.host import Choice, Pick
+from regretless.host import Choice, Pick, Quote
 from regretless.inputs.limits import LARGEST_NUMBER
-from regretless_service.log.specs import Rewards
+from regretless_service.log.spec_fields import Aggregate, Rewards
 from regretless_service.log.versions import Versioned
 from regretless_service.store.operations import Signal, SignalKind
 
@@ -19,7 +20,24 @@ class LabelQuery(Struct, gc=False):
     """The answer that went with it, for retries."""
 
 
-class Decision(Versioned, kw_only=True):
+Group = Literal["model", "holdout"]
+
+
+class Terms(Struct, frozen=True, array_like=True, gc=False):
+    """What a decision keeps of one outcome's settings."""
+
+    name: str
+    window: int
+    """Milliseconds of uptime."""
+    default: float | None
+    aggregate: Aggregate
+    is_early: bool
+    """Whether a report is learned at once, and not when the window ends."""
+    worth: float
+    is_budgeted: bool
+
+
+class Decision(Versioned, kw_only=True, omit_defaults=True):
     """All that was settled when it was made. Its request lies beside it, in the erasable payload.
 
     Retries, learning, evaluation and export read this, and work nothing out again.
@@ -31,18 +49,33 @@ class Decision(Versioned, kw_only=True):
     uptime: int
     """`time`, on the clock that windows run on."""
     mode: str
+    """The spec's, or `stopped` if `stop_if_worse` had everyone get the baseline."""
     model_version: int
     rewards: Rewards
-    """The join's settings."""
+    """The join's settings. With `outcomes`, only their longest window and memory."""
     choice: Choice | None
     """What was shown, with the chances that it was drawn from. None for a `query`."""
     shown_by: tuple[SignalKind, ...] = ()
     """If it was deferred, the signals that make a slot count."""
     query: LabelQuery | None = None
+    outcomes: list[Terms] = field(default_factory=list)
+    waits: list[list[int]] = field(default_factory=list)
+    """For each slot and outcome, the age at which it learns the default, if nothing has come."""
+    quote: Quote | None = None
+    group: Group | None = None
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the model had its way, and the baseline was not given in its place."""
+        return is_chosen(self.mode, self.group)
 
     @property
     def picks(self) -> list[Pick]:
         return self.choice.picks if self.choice else []
+
+
+def is_chosen(mode: str | None, group: str | None) -> bool:
+    return mode not in ("apprentice", "stopped") and group != "holdout"
 
 
 class Closing(Struct, gc=False):
@@ -83,12 +116,13 @@ def close(decision: Decision, closing: Closing) -> Closed:
         shown = not decision.shown_by or not kinds.isdisjoint(decision.shown_by)
         seen = shown and "cancel" not in kinds
         reports = [signal for signal in signals if signal.kind == "reward"]
-        reward = _aggregate(reports, decision.rewards) if seen else None
+        reward = aggregate(reports, decision.rewards) if seen else None
         slots.append(ClosedSlot(pick, seen, reward, reports))
     return Closed(decision, closing, slots)
 
 
-def _aggregate(reports: list[Signal], settings: Rewards) -> float | None:
+def aggregate(reports: list[Signal], settings: Rewards) -> float | None:
+    """What these rewards add up to, or the default."""
     rewards = [report.reward for report in reports if report.reward is not None]
     if not rewards:
         return settings.default

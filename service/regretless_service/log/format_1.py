@@ -5,7 +5,7 @@ from msgspec import Raw, Struct
 
 from regretless.host import Choice, Pick
 from regretless_service.log.decisions import Decision, LabelQuery
-from regretless_service.log.specs import Rewards
+from regretless_service.log.spec_fields import Rewards
 from regretless_service.log.versions import Versioned, load
 from regretless_service.store.operations import SignalKind
 

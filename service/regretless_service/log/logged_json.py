@@ -23,7 +23,11 @@ _about = msgspec.json.Decoder(_About).decode
 
 def subject_of(payload: bytes) -> str | None:
     """Whose request it is, if it said so and is not erased."""
-    subject = _about(body_of(payload)).subject if payload else None
+    return subject_in(body_of(payload)) if payload else None
+
+
+def subject_in(body: bytes) -> str | None:
+    subject = _about(body).subject
     return None if subject is None else str(subject)
 
 

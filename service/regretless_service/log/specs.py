@@ -1,57 +1,22 @@
-"""A served model's spec: the engine's, with the `rewards` and `mode` that the service adds."""
+"""A served model's spec: the engine's, with the fields that the service adds."""
 
 import contextlib
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regretless.errors import ExampleError, SpecError, pointer_to
 from regretless.host import complete, keep_former_values, upgraded
-from regretless.inputs.requests import Number, decode
-from regretless_service.store.operations import JoinSettings
+from regretless.inputs.requests import PLAIN, decode
+from regretless_service.log.spec_fields import Holdout, Mode, OutcomeSpec, Rewards, Seconds
 
-YEAR = 365 * 86_400
 LABELLING_SECONDS = 7 * 86_400.0
 """An active learner's default window: people take longer to label than to click."""
 
-Mode = Literal["online", "apprentice", "frozen"]
-"""An apprentice answers the baseline while it learns. A frozen model logs, and learns nothing."""
-
-
-class Rewards(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """How rewards are joined with decisions."""
-
-    window_seconds: Annotated[float, Meta(gt=0, le=YEAR)] = 600.0
-    default: Number | None = 0.0
-    aggregate: Literal["first", "sum", "max"] = "first"
-    remember_seconds: Annotated[float, Meta(ge=0, le=YEAR)] = 3600.0
-    learn_at: Literal["reward", "window_end"] | None = None
-    range: tuple[Number, Number] | None = None
-
-    @property
-    def join_settings(self) -> JoinSettings:
-        """What the store's join needs of these."""
-        return JoinSettings(
-            window=max(1, round(self.window_seconds * 1000)),
-            remember=round(self.remember_seconds * 1000),
-            once=self.aggregate == "first",
-            eager=self.learn_at == "reward",
-        )
-
-    def for_engine(self) -> dict[str, Any]:
-        """What the engine needs of these: the range of all that it will be taught."""
-        if self.range is None:
-            return {}
-        taught = self.range if self.default is None else (*self.range, self.default)
-        return {"range": [min(taught), max(taught)]}
-
-    def check(self, reward: float | None) -> None:
-        """Refuse a reward that lies outside the `range`."""
-        if self.range and reward is not None and not self.range[0] <= reward <= self.range[1]:
-            detail = "{:g} is outside the spec's `rewards.range`, {:g} to {:g}"
-            raise ExampleError(detail.format(reward, *self.range), "/reward")
+T = TypeVar("T")
 
 
 class ServiceFields(Struct):
@@ -59,14 +24,19 @@ class ServiceFields(Struct):
 
     rewards: Rewards | None = None
     mode: Mode | None = None
+    holdout: Holdout | None = None
+    sticky_seconds: Seconds | None = None
 
 
-class Spec(Struct, frozen=True):
-    """A spec with every default filled in."""
+class Spec(Struct, frozen=True, omit_defaults=True):
+    """A spec with every default filled in. What is off is left out."""
 
     engine: dict[str, Any]
     rewards: Rewards
     mode: Mode
+    outcomes: dict[str, OutcomeSpec] = msgspec.field(default_factory=dict)
+    holdout: Holdout | None = None
+    sticky_seconds: float | None = None
 
     def __post_init__(self) -> None:
         self.engine.update(upgraded(self.engine))
@@ -77,30 +47,47 @@ class Spec(Struct, frozen=True):
         return str(self.engine["task"])
 
     @property
+    def joins(self) -> Mapping[str, Rewards]:
+        """How each outcome is joined, the plain reward being the only one of a plain model."""
+        return self.outcomes or {PLAIN: self.rewards}
+
+    @property
+    def patience(self) -> int:
+        """Milliseconds for which a decision's id is known."""
+        settings = [each.join_settings for each in self.joins.values()]
+        return max(each.window for each in settings) + max(each.remember for each in settings)
+
+    @property
     def catalogue(self) -> dict[str, Any] | None:
         """The settings of the model's catalogue, if it has one."""
         return self.engine.get("catalogue")
 
-    def with_engine(self, engine: dict[str, Any]) -> "Spec":
-        """The spec once a model file has brought its own stack. The other settings stay."""
-        own = {field: self.engine[field] for field in self.engine.keys() & {"rewards", "catalogue"}}
-        stack = {field: value for field, value in engine.items() if field != "rewards"}
-        return Spec(stack | own, self.rewards, self.mode)
+    def with_file(self, own: "Spec") -> "Spec":
+        """The spec once a model file has brought its `own` stack. The other settings stay.
+
+        So do the outcomes, if there are any and the file has learned one of them.
+        """
+        kept = {"rewards", "max_share"} | ({"catalogue"} & self.engine.keys())
+        outcomes, holdout = own.outcomes, self.holdout
+        if self.outcomes.keys() & own.joins.keys():
+            kept, outcomes = kept | {"outcomes"}, self.outcomes
+        if holdout:
+            watched = [name for name in holdout.stop_if_worse if name in (outcomes or (PLAIN,))]
+            holdout = replace(holdout, stop_if_worse=tuple(watched))
+        engine = {field: value for field, value in own.engine.items() if field not in kept}
+        engine |= {field: self.engine[field] for field in kept & self.engine.keys()}
+        return replace(self, engine=engine, outcomes=outcomes, holdout=holdout)
 
     def flat(self) -> dict[str, Any]:
         """The spec as clients see it."""
-        return {
-            **self.engine,
-            "rewards": msgspec.json.decode(msgspec.json.encode(self.rewards)),
-            "mode": self.mode,
-        }
+        own: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return {**own.pop("engine"), **own}
 
 
-_service_fields = msgspec.json.Decoder(ServiceFields)
 _CHOICES = {
-    "/mode": "; choose `online`, `apprentice` or `frozen`",
-    "/rewards/aggregate": "; choose `first`, `sum` or `max`",
-    "/rewards/learn_at": "; choose `reward` or `window_end`",
+    "mode": "; choose `online`, `apprentice` or `frozen`",
+    "aggregate": "; choose `first`, `sum` or `max`",
+    "learn_at": "; choose `reward` or `window_end`",
 }
 
 
@@ -111,33 +98,78 @@ def for_engine(sent: Mapping[str, Any]) -> dict[str, Any]:
 
 def fill(sent: Mapping[str, Any]) -> Spec:
     """Check a spec and fill in its defaults, or raise `SpecError`."""
+    own = _read(sent, ServiceFields, "")
+    rewards, outcomes = _plain_rewards(own.rewards or Rewards()), _outcomes(sent)
+    own_part: dict[str, Any] = {}
+    if is_bandit := sent.get("task") == "bandit":
+        own_part["rewards"] = rewards.for_engine()
+    if outcomes:
+        own_part["outcomes"] = {name: each.for_engine() for name, each in outcomes.items()}
+    engine = complete({**sent, **own_part}, {*ServiceFields.__struct_fields__} - {*own_part})
+    if not is_bandit:
+        _refuse_a_bandits_fields(own)
+    as_stored = msgspec.json.decode(msgspec.json.encode(engine))
+    has_window = "window_seconds" in (sent.get("rewards") or {})
+    if as_stored["reduction"]["name"] == "active" and not has_window:
+        rewards = replace(rewards, window_seconds=LABELLING_SECONDS)
+    mode, sticky_seconds = own.mode or "online", own.sticky_seconds or None
+    spec = Spec(as_stored, rewards, mode, outcomes, own.holdout, sticky_seconds)
+    for place, name in enumerate(own.holdout.stop_if_worse if own.holdout else ()):
+        if name not in spec.joins:
+            known = ", ".join(f"`{each}`" for each in spec.joins)
+            detail = f"the spec names no outcome `{name[:80]}`; choose from {known}"
+            raise SpecError(detail, pointer_to("holdout", "stop_if_worse", place))
+    return spec
+
+
+def _read(value: Any, kind: type[T], pointer: str) -> T:
     try:
-        own = decode(_service_fields, msgspec.json.encode(sent))
+        return decode(msgspec.json.Decoder(kind), msgspec.json.encode(value))
     except ExampleError as error:
-        raise SpecError(error.detail + _CHOICES.get(error.pointer, ""), error.pointer) from None
-    rewards = own.rewards or Rewards()
+        choices = _CHOICES.get(error.pointer.rpartition("/")[2], "")
+        raise SpecError(error.detail + choices, pointer + error.pointer) from None
+
+
+def _plain_rewards(rewards: Rewards) -> Rewards:
     if rewards.aggregate != "first" and rewards.learn_at == "reward":
         raise SpecError(
             f"`{rewards.aggregate}` is known only when the window ends; "
             "leave `learn_at` out or set it to `window_end`",
             "/rewards/learn_at",
         )
-    if rewards.learn_at is None:
-        learn_at = "reward" if rewards.aggregate == "first" else "window_end"
-        rewards = msgspec.structs.replace(rewards, learn_at=learn_at)
+    _check_range(rewards, "/rewards")
+    usual = "reward" if rewards.aggregate == "first" else "window_end"
+    return replace(rewards, learn_at=rewards.learn_at or usual)
+
+
+def _outcomes(sent: Mapping[str, Any]) -> dict[str, OutcomeSpec]:
+    """The engine checks their names. The one named `reward` starts from `rewards`."""
+    outcomes = {}
+    named = _read(sent.get("outcomes"), dict[str, Any] | None, "/outcomes")  # type: ignore[arg-type]
+    for name, given in sorted((named or {}).items()):
+        if name == PLAIN and isinstance(given, dict):
+            given = (sent.get("rewards") or {}) | given
+        if given is not None:
+            outcome = _read(given, OutcomeSpec, pointer := pointer_to("outcomes", name[:80]))
+            _check_range(outcome, pointer)
+            outcomes[name] = replace(outcome, learn_at=outcome.learn_at or "reward")
+    return outcomes
+
+
+def _check_range(rewards: Rewards, pointer: str) -> None:
     if rewards.range and not rewards.range[0] < rewards.range[1]:
-        raise SpecError("the low end must be below the high end", "/rewards/range")
-    own_part = {"rewards": rewards.for_engine()} if sent.get("task") == "bandit" else {}
-    engine = complete({**sent, **own_part}, {*ServiceFields.__struct_fields__} - {*own_part})
-    if rewards.range and not own_part:
+        raise SpecError("the low end must be below the high end", f"{pointer}/range")
+
+
+def _refuse_a_bandits_fields(own: ServiceFields) -> None:
+    if own.rewards and own.rewards.range:
         raise SpecError("only a bandit has rewards whose range can be declared", "/rewards/range")
-    as_stored = msgspec.json.decode(msgspec.json.encode(engine))
-    if own.mode == "apprentice" and as_stored["task"] != "bandit":
+    if own.mode == "apprentice":
         raise SpecError("only a bandit has a baseline to answer: use `online` or `frozen`", "/mode")
-    has_window = "window_seconds" in (sent.get("rewards") or {})
-    if as_stored["reduction"]["name"] == "active" and not has_window:
-        rewards = msgspec.structs.replace(rewards, window_seconds=LABELLING_SECONDS)
-    return Spec(as_stored, rewards, own.mode or "online")
+    if own.holdout:
+        raise SpecError("only a bandit has a baseline to give a holdout", "/holdout")
+    if own.sticky_seconds:
+        raise SpecError("only a bandit makes decisions that can stick", "/sticky_seconds")
 
 
 class SubmittedSpec(Struct, frozen=True):
@@ -162,32 +194,3 @@ def reread(sent: Mapping[str, Any], earlier: list[SubmittedSpec]) -> Spec:
         spec = fill(pinned)
     keep_former_values(spec.engine, sent, earlier[0].meant.engine)
     return spec
-
-
-def patched(spec: Spec, patch: Mapping[str, Any]) -> Spec:
-    """`spec` with a part changed: objects merge, and any other value replaces."""
-    merged = _merged(spec.flat(), patch)
-    rewards = patch.get("rewards")
-    if isinstance(rewards, dict) and rewards.get("aggregate") in ("sum", "max"):
-        merged["rewards"]["learn_at"] = rewards.get("learn_at")  # Left out, it follows from them.
-    return fill(merged)
-
-
-def _merged(old: Any, patch: Any) -> Any:
-    """A layer that gets another name does not keep the parameters of the one that it replaces."""
-    if not (isinstance(old, dict) and isinstance(patch, dict)):
-        return patch
-    if patch.get("name", old.get("name")) != old.get("name"):
-        return patch
-    return old | {key: _merged(old.get(key), value) for key, value in patch.items()}
-
-
-def differences(old: Any, new: Any, pointer: str = "") -> list[dict[str, Any]]:
-    """Each value that differs between two specs as clients see them, by its JSON Pointer."""
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return [] if old == new else [{"pointer": pointer, "from": old, "to": new}]
-    return [
-        difference
-        for key in old | new
-        for difference in differences(old.get(key), new.get(key), pointer + pointer_to(key))
-    ]

@@ -7,13 +7,13 @@ and changes nothing.
 | Format | Release | Added |
 |---|---|---|
 | 1 | 0.1.0 | |
-| 2 | 0.2.0 | decisions logged when made; forgotten periods; automatic snapshots; catalogues |
+| 2 | 0.2.0 | decisions logged when made; forgetting; outcomes; holdouts; catalogues |
 """
 
 from typing import TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from regretless_service.errors import DamagedError, NewerStateError
 
@@ -23,7 +23,8 @@ FORMAT = 2
 class Versioned(Struct, kw_only=True):
     """A stored JSON object."""
 
-    format: int = FORMAT
+    format: int = field(default_factory=lambda: FORMAT)
+    """Made by a factory, so that a subclass which omits its defaults still writes it."""
 
 
 V = TypeVar("V", bound=Versioned)

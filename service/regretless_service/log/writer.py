@@ -6,9 +6,12 @@ them over for its callers to wait on.
 """
 
 import asyncio
+import functools
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
+
+from msgspec.structs import replace
 
 from regretless.errors import LimitError
 from regretless_service.errors import (
@@ -20,10 +23,12 @@ from regretless_service.errors import (
 )
 from regretless_service.log.decisions import Decision
 from regretless_service.log.idempotency import adopt
+from regretless_service.log.outcomes import OPENED
 from regretless_service.log.records import Example, load_decision
 from regretless_service.log.versions import encode
 from regretless_service.runtime.context import Context
 from regretless_service.runtime.scheduling import Batcher, each_in_slices
+from regretless_service.store.cells import owner_of
 from regretless_service.store.interface import END, ModelKey, Tail
 from regretless_service.store.log import MADE, Entry, digest_of, fingerprint_of, salted
 from regretless_service.store.operations import (
@@ -39,6 +44,8 @@ from regretless_service.store.operations import (
     Outcome,
     Probe,
     Signal,
+    Swap,
+    only_decides,
 )
 
 SWEEP = 64
@@ -71,6 +78,20 @@ class Asked(Protocol):
     @property
     def resolved(self) -> bytes: ...
 
+    @property
+    def subject(self) -> str | None: ...
+
+
+class Opener(Protocol):
+    """Stores decisions that have outcomes. It answers as a store does `Decide` and `Probe`."""
+
+    async def open(self, events: list[Event], cap: int) -> Outcome: ...
+
+    async def probe(self, events: list[Event]) -> Outcome: ...
+
+
+Attempt = Callable[[list[Event]], Awaitable[Outcome]]
+
 
 class _Write(NamedTuple):
     operation: Operation | None
@@ -89,6 +110,8 @@ class Recorded(NamedTuple):
 
     decision: Decision
     logged: bool
+    is_sticky: bool | None = None
+    """Whether it is an earlier one, given again. None unless the spec has `sticky_seconds`."""
 
 
 class OwnEvent(Event):
@@ -101,7 +124,11 @@ def event_of(record: Decision | Example, asked: Asked, slots: Sequence[str] = ()
     """What the store needs to keep a request."""
     identity, payload = (record.event_id or "").encode(), salted(asked.body, asked.resolved)
     head, digest = encode(record), digest_of(payload)
-    return OwnEvent(identity, fingerprint_of(asked.body), head, payload, digest, slots, record)
+    is_listed = isinstance(record, Decision) and record.choice and asked.subject is not None
+    owner = owner_of(asked.subject or "") if is_listed else ""
+    return OwnEvent(
+        identity, fingerprint_of(asked.body), head, payload, digest, slots, owner, record
+    )
 
 
 class Writer:
@@ -110,13 +137,18 @@ class Writer:
     def __init__(self, context: Context, key: ModelKey, follower: Listener) -> None:
         self.backlog = False
         """Whether the last commit may have left events that were due."""
+        self.is_waking = False
+        """Whether the last commit found a cell that is due to wake."""
         self._context, self._key, self._follower = context, key, follower
         self._failed_at, self._failure = 0.0, StoreUnavailableError("")
         self._commits: Batcher[_Write, _Written] = Batcher(self._commit)
 
-    async def record(self, decisions: list[Decision], asked: Sequence[Asked]) -> list[Recorded]:
+    async def record(
+        self, decisions: list[Decision], asked: Sequence[Asked], opener: Opener | None = None
+    ) -> list[Recorded]:
         """Date and store decisions that share their `rewards`. A retry gets the stored one."""
         settings = self._context.settings
+        cap = settings.most_pending(has_outcomes=opener is not None)
 
         def event(position: int) -> Event:
             decision = decisions[position]
@@ -124,21 +156,24 @@ class Writer:
             slots = [pick.slot for pick in decision.picks if pick.slot is not None]
             return event_of(decision, asked[position], slots)
 
-        def decide(events: list[Event]) -> Decide:
-            return Decide(
-                events, decisions[0].rewards.join_settings, settings.max_pending, now.uptime
+        def decide(events: list[Event]) -> Awaitable[Outcome]:
+            if opener:
+                return opener.open(events, cap)
+            return self._write_events(
+                Decide(events, decisions[0].rewards.join_settings, cap, now.uptime)
             )
 
         try:
             now = await self._context.clock.now()
             events = await each_in_slices(event, range(len(decisions)))
-            heads = await self._store_once(DECISION, events, decide)
+            probe = opener.probe if opener else functools.partial(self._probe, DECISION)
+            heads = await self._store_once(events, decide, probe, cap)
         except StoreUnavailableError:
             if not settings.keep_deciding:
                 raise
             return [Recorded(decision, False) for decision in decisions]
         if heads is None:
-            raise _too_many_pending(len(decisions), settings.max_pending)
+            raise _too_many_pending(len(decisions), cap)
         return await each_in_slices(
             lambda each: Recorded(load_decision(each[1]) if each[1] else each[0], True),
             zip(decisions, heads),
@@ -146,9 +181,11 @@ class Writer:
 
     async def log_examples(self, events: list[Event], remember: int) -> list[int]:
         """For each, its sequence number, or 0 if its id was known. They are learned by then."""
-        return (
-            await self._store_once(EXAMPLE, events, lambda part: LogExamples(part, remember)) or []
-        )
+
+        def log(part: list[Event]) -> Awaitable[Outcome]:
+            return self._write_events(LogExamples(part, remember))
+
+        return await self._store_once(events, log, functools.partial(self._probe, EXAMPLE)) or []
 
     async def join(self, signals: list[tuple[bytes, Signal]], patience: int = 0) -> list[str]:
         """The status of each. The decisions that they close are learned by then."""
@@ -170,7 +207,7 @@ class Writer:
 
     async def write(self, operation: Operation | None, items: int = 1, size: int = 0) -> Outcome:
         """Commit an operation, or with None only sweep. All but a decision wait to be learned."""
-        teaches = not isinstance(operation, Decide | Probe)
+        teaches = not only_decides(operation)
         write = _Write(operation, items, teaches, time.monotonic())
         if isinstance(operation, Amend) and operation.frees:  # A full store takes it only alone.
             ((outcome, learned),) = await self._commit([write])
@@ -185,7 +222,7 @@ class Writer:
         await self._commits.finish()
 
     async def _store_once(
-        self, prefix: bytes, events: list[Event], operation: Callable[[list[Event]], Operation]
+        self, events: list[Event], attempt: Attempt, probe: Attempt, cap: int | None = None
     ) -> list[Any] | None:
         """A conflict of ids refuses them all, so a long batch is probed before any is stored."""
         firsts: dict[bytes, Event] = {}
@@ -193,12 +230,12 @@ class Writer:
             if event.id and (first := firsts.setdefault(event.id, event)) is not event:
                 adopt(event, position, first.fingerprint, first.payload)
         parts = _parts_of(events)
-        if len(parts) > 1 and not await self._probe(prefix, events, parts):
+        if len(parts) > 1 and not await self._has_room(events, parts, probe, cap):
             return None
         items = []
         for part in parts:
             try:
-                outcome = await self._write_matching(events, part, operation)
+                outcome = await _matching(events, part, attempt)
             except EventConflictError as error:
                 if not part.start:
                     raise
@@ -210,30 +247,22 @@ class Writer:
             items += outcome.items
         return items
 
-    async def _probe(self, prefix: bytes, events: list[Event], parts: list[slice]) -> bool:
-        """Whether there is room for them all."""
-
-        def probe(part: list[Event]) -> Probe:
-            return Probe(prefix, [Event(each.id, each.fingerprint, b"", b"", b"") for each in part])
-
-        fresh = sum([(await self._write_matching(events, part, probe)).items[0] for part in parts])
-        if prefix != DECISION or not fresh:
+    async def _has_room(
+        self, events: list[Event], parts: list[slice], probe: Attempt, cap: int | None
+    ) -> bool:
+        fresh = sum([(await _matching(events, part, probe)).items[0] for part in parts])
+        if cap is None or not fresh:
             return True
         stored = await self._context.store.find(self._key.name)
-        return (
-            not stored or stored.counters["pending"] + fresh <= self._context.settings.max_pending
-        )
+        return not stored or stored.counters["pending"] + fresh <= cap
 
-    async def _write_matching(
-        self, events: list[Event], part: slice, operation: Callable[[list[Event]], Operation]
-    ) -> Outcome:
-        own = events[part]
-        size = sum([len(event.head) + len(event.payload) for event in own])
-        while (outcome := await self.write(operation(own), len(own), size)).status == "mismatch":
-            for position, fingerprint, payload in outcome.items:
-                adopt(own[position], part.start + position, fingerprint, payload)
-                await asyncio.sleep(0)
-        return outcome
+    def _probe(self, prefix: bytes, events: list[Event]) -> Awaitable[Outcome]:
+        bare = [Event(each.id, each.fingerprint, b"", b"", b"") for each in events]
+        return self._write_events(Probe(prefix, bare))
+
+    def _write_events(self, operation: Decide | LogExamples | Probe) -> Awaitable[Outcome]:
+        size = sum([len(event.head) + len(event.payload) for event in operation.events])
+        return self.write(operation, len(operation.events), size)
 
     async def _commit(self, writes: list[_Write]) -> list[_Written]:
         """Writes that queued behind a failed commit share its fate, and wait for no time-out."""
@@ -253,7 +282,7 @@ class Writer:
             if not isinstance(error, StoreFullError):
                 self._failed_at, self._failure = time.monotonic(), error
             raise
-        self.backlog = commit.swept == sweep
+        self.backlog, self.is_waking = commit.swept == sweep, commit.is_waking
         learned = follower.follow(commit.tail) if teaches else None
         if not teaches:
             follower.notice(commit.tail, _made_by(operations, now.time))
@@ -264,14 +293,26 @@ class Writer:
         ]
 
 
+async def _matching(events: list[Event], part: slice, attempt: Attempt) -> Outcome:
+    own = events[part]
+    while (outcome := await attempt(own)).status == "mismatch":
+        for position, fingerprint, payload in outcome.items:
+            adopt(own[position], part.start + position, fingerprint, payload)
+            await asyncio.sleep(0)
+    return outcome
+
+
 def _made_by(operations: list[Operation], time: int) -> list[tuple[Entry, Decision]]:
-    return [
-        (Entry(0, time, MADE, event.head, b"", event.digest, b"", event.payload), event.record)
-        for operation in operations
-        if isinstance(operation, Decide)
-        for event in operation.events
-        if isinstance(event, OwnEvent) and isinstance(event.record, Decision)
-    ]
+    made = []
+    for operation in operations:
+        if isinstance(operation, Swap):
+            opened = (each for each in operation.entries if each.kind == OPENED)
+            made += [(replace(each, time=time), load_decision(each.head)) for each in opened]
+        for event in operation.events if isinstance(operation, Decide) else ():
+            if isinstance(event, OwnEvent) and isinstance(event.record, Decision):
+                entry = Entry(0, time, MADE, event.head, b"", event.digest, b"", event.payload)
+                made.append((entry, event.record))
+    return made
 
 
 def _parts_of(events: list[Event]) -> list[slice]:

@@ -207,7 +207,7 @@ async def _decide(call: Call, read: Callable[[Call], Sent]) -> tuple[str, Choice
     async def decide(model: ServedModel) -> tuple[str, Choice]:
         require_bandit(model.spec)
         assert isinstance(model.calls, Bandit)
-        decision, _ = await model.calls.decide(sent)
+        decision = (await model.calls.decide(sent)).decision
         assert decision.choice is not None
         return decision.event_id, decision.choice
 

@@ -11,6 +11,8 @@ import logging
 from collections.abc import Container
 
 from regretless_service.errors import UnavailableError
+from regretless_service.joining.transaction import Cells
+from regretless_service.joining.waking import wake
 from regretless_service.runtime.context import Context
 from regretless_service.store.interface import END, GoneError
 
@@ -46,5 +48,7 @@ async def _sweep(context: Context, name: str) -> None:
     stored = await store.find(name)
     while stored is not None and swept == SWEEP:
         now = await context.clock.now()
-        swept = (await store.commit(stored.key, [], now, after=END, sweep=SWEEP)).swept
+        _, _, swept, is_waking = await store.commit(stored.key, [], now, after=END, sweep=SWEEP)
+        if is_waking:
+            await wake(Cells(context, stored.key), now.uptime)
         await asyncio.sleep(0)

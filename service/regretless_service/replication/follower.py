@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from regretless.host import Pipeline, room_for
+from regretless.host import Pipeline, is_blended, room_for
 from regretless.inputs.requests import Request
 from regretless_service.errors import DamagedError
 from regretless_service.log.changes import Change, Origin
@@ -227,6 +227,8 @@ class Follower:
             engine = Engine(await pipeline_after(self._context, self._key, change))
         if change.origin and change.origin.kind == "forgetting":
             engine = await self._with_the_rest(engine.pipeline, change, change.origin, entry)
+        if is_blended(change.spec.engine) != is_blended(engine.pipeline.spec):
+            await self._context.compiler.compile(change.spec.engine)
         catalogue = await catalogue_after(self._context, self._key, replica.catalogue, change)
         async with self.paused, self.running:
             adopt_catalogue(replica, catalogue, entry, change)

@@ -6,6 +6,7 @@ from regretless.errors import ModelFileError, NewerFormatError
 from regretless.host import Pipeline, TrainingExample
 from regretless_service.errors import DamagedError, NewerStateError
 from regretless_service.log.changes import Change
+from regretless_service.log.outcomes import OPENED
 from regretless_service.log.records import record_of
 from regretless_service.replication.replica import Replica
 from regretless_service.runtime.context import Context
@@ -32,7 +33,7 @@ async def replay(replica: Replica, entries: list[Entry], *, with_changes: bool =
     examples: list[TrainingExample] = []
     slices = Slices()
     for entry in entries:
-        if entry.kind == MADE:
+        if entry.kind in (MADE, OPENED):
             continue
         if not isinstance(record := record_of(entry), Change):
             examples += replica.examples_in(entry, record)

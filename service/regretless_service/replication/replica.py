@@ -1,7 +1,7 @@
 """One worker's copy of a model: what a prefix of the log adds up to."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import msgspec
 from msgspec import Raw
@@ -22,10 +22,14 @@ from regretless_service.log.records import Record, examples_in
 from regretless_service.log.specs import Spec
 from regretless_service.log.versions import Versioned, encode
 from regretless_service.runtime.engine import Engine
+from regretless_service.stats.aggregator import Aggregator
 from regretless_service.stats.aggregators import AGGREGATORS, RETIRED, Dates
 from regretless_service.stats.hints.pulse import Pulse
 from regretless_service.store.blobs import Blob
 from regretless_service.store.log import Entry
+
+A = TypeVar("A", bound=Aggregator)
+_NAMES = {kind: name for name, kind in AGGREGATORS.items()}
 
 
 class State(Versioned):
@@ -85,9 +89,10 @@ class Replica:
 
     @property
     def dates(self) -> Dates:
-        dates = self.aggregators["dates"]
-        assert isinstance(dates, Dates)
-        return dates
+        return self.aggregator(Dates)
+
+    def aggregator(self, kind: type[A]) -> A:
+        return cast(A, self.aggregators[_NAMES[kind]])
 
     def examples_in(self, entry: Entry, record: Record) -> list[TrainingExample]:
         """What it would learn from an entry now."""

@@ -36,12 +36,12 @@ class Compiler:
 
     async def build(self, spec: dict[str, Any]) -> Pipeline:
         """A pipeline that has learned nothing."""
-        await self._compile(spec)
+        await self.compile(spec)
         return await asyncio.to_thread(Pipeline, spec, self._limits)
 
     async def open(self, file: bytes, max_bytes: int = ANY_SIZE) -> Pipeline:
         """The pipeline in a model file."""
-        await self._compile(await asyncio.to_thread(read_spec, file))
+        await self.compile(await asyncio.to_thread(read_spec, file))
         return await asyncio.to_thread(Pipeline.from_bytes, file, self._limits, max_bytes)
 
     async def build_catalogue(self, settings: dict[str, Any]) -> Catalogue:
@@ -65,7 +65,8 @@ class Compiler:
                     logger.info("Compiling the catalogue; later starts will find it cached")
                     await _compile_apart({}, _CATALOGUE)
 
-    async def _compile(self, spec: dict[str, Any]) -> None:
+    async def compile(self, spec: dict[str, Any]) -> None:
+        """Have the disk cache hold all that a spec needs."""
         if spec in self._ready:
             return
         await self._fill_cache(spec)

@@ -96,7 +96,7 @@ class Engine:
     """Runs the batches of one pipeline. Its callers see to it that only one runs at a time."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline = pipeline
+        self.pipeline, pipeline.keeps_prices = pipeline, False
         self._answering, self._learning = Pace(), Pace()
         self._is_large, self._weighed_at = False, -math.inf
 

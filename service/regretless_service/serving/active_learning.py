@@ -71,7 +71,7 @@ class ActiveLearner(Supervised):
         except EventConflictError as error:
             error.item = kept[error.item or 0]
             raise
-        for at, (stored, logged) in zip(kept, recorded):
+        for at, (stored, logged, _) in zip(kept, recorded):
             assert stored.query is not None
             answers[at] = {"event_id": ids[at], **msgspec.json.decode(stored.query.prediction)}
             answers[at] |= {"logged": logged, "model_version": stored.model_version}

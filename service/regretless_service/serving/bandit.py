@@ -1,27 +1,38 @@
 """A bandit. A decision takes one path: resolve, choose, record, answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 import msgspec
 
-from regretless.errors import LimitError
-from regretless.host import Choice, Pipeline
-from regretless_service.log.decisions import Decision
-from regretless_service.log.specs import Spec
-from regretless_service.log.writer import Recorded
+from regretless.host import Batch, Choice, Pipeline, Quote, is_blended
+from regretless_service.joining.opening import Opening
+from regretless_service.joining.sticky import Stuck
+from regretless_service.joining.transaction import Cells
+from regretless_service.log.decisions import Decision, Group, is_chosen
+from regretless_service.log.spec_fields import Rewards
+from regretless_service.log.writer import Recorded, Writer
+from regretless_service.replication.follower import Follower
+from regretless_service.runtime.context import Context
 from regretless_service.runtime.scheduling import each_in_slices
-from regretless_service.serving.likes import log_likes
+from regretless_service.serving.groups import group_of
 from regretless_service.serving.requests import (
     Answer,
+    LearnItem,
     PredictItem,
-    RewardCall,
     Sent,
     SignalCall,
     mint_id,
 )
+from regretless_service.serving.rewards import Rewarding, check_reward
+from regretless_service.serving.sticky import Sticking, is_offered
 from regretless_service.serving.supervised import Supervised
-from regretless_service.store.operations import Signal, SignalKind
+from regretless_service.serving.waits import Waits
+from regretless_service.stats.lift.lift import Lift
+from regretless_service.stats.outcomes import Outcomes
+from regretless_service.stats.spending import Spending
+from regretless_service.store.interface import ModelKey
+from regretless_service.store.operations import SignalKind
 
 
 class Question(NamedTuple):
@@ -43,31 +54,40 @@ def resolve(sent: Sent) -> Question:
     return Question(sent, request.event_id, shown_by, request.waits_for_window)
 
 
-def decision_of(question: Question, choice: Choice, version: int, spec: Spec) -> Decision:
+def decision_of(
+    question: Question,
+    choice: Choice,
+    version: int,
+    rewards: Rewards,
+    mode: str,
+    group: Group | None,
+) -> Decision:
     """The record of a choice, but for its time."""
-    rewards = spec.rewards
-    if spec.mode == "apprentice":
-        choice = choice.with_baselines()
     if question.waits_for_window:
         rewards = msgspec.structs.replace(rewards, learn_at="window_end")
     return Decision(
         event_id=question.event_id,
         time=0,
         uptime=0,
-        mode=spec.mode,
+        mode=mode,
         model_version=version,
         rewards=rewards,
-        choice=choice,
+        choice=choice if is_chosen(mode, group) else choice.with_baselines(),
         shown_by=question.shown_by,
+        group=group,
     )
 
 
 def answer(recorded: Recorded) -> Answer:
     """A decision in the words of our API."""
-    decision, logged = recorded
+    decision, logged, is_sticky = recorded
     assert decision.choice is not None
     fields = {"event_id": decision.event_id, **decision.choice.worded()}
     fields["logged"], fields["model_version"] = logged, decision.model_version
+    if decision.group:
+        fields["group"] = decision.group
+    if is_sticky is not None:
+        fields["sticky"] = is_sticky
     return fields
 
 
@@ -75,6 +95,12 @@ class Bandit(Supervised):
     """Its decisions are stored before they are answered, and wait there for their rewards."""
 
     counters: ClassVar = ("decisions", "rewarded", "expired", "cancelled", "pending")
+
+    def __init__(self, context: Context, key: ModelKey, writer: Writer, follower: Follower) -> None:
+        super().__init__(context, key, writer, follower)
+        self._cells, self._waits = Cells(context, key, writer.write), Waits()
+        self._opening = Opening(self._cells, self._may_hold_plain)
+        self._rewarding = Rewarding(self._cells, writer, follower)
 
     async def predict(self, items: Sequence[Sent]) -> list[Answer]:
         return await each_in_slices(answer, await self._ask(await self.candidates.resolve(items)))
@@ -87,40 +113,58 @@ class Bandit(Supervised):
         await self._check([item])
         return (await self._serve([item]))[0]
 
-    async def _serve(self, items: Sequence[Sent]) -> list[Recorded]:
-        questions = await each_in_slices(resolve, items)
-        choices, version, spec = await self._run(items, Pipeline.choose)
-        decisions = await each_in_slices(
-            lambda each: decision_of(*each, version, spec), zip(questions, choices)
-        )
-        return await self._writer.record(decisions, items)
-
     async def signal(self, calls: Sequence[SignalCall]) -> list[Answer]:
-        """Join each reward, activation or cancellation with its decision.
+        return await self._rewarding.signal(calls)
 
-        Its `status` is `accepted`, `duplicate`, `unknown`, `wrong_slot` or `late`.
-        """
-        now = (await self._context.clock.now()).time
-        signals = await each_in_slices(lambda call: self._signal_of(call, now), calls)
-        settings = self._follower.replica.spec.rewards.join_settings
-        statuses = await self._writer.join(signals, settings.window + settings.remember)
-        if self._follower.replica.spec.catalogue:
-            accepted = (each for each, status in zip(signals, statuses) if status == "accepted")
-            await log_likes(self._context.store, self._key, self._writer, accepted)
-        version = self._follower.replica.pipeline.version
-        return [{"status": status, "model_version": version} for status in statuses]
+    async def _serve(self, items: Sequence[Sent]) -> list[Recorded]:
+        spec = self._follower.replica.spec
+        if not spec.sticky_seconds:
+            return await self._decide(items)
+        return await Sticking(self._cells, self._rewarding, spec, self._allows).serve(
+            items, self._decide
+        )
+
+    async def _decide(self, items: Sequence[Sent]) -> list[Recorded]:
+        questions = await each_in_slices(resolve, items)
+        choices, version, spec = await self._run(items, self._chooser())
+        replica = self._follower.replica
+        mode = "stopped" if replica.aggregator(Lift).stop else spec.mode
+        delays = {name: own.delays for name, own in replica.aggregator(Outcomes).named.items()}
+
+        def decision(position: int) -> Decision:
+            question, (choice, quote) = questions[position], choices[position]
+            unit = question.sent.subject or question.event_id
+            group = group_of(unit, self._key.generation, spec.holdout)
+            made = decision_of(question, choice, version, spec.rewards, mode, group)
+            made.quote = quote
+            if spec.outcomes:
+                self._waits.settle(made, spec.outcomes, delays, replica.dates.modified)
+            return made
+
+        decisions = await each_in_slices(decision, range(len(items)))
+        return await self._writer.record(decisions, items, self._opening if spec.outcomes else None)
+
+    def _chooser(self) -> Callable[[Pipeline, Batch], list[tuple[Choice, Quote | None]]]:
+        """The engine's step, under the prices that the log has led to."""
+        replica, quote = self._follower.replica, None
+        if is_blended(replica.spec.engine):
+            pending = replica.aggregator(Outcomes).pending(replica.spec)
+            quote = replica.aggregator(Spending).quote(pending)
+        return lambda pipeline, batch: [(each, quote) for each in pipeline.choose(batch, quote)]
+
+    def _allows(self, sent: Sent, stuck: Stuck) -> bool:
+        """A subject who is to get the baseline never gets what the model once chose."""
+        replica = self._follower.replica
+        group = group_of(sent.subject or "", self._key.generation, replica.spec.holdout)
+        mode = "stopped" if replica.aggregator(Lift).stop else replica.spec.mode
+        is_baseline = all(pick.action == pick.baseline for pick in stuck.picks)
+        is_fair = group == stuck.group and (is_baseline or is_chosen(mode, group))
+        return is_fair and is_offered(sent, stuck)
+
+    def _may_hold_plain(self) -> bool:
+        replica = self._follower.replica
+        return replica.dates.modified < replica.aggregator(Outcomes).plain_until
 
     def _check_item(self, sent: Sent) -> None:
-        self._follower.replica.spec.rewards.check(getattr(sent.request, "reward", None))
-
-    def _signal_of(self, call: SignalCall, now: int) -> tuple[bytes, Signal]:
-        signal = Signal(now, kind=call.kind, slot=None if call.slot is None else str(call.slot))
-        if isinstance(call, RewardCall):
-            self._follower.replica.spec.rewards.check(call.reward)
-            signal.reward, signal.reward_id = call.reward, call.reward_id
-        longest = self._context.limits.id_length
-        ids = {"/event_id": call.event_id, "/reward_id": signal.reward_id, "/slot": signal.slot}
-        for pointer, value in ids.items():
-            if value is not None and len(value) > longest:
-                raise LimitError(f"an id may have at most {longest} characters", pointer)
-        return call.event_id.encode(), signal
+        if isinstance(request := sent.request, LearnItem):
+            check_reward(self._follower.replica.spec, request.reward, request.outcomes)

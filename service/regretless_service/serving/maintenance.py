@@ -82,8 +82,9 @@ class Maintenance:
                 _start(self._saving, model, self._save)
             if model in self._following:
                 continue
-            if model.writer.backlog or now - model.follower.read_at >= TICK_SECONDS / 2:
-                if model.writer.backlog or model.follower.moving:
+            is_due = model.writer.backlog or model.writer.is_waking
+            if is_due or now - model.follower.read_at >= TICK_SECONDS / 2:
+                if is_due or model.follower.moving:
                     _start(self._following, model, self._follow)
                 else:
                     quiet.append(model)
@@ -100,7 +101,7 @@ class Maintenance:
         except GoneError:
             self._forget(model.key)
         except Exception as error:
-            model.writer.backlog = model.follower.moving = False
+            model.writer.backlog = model.writer.is_waking = model.follower.moving = False
             # The heartbeat reports a store that is down, once for all models.
             news = model in self._tried_at and self._complaints.get(model) != str(error)
             if news and not isinstance(error, StoreUnavailableError):

@@ -1,12 +1,15 @@
 """One loaded model: its log's writer, its follower, and the class that serves its kind."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from regretless.host import Pipeline
 from regretless_service.errors import ModelBehindError, StoreFullError
+from regretless_service.joining.transaction import Cells
+from regretless_service.joining.waking import wake
 from regretless_service.log.specs import Spec
 from regretless_service.log.writer import Writer
 from regretless_service.replication.follower import Follower
@@ -34,6 +37,8 @@ class ServedModel:
         self.writer = Writer(context, key, self.follower)
         self.editing = asyncio.Lock()
         """Held from finding room in the catalogue until the items are logged."""
+        self.cells = Cells(context, key, self.writer.write)
+        self._waking = asyncio.Lock()
         self._context = context
         self._calls: Supervised | None = None
 
@@ -69,6 +74,10 @@ class ServedModel:
         await self.sync()
         while self.writer.backlog:
             await self.sync()
+        if self.writer.is_waking:
+            async with self._waking:
+                with contextlib.suppress(StoreFullError):
+                    await wake(self.cells, (await self._context.clock.now()).uptime)
 
     async def reach(self, version: int) -> None:
         """Wait a little for this worker's copy to have learned so many examples."""

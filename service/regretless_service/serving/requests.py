@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from msgspec import Meta, Struct
 
 from regretless.inputs.requests import EventId, Id, Number
-from regretless.inputs.subject import LearnAbout, PredictAbout
+from regretless.inputs.subject import LearnAbout, PredictAbout, Subject
 from regretless_service.store.operations import SignalKind
 
 Answer = dict[str, Any]
@@ -40,9 +40,13 @@ class SignalCall(Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
 
 
 class RewardCall(SignalCall, kw_only=True):
-    """What came of a decision."""
+    """A `reward` or `outcomes`, for an `event_id` or for a `subject`'s latest decision."""
 
-    reward: Number
+    event_id: EventId | None = None  # type: ignore[assignment]
+    subject: Subject | None = None
+    action: Id | None = None
+    reward: Number | None = None
+    outcomes: Annotated[dict[str, Number], Meta(min_length=1)] | None = None
     reward_id: Annotated[str, Meta(min_length=1)] | None = None
 
     kind: ClassVar[SignalKind] = "reward"
@@ -73,6 +77,10 @@ class Sent(NamedTuple):
     def input(self) -> bytes:
         """What the engine reads."""
         return self.resolved or self.body
+
+    @property
+    def subject(self) -> str | None:
+        return None if self.request.subject is None else str(self.request.subject)
 
 
 def mint_id() -> str:

@@ -9,13 +9,17 @@ from typing import Any
 
 from msgspec import field
 
-from regretless_service.log.decisions import Closed
+from regretless_service.log.decisions import Closed, Decision
+from regretless_service.log.outcomes import Step
 from regretless_service.log.records import Record
 from regretless_service.log.specs import Spec
 from regretless_service.stats.aggregator import Aggregator
 from regretless_service.stats.hints.clicks_only import ClicksOnly
 from regretless_service.stats.hints.fields import Fields
 from regretless_service.stats.hints.rewards import RewardWatch
+from regretless_service.stats.lift.lift import Lift
+from regretless_service.stats.outcomes import Outcomes
+from regretless_service.stats.spending import Spending
 from regretless_service.stats.traffic import Arrivals, Shares, join_rate
 from regretless_service.stats.verdict import RunningVerdict
 from regretless_service.store.interface import Moment
@@ -26,7 +30,7 @@ RECENT = 1000
 
 
 class Agreement(Aggregator):
-    """How often an apprentice's best-scored action was the baseline, in recent closed decisions."""
+    """How often an apprentice's best-scored action was the baseline, in recent decisions."""
 
     decisions: int = 0
     share: float | None = None
@@ -34,8 +38,8 @@ class Agreement(Aggregator):
     def add(self, entry: Entry, record: Record) -> None:
         if entry.kind in (b"reset", b"load"):
             self.decisions, self.share = 0, None
-        elif isinstance(record, Closed) and record.decision.mode == "apprentice":
-            choice = record.decision.choice
+        elif isinstance(record, Decision) and record.mode == "apprentice":
+            choice = record.choice
             agrees = choice is not None and choice.best == choice.picks[0].baseline
             self.decisions += 1
             share = self.share or 0.0
@@ -69,6 +73,8 @@ class Evaluation(Aggregator):
     def add(self, entry: Entry, record: Record) -> None:
         if isinstance(record, Closed) and record.slots:
             self.standings.add(entry, record)
+        elif isinstance(record, Step) and record.waiting.closed_by:
+            self.standings.add_step(entry, record)
         elif entry.kind in (b"reset", b"load"):
             self.standings = RunningVerdict(since=entry.time)
 
@@ -78,17 +84,21 @@ class Evaluation(Aggregator):
 
 
 class Traffic(Aggregator):
-    """Each action's share of a bandit's choices, and how its rewards arrive."""
+    """Each action's share of the decisions that a bandit made, and how its rewards arrive."""
 
     shares: Shares = field(default_factory=Shares)
     arrivals: Arrivals = field(default_factory=Arrivals)
 
     def add(self, entry: Entry, record: Record) -> None:
-        if isinstance(record, Closed):
+        if type(record) is Decision:
+            for pick in record.picks:
+                self.shares.add(pick.action)
+        elif type(record) is Closed:
             self.arrivals.add(record)
-            for slot in record.slots:
-                if slot.seen:
-                    self.shares.add(slot.pick.action)
+        elif type(record) is Step:
+            for gain in record.gains:
+                if gain.delay is not None:
+                    self.arrivals.add_delay(gain.delay)
         elif entry.kind in (b"reset", b"load"):
             self.shares = Shares()
 
@@ -107,6 +117,9 @@ AGGREGATORS: dict[str, type[Aggregator]] = {
     "rewards": RewardWatch,
     "fields": Fields,
     "dates": Dates,
+    "outcomes": Outcomes,
+    "spending": Spending,
+    "lift": Lift,
 }
 
 RETIRED = ("unique_features",)

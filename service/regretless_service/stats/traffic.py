@@ -50,8 +50,10 @@ class Arrivals(Struct):
     def add(self, closed: Closed) -> None:
         for slot in closed.slots:
             if slot.reports:
-                delay = slot.reports[0].time - closed.decision.time
-                self.delays[bisect.bisect_left(DELAYS, delay)] += 1
+                self.add_delay(slot.reports[0].time - closed.decision.time)
+
+    def add_delay(self, delay: int) -> None:
+        self.delays[bisect.bisect_left(DELAYS, delay)] += 1
 
     def histogram(self) -> list[dict[str, Any]]:
         bounds = [*(bound / 1000 for bound in DELAYS), None]

@@ -8,14 +8,17 @@ and they are counted in the order in which their windows end, which no outcome c
 import copy
 import heapq
 import struct
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
-from regretless.host import Choice, Outcome, Scoreboard, lot_of
-from regretless_service.log.decisions import Closed, Decision
-from regretless_service.log.specs import Mode
+from regretless.host import Outcome, Pick, Scoreboard, lot_of
+from regretless_service.log.decisions import Closed, Decision, is_chosen
+from regretless_service.log.outcomes import Odds, Shown, Step, odds_of
+from regretless_service.log.spec_fields import Mode
+from regretless_service.stats.hints.wording import DAY
 from regretless_service.store.log import Entry
 
 MOST_HELD = 50_000
@@ -55,18 +58,32 @@ class RunningVerdict(Struct):
     sampled_until: int = 0
 
     def add(self, entry: Entry, closed: Closed) -> None:
-        decision, slot = closed.decision, closed.slots[0]
+        decision, reward = closed.decision, closed.slots[0].reward
         ends, lot = window_end_of(decision)
-        counts = decision.time >= self.since and decision.mode != "apprentice"
-        is_drawn = lot < self.sampled_share or ends > self.sampled_until
-        if counts and is_drawn and decision.choice and slot.reward is not None:
-            outcome = _outcome(decision.time, decision.choice, slot.reward)
+        if decision.is_chosen and decision.choice and reward is not None:
+            pick, odds = decision.picks[0], odds_of(decision.choice)
+            self._hold(ends, lot, _outcome(decision.time, reward, pick, odds))
+        self._sweep(entry.time, closed.closing.closed_by, decision.uptime, ends)
+
+    def add_step(self, entry: Entry, step: Step) -> None:
+        """The last step of a decision with outcomes. Its reward is what they are worth."""
+        waiting = step.waiting
+        ends, reward = step.uptime + waiting.window, waiting.reward_of(waiting.slots[0])
+        if is_chosen(waiting.mode, waiting.group) and reward is not None:
+            outcome = _outcome(waiting.time, reward, waiting.slots[0], waiting.odds)
+            self._hold(ends, lot_of(waiting.event_id), outcome)
+        self._sweep(entry.time, waiting.closed_by, step.uptime, ends)
+
+    def _hold(self, ends: int, lot: float, outcome: Outcome) -> None:
+        if outcome[0] >= self.since and (lot < self.sampled_share or ends > self.sampled_until):
             heapq.heappush(self.held, _HELD.pack(ends, lot, *outcome))
-        if closed.closing.closed_by == "window":
-            self.swept_at = entry.time
+
+    def _sweep(self, time: int, closed_by: str, made: int, ends: int) -> None:
+        if closed_by == "window":
+            self.swept_at = time
             self._release(ends)
-        elif entry.time > self.swept_at + SWEEPING:
-            self._release(decision.uptime)
+        elif time > self.swept_at + SWEEPING:
+            self._release(made)
         if len(self.held) > MOST_HELD:
             self._thin()
 
@@ -94,14 +111,42 @@ class RunningVerdict(Struct):
         report = ahead.board.report()
         if mode == "apprentice" and not report["decisions"]:
             report |= {"verdict": "unsupported", "detail": APPRENTICE}
+        report["needed"] = _needed(report)
+        if report["verdict"] == "too_early":
+            report["detail"] += _outlook(report["needed"], ahead.board.points())
         return report | {"history": msgspec.to_builtins(ahead.board.points())}
 
 
-def _outcome(time: int, choice: Choice, reward: float) -> Outcome:
-    pick = choice.picks[0]
-    chances = pick.chances or choice.probabilities
-    possible = [chance for chance in chances if chance]
-    of_baseline = chances[choice.ranking.index(pick.baseline)] or 0.0
+def _needed(report: dict[str, Any]) -> int | None:
+    """About how many more decisions a verdict takes, if intervals narrow as 1/√n.
+
+    A gain that seems smaller than a tenth of the reward is taken to be that.
+    """
+    gain, live = report["gain"], report["live"]["estimate"]
+    if report["verdict"] != "too_early" or None in (live, *gain.values()):
+        return 0 if report["verdict"] in ("better", "worse") else None
+    reach = (
+        gain["estimate"] - gain["lower"]
+        if gain["estimate"] > 0
+        else gain["upper"] - gain["estimate"]
+    )
+    if not (size := max(abs(gain["estimate"]), abs(live) / 10)):
+        return None
+    needed = report["decisions"] * (min(reach / size, 1e6) ** 2 - 1)
+    return max(int(float(f"{needed:.1g}")), 1)
+
+
+def _outlook(needed: int | None, points: Sequence[Any]) -> str:
+    quicker = " A `holdout` in the spec gives a verdict much sooner."
+    if needed is None:
+        return quicker
+    first, last = points[0], points[-1]
+    days = needed * (last.time - first.time) / max(last.decisions - first.decisions, 1) / DAY
+    time = f", or {days:,.0f} days of this traffic" if days >= 1.5 else ""
+    return f" That takes about {needed:,} more decisions{time}.{quicker}"
+
+
+def _outcome(time: int, reward: float, pick: Pick | Shown, odds: Odds) -> Outcome:
     took = 1.0 if pick.action == pick.baseline else 0.0
-    facts = pick.eligible, len(possible), min(possible)
-    return time, reward, pick.probability, took, of_baseline, *facts
+    facts = odds.of_baseline, odds.eligible, odds.possible, odds.least
+    return time, reward, pick.probability, took, *facts

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import msgspec
 from msgspec import Struct
 
+from regretless_service.store.cells import Cell
 from regretless_service.store.log import Entry
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class HeldState(Struct, gc=False):
     sequence: int = 0
     """Of an open decision's `made` entry. Format 1 logged none."""
     signals: str = ""
+    owner: str = ""
 
     @property
     def due(self) -> int:
@@ -72,6 +74,9 @@ class Draft(Protocol):
     async def put_held(self, events: Sequence[Held]) -> None:
         """Add, replace or forget events. A closed one must come again after its entry, if any."""
 
+    async def put_cells(self, cells: Sequence[Cell]) -> None:
+        """Add, replace or remove cells."""
+
     async def put_chunk(self, blob: str, index: int, chunk: bytes) -> None:
         """Store a part of a blob."""
 
@@ -90,6 +95,12 @@ class Bulk(Protocol):
 
     async def scan_open(self, key: "ModelKey", cursor: bytes, text: bytes) -> Page:
         """Like `scan`, but only the open decisions whose payload has `text` in it."""
+
+    async def scan_cells(self, key: "ModelKey", cursor: bytes) -> tuple[list[Cell], bytes]:
+        """Like `scan`."""
+
+    async def entries(self, key: "ModelKey", sequences: Sequence[int]) -> list[Entry]:
+        """Those of these entries that the log still has."""
 
     async def search(
         self, key: "ModelKey", before: int, most: int, in_head: bytes, in_payload: bytes
@@ -114,6 +125,29 @@ async def held_pages(store: "Store", key: "ModelKey") -> AsyncIterator[list[Held
         yield events
         if not cursor:
             return
+
+
+async def cell_pages(store: "Store", key: "ModelKey") -> AsyncIterator[list[Cell]]:
+    """All of a model's cells. One may come twice."""
+    cursor = b""
+    while True:
+        cells, cursor = await store.bulk.scan_cells(key, cursor)
+        yield cells
+        if not cursor:
+            return
+        await asyncio.sleep(0)
+
+
+async def listed_pages(
+    store: "Store", key: "ModelKey", owner: str, before: int
+) -> AsyncIterator[list[tuple[int, bytes]]]:
+    """See `Store.listed`. The first pages are short, as in `pages_back`."""
+    most = 4
+    while page := await store.listed(key, owner, before, most):
+        yield page
+        if len(page) < most:
+            return
+        before, most = page[-1][0], min(4 * most, PAGE_EVENTS)
 
 
 async def open_pages(

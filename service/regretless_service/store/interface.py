@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from regretless_service.store.bulk import Bulk
+from regretless_service.store.cells import Cell
 from regretless_service.store.log import Entry
 from regretless_service.store.operations import Operation, Outcome
 
-FORMAT = 1
-"""The version of the layout of tables and keys, and of the join's state in them."""
+FORMAT = 2
+"""The version of the tables and keys, and of the join's state. 2 added cells and lists."""
 
 LONGEST_BEAT = 1000
 """Milliseconds. Of a longer silence between heartbeats, the rest is downtime."""
@@ -88,6 +89,8 @@ class Commit(NamedTuple):
     tail: Tail
     swept: int
     """Decisions closed at their window's end, and ids forgotten; `sweep` if more may be due."""
+    is_waking: bool = False
+    """Whether a cell that wakes is due."""
 
 
 class Retention(NamedTuple):
@@ -140,6 +143,20 @@ class Store(Protocol):
 
     async def heads(self, key: ModelKey, ids: Sequence[bytes]) -> list[bytes]:
         """The head of the decision under each id, open or closed; empty if none is remembered."""
+
+    async def cells(self, key: ModelKey, keys: Sequence[bytes]) -> list[Cell]:
+        """The cell under each key."""
+
+    async def waking(self, key: ModelKey, uptime: int, most: int) -> list[Cell]:
+        """The cells that wake and are due by then, earliest first."""
+
+    async def listed(
+        self, key: ModelKey, owner: str, before: int, most: int
+    ) -> list[tuple[int, bytes]]:
+        """An owner's cells and open decisions before a sequence number, newest first.
+
+        Each is its sequence number, and its key or its `Held.field`.
+        """
 
     async def trim(self, key: ModelKey, retention: Retention) -> int:
         """Remove up to a page of the oldest entries, and say how many went."""

@@ -29,6 +29,7 @@ class Join(Struct, gc=False):
     """The ids of the signals."""
     slots: dict[str, dict[str, bool]] = msgspec.field(default_factory=dict)
     """For each slot, the kinds of signal that it has had."""
+    owner: str = ""
 
     @classmethod
     def opened(cls, event: Event, settings: JoinSettings, uptime: int, sequence: int) -> "Join":
@@ -45,6 +46,7 @@ class Join(Struct, gc=False):
             size=len(event.payload),
             sequence=sequence,
             slots={slot: {} for slot in event.slots or ("",)},
+            owner=event.owner,
         )
 
     def note(self, signal: Signal, slots: Iterable[dict[str, bool]]) -> None:

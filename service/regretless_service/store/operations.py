@@ -5,6 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, json
 
+from regretless_service.store.cells import Cell
+from regretless_service.store.log import Entry
+
 MOST_REWARDS = 1000
 """A decision closes at its thousandth reward, so that its record stays small."""
 
@@ -32,6 +35,8 @@ class Event(Struct, gc=False):
     digest: bytes
     slots: Sequence[str] = ()
     """The ids of a slate's slots. A plain decision has one slot, whose id is empty."""
+    owner: str = ""
+    """A decision is `listed` under this while it is open."""
 
 
 class JoinSettings(Struct, frozen=True, gc=False):
@@ -90,6 +95,8 @@ class Signal(Struct, omit_defaults=True, gc=False):
     kind: SignalKind = "reward"
     slot: str | None = None
     """None for the whole decision, which only a slate's reward may not address."""
+    by_subject: bool = False
+    """Whether it came for a subject, and so is in the log by itself too."""
 
     @property
     def repeat_key(self) -> bytes:
@@ -128,7 +135,32 @@ class Amend(Struct, gc=False):
     """Whether it lets something be deleted, so that a full store must take it."""
 
 
-Operation = Decide | LogExamples | Probe | JoinSignals | CloseEarly | Amend
+class Swap(Struct, gc=False):
+    """Log entries and replace cells, if each key in `expected` still has that value.
+
+    Otherwise it is `stale`. `full` means that it would take the pending decisions past `cap`.
+    """
+
+    expected: dict[bytes, bytes]
+    entries: list[Entry]
+    """The store gives each its sequence number, its time and its chain."""
+    cells: list[Cell]
+    """No key comes twice. An empty value removes the cell."""
+    counts: dict[str, int]
+    """To add to the counters."""
+    late_rewards: int = 0
+    cap: int | None = None
+    """Only a swap of new decisions has one. That teaches nothing, and finds them if sent twice."""
+
+
+Operation = Decide | LogExamples | Probe | JoinSignals | CloseEarly | Amend | Swap
+
+
+def only_decides(operation: Operation | None) -> bool:
+    """Whether it teaches nothing, and needs no receipt to be harmless when it is sent again."""
+    if isinstance(operation, Swap):
+        return operation.cap is not None
+    return isinstance(operation, Decide | Probe)
 
 
 class Outcome(NamedTuple):

@@ -5,7 +5,7 @@ import pytest
 
 from harness.servers import eventually
 from regretless_service.log.decisions import Closing, close
-from regretless_service.log.specs import Rewards
+from regretless_service.log.spec_fields import Rewards
 from regretless_service.stats import verdict
 from regretless_service.stats.verdict import RunningVerdict
 from regretless_service.store.log import Entry

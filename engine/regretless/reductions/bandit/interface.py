@@ -56,3 +56,16 @@ class Explorer(Interface):
         costs: Doubles,
     ) -> None:
         """Empty `probabilities` and `costs` decline the prediction."""
+
+    def forecast(self, example: Example, instance: int, costs: Doubles) -> None:
+        """For another explorer to choose by: the costs of one of the sub-models below."""
+
+    def appraise(
+        self, example: Example, instance: int, costs: Doubles, deviations: Doubles
+    ) -> None:
+        """`forecast`, with the uncertainty of each cost."""
+
+    def hedge(
+        self, example: Example, instance: int, costs: Doubles, probabilities: Doubles
+    ) -> None:
+        """Mix into that explorer's distribution the tries that no deviation calls for."""

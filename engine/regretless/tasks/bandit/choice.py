@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 
@@ -21,7 +21,7 @@ class Pick(Struct, omit_defaults=True, gc=False):
     """A slot's, in the order of `Choice.ranking`; None for an action that was not eligible."""
 
 
-class Choice(Struct, gc=False):
+class Choice(Struct, omit_defaults=True, gc=False):
     """One pick, or one for each slot, and how the first was come by."""
 
     picks: list[Pick]
@@ -32,6 +32,11 @@ class Choice(Struct, gc=False):
     """Estimated rewards. Like `probabilities`, they are in the order of `ranking`."""
     best: str = ""
     """The eligible action that scored best. Release 0.1.0 kept it only for an apprentice."""
+    outcomes: dict[str, list[float]] = field(default_factory=dict)
+    """The estimates of each outcome, in the order of `ranking` too."""
+
+    def estimate_of(self, outcome: str, action: str) -> float:
+        return self.outcomes[outcome][self.ranking.index(action)]
 
     def distribution_of(self, pick: Pick) -> dict[str, float]:
         """The chances that a pick was drawn from. An action that is absent had none."""
@@ -41,8 +46,10 @@ class Choice(Struct, gc=False):
     def with_baselines(self) -> "Choice":
         """The same scores, with each slot's baseline picked for certain."""
         first = self.picks[0].baseline
-        ranked = sorted(zip(self.ranking, self.scores), key=lambda at: (at[0] != first, -at[1]))
-        ranking, picks = [action for action, _ in ranked], []
+        order = sorted(
+            range(len(self.ranking)), key=lambda at: (self.ranking[at] != first, -self.scores[at])
+        )
+        ranking, picks = [self.ranking[at] for at in order], []
         for pick in self.picks:
             chances = [1.0 if action == pick.baseline else None for action in ranking]
             picks.append(
@@ -51,15 +58,19 @@ class Choice(Struct, gc=False):
                 )
             )
         probabilities = [float(action == first) for action in ranking]
-        return Choice(picks, ranking, probabilities, [score for _, score in ranked], self.best)
+        outcomes = {name: [each[at] for at in order] for name, each in self.outcomes.items()}
+        scores = [self.scores[at] for at in order]
+        return Choice(picks, ranking, probabilities, scores, self.best, outcomes)
 
     def worded(self) -> dict[str, Any]:
         """The fields of a prediction."""
         first = self.picks[0]
-        ranking = [
+        ranking: list[dict[str, Any]] = [
             {"id": action, "probability": probability, "score": score}
             for action, probability, score in zip(self.ranking, self.probabilities, self.scores)
         ]
+        for ranked, estimates in zip(ranking, zip(*self.outcomes.values())):
+            ranked["outcomes"] = dict(zip(self.outcomes, estimates))
         fields = {"action": first.action, "probability": first.probability, "ranking": ranking}
         if first.slot is not None:
             fields["slots"] = [

@@ -15,14 +15,19 @@ def settle_rewards(given: Any) -> dict[str, Any]:
         if key != "range":
             detail = f"`{str(key)[:80]}` is not known here: the library takes only `range`"
             raise SpecError(detail, pointer_to("rewards", key))
-    if (ends := given.get("range")) is None:
-        return {}
+    ends = settle_range(given.get("range"), "/rewards/range")
+    return {"rewards": {"range": ends}} if ends else {}
+
+
+def settle_range(ends: Any, pointer: str) -> list[float] | None:
+    if ends is None:
+        return None
     if not (isinstance(ends, list | tuple) and len(ends) == 2 and all(map(_is_number, ends))):
         detail = f"give [low, high]: two numbers within ±{LARGEST_NUMBER:g}"
-        raise SpecError(detail, "/rewards/range")
+        raise SpecError(detail, pointer)
     if not ends[0] < ends[1]:
-        raise SpecError("the low end must be below the high end", "/rewards/range")
-    return {"rewards": {"range": [float(each) for each in ends]}}
+        raise SpecError("the low end must be below the high end", pointer)
+    return [float(each) for each in ends]
 
 
 def _is_number(value: Any) -> bool:

@@ -1,5 +1,9 @@
 """Choosing one action, and learning from its reward. A slate does this for each slot."""
 
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 from regretless.features.batch import (
     CHOSEN,
     PROBABILITY,
@@ -8,6 +12,7 @@ from regretless.features.batch import (
     WEIGHT,
     Batch,
 )
+from regretless.layer import Layer
 from regretless.native import Doubles, compiled, scratch
 from regretless.reductions.bandit.guard.guard import Guard
 from regretless.reductions.bandit.interface import Explorer, Feedback
@@ -28,6 +33,9 @@ def sample(probabilities: Doubles, draw: float) -> int:
 
 
 class SingleAction(Task):
+    name: ClassVar = "bandit"
+    layers: ClassVar = ("explore", "reduction", "learner")
+
     base: Explorer
     scale: RewardScale
     guard: Guard
@@ -37,6 +45,13 @@ class SingleAction(Task):
     probabilities: Doubles = scratch()
     costs: Doubles = scratch()
     """With `probabilities`, an entry for each row of the batch."""
+
+    def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
+        guard = self.guard
+        guard.least, guard.most = spec.get("rewards", {}).get("range", (-math.inf, math.inf))
+        # The guard needs a learner that takes any units, and adds sub-models when asked.
+        if hasattr(learner, "robust"):
+            guard.is_on = learner.robust = spec["explore"].get("robust", False)
 
     def _run_single(
         self, batch: Batch, item: int, key: int, learning: bool, answering: bool
@@ -73,7 +88,8 @@ class SingleAction(Task):
             probabilities, costs = probabilities[:0], costs[:0]
         feedback.cost = 0.0
         if feedback.weight > 0.0:
-            self.guard.admit(self.scale, self.example.action_id(action), reward, feedback)
+            key = self.example.action_id(action)
+            self.guard.admit(self.scale, key, self.guard.within_range(reward), feedback)
         self.base.learn(self.example, self.guard.instance(), feedback, probabilities, costs)
 
     def _score_only(self, probabilities: Doubles, costs: Doubles) -> None:

@@ -1,20 +1,21 @@
 """The `bandit` task: choose one action, or one for each slot, and learn from its reward alone."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import xxhash
 
-from regretless.errors import ExampleError
+from regretless.errors import ExampleError, pointer_to
 from regretless.features.batch import (
     DRAW,
     ELIGIBLE,
     ROWS,
+    TARGET,
+    WEIGHT,
     Batch,
 )
 from regretless.inputs.limits import Limits
-from regretless.inputs.requests import LearnRequest, Request, id_of
+from regretless.inputs.requests import PLAIN, LearnRequest, Request, id_of
 from regretless.layer import Demand, Layer
 from regretless.native import Doubles, Integers, grown, scratch
 from regretless.structures.hashing import combine
@@ -22,6 +23,8 @@ from regretless.structures.sorting import argsort
 from regretless.tasks.bandit.catalogue_spec import settle_catalogue
 from regretless.tasks.bandit.choice import Choice, Pick
 from regretless.tasks.bandit.defaults import adjusted
+from regretless.tasks.bandit.outcome_spec import outcomes_of, settle_outcomes
+from regretless.tasks.bandit.reported import Ranges, check_name, check_outcomes, reported_in
 from regretless.tasks.bandit.rewards import settle_rewards
 from regretless.tasks.bandit.slates import Slates
 from regretless.tasks.bandit.slot_checks import check_slots, slot_ids
@@ -31,10 +34,8 @@ from regretless.tasks.task import Answer, check_actions, check_ids
 class Bandit(Slates):
     """A decision's draw is a hash of the seed and the event id, so a retry decides alike."""
 
-    name: ClassVar = "bandit"
-    layers: ClassVar = ("explore", "reduction", "learner")
     defaults: ClassVar = {"explore": "ucb", "reduction": "dm", "learner": "bayesian"}
-    options: ClassVar = ("rewards", "catalogue")
+    options: ClassVar = ("rewards", "outcomes", "max_share", "catalogue")
     asks: ClassVar = {
         "actions": True,
         "exclude": False,
@@ -43,11 +44,13 @@ class Bandit(Slates):
         "earlier": False,
     }
     teaches: ClassVar = ("action", "probability", "reward")
+    stand_ins: ClassVar = {"reward": ("outcomes", "increments")}
     measure: ClassVar = "reward"
 
     seed: int
     order: Integers = scratch()
     """For each row of the batch, the action that ranks there."""
+    _ranges: Ranges
 
     @classmethod
     def prefer(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -55,14 +58,15 @@ class Bandit(Slates):
 
     @classmethod
     def settle(cls, given: Mapping[str, Any], spec: Mapping[str, Any]) -> Mapping[str, Any]:
-        return settle_rewards(given.get("rewards", {})) | settle_catalogue(given.get("catalogue"))
+        return (
+            settle_outcomes(given, spec)
+            | settle_rewards(given.get("rewards", {}))
+            | settle_catalogue(given.get("catalogue"))
+        )
 
     def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
-        guard = self.guard
-        guard.least, guard.most = spec.get("rewards", {}).get("range", (-math.inf, math.inf))
-        # The guard needs a learner that takes any units, and adds sub-models when asked.
-        if hasattr(learner, "robust"):
-            guard.is_on = learner.robust = spec["explore"].get("robust", False)
+        super().tune(spec, learner)
+        self._ranges = {name: each["range"] for name, each in outcomes_of(spec).items()}
 
     def stats(self) -> dict[str, Any]:
         return super().stats() | self.exploration.report("exploration")
@@ -82,12 +86,29 @@ class Bandit(Slates):
         if isinstance(request, LearnRequest) and str(request.action) not in eligible:
             detail = f"`{request.action}` must be one of `actions`, and not excluded"
             raise ExampleError(detail, "/action")
-        if isinstance(request, LearnRequest) and request.reward is not None:
-            least, most = self.guard.least, self.guard.most
-            if not least <= request.reward <= most:
-                detail = f"the reward must lie in `rewards.range`, from {least:g} to {most:g}"
-                raise ExampleError(detail, "/reward")
+        if isinstance(request, LearnRequest):
+            self._check_values(request)
         check_slots(request, eligible, limits)
+
+    def _check_values(self, request: LearnRequest) -> None:
+        if not (
+            check_outcomes(request.reward, request.outcomes, self._ranges) or request.increments
+        ):
+            raise ExampleError("give the value of at least one outcome", "/outcomes")
+        for name in request.increments or ():
+            if type(self) is Bandit:
+                raise ExampleError("only a model with `outcomes` takes these", "/increments")
+            check_name(name, self._ranges, pointer_to("increments", name[:80]))
+
+    def annotate(self, batch: Batch, bodies: Sequence[bytes]) -> None:
+        """An example that was meant for other outcomes gets no weight."""
+        for item, body in enumerate(bodies):
+            if b'"outcomes"' in body or b'"increments"' in body:
+                reported = reported_in(body)
+                if PLAIN in (outcomes := reported.outcomes or {}):
+                    batch.numbers[item, TARGET] = outcomes[PLAIN]
+                elif outcomes or reported.increments:
+                    batch.numbers[item, TARGET] = batch.numbers[item, WEIGHT] = 0.0
 
     def prepare(self, batch: Batch, requests: Sequence[Request]) -> None:
         batch.places[:-1, DRAW] = [
@@ -102,6 +123,7 @@ class Bandit(Slates):
             self.costs = grown(self.costs, batch.rows.row_count)
         if item == 0:
             self.chances_used = 0
+        self._begin_item(item, end - first)
         origin, unit = self.scale.origin, self.scale.unit
         key = combine(self.seed, batch.places[item, DRAW])
         # Slots that cannot be filled never pass `check`. Unchecked, they count as absent.
@@ -115,6 +137,9 @@ class Bandit(Slates):
             self._rank(chosen, self.costs[first:end], self.order[first:end])
             for row in range(first, end):
                 self.costs[row] = unit * self.costs[row] - origin
+
+    def _begin_item(self, item: int, actions: int) -> None:
+        """For a subclass that notes more of each action."""
 
     def _rank(self, chosen: int, costs: Doubles, order: Integers) -> None:
         """The chosen action first, and the rest by cost."""

@@ -52,7 +52,12 @@ class ClicksOnly(Aggregator):
 
     def report(self, spec: Spec, stats: dict[str, Any], now: Moment) -> None:
         default = spec.rewards.default
-        if spec.rewards.learn_at != "reward" or default is None or self.lowest is None:
+        if (
+            spec.rewards.learn_at != "reward"
+            or default is None
+            or self.lowest is None
+            or spec.outcomes
+        ):
             return
         # Until the first windows end, the only sign is one reward value and many decisions waiting.
         waiting = stats["pending"] if self.lowest == self.highest else 0

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from regretless_service.log.changes import Change
+from regretless_service.log.outcomes import OPENED
 from regretless_service.log.records import Record
 from regretless_service.log.specs import Spec
 from regretless_service.stats.aggregator import Aggregator
@@ -109,7 +110,7 @@ class Fields(Aggregator):
 
     def add(self, entry: Entry, record: Record) -> None:
         kind = entry.kind
-        if kind in (MADE, b"example"):
+        if kind in (MADE, OPENED, b"example"):
             self.countdown -= 1
             if self.countdown <= 0 or entry.time - self.time >= INTERVAL:
                 self._read(entry)

@@ -24,7 +24,7 @@ class Pulse:
 
     def hints(self, spec: Spec, stats: dict[str, Any], now: int) -> list[Hint]:
         """Take a reading. It adds nothing to a `no_rewards` that `stats` has already."""
-        if spec.task != "bandit" or spec.rewards.learn_at != "window_end":
+        if spec.task != "bandit" or spec.rewards.learn_at != "window_end" or spec.outcomes:
             return []
         decisions, rewarded = stats["decisions"], stats["rewarded"]
         if self._time is None or rewarded > self._rewarded:

@@ -10,6 +10,7 @@ from regretless.host import Choice
 from regretless_service.log.changes import Change, Periods, covers
 from regretless_service.log.decisions import Closed, Decision
 from regretless_service.log.records import Record
+from regretless_service.log.spec_fields import Rewards
 from regretless_service.log.specs import Spec
 from regretless_service.stats.aggregator import Aggregator
 from regretless_service.stats.hints.collapse import Collapse
@@ -93,8 +94,8 @@ class RewardWatch(Aggregator):
         if type(record) is Decision:
             if self.began is None:
                 self.began = record.time
-            choice = record.choice
-            if choice and record.rewards.learn_at == "reward" and len(choice.picks) == 1:
+            choice, is_eager = record.choice, record.rewards.learn_at == "reward"
+            if choice and is_eager and len(choice.picks) == 1 and not record.outcomes:
                 self._count(record, choice)
         elif type(record) is Closed:
             self._close(record)
@@ -103,12 +104,32 @@ class RewardWatch(Aggregator):
         elif self.is_bandit and entry.kind == b"example":
             self._read(entry)
 
+    def decided(self, decision: Decision) -> None:
+        """With `reported`, what one that watches a named outcome takes in place of entries."""
+        self.time = decision.time
+        self.began = decision.time if self.began is None else self.began
+        self.decisions += 1
+        self.any_reward.decided(decision.time)
+        self.any_gain.decided(decision.time)
+
+    def reported(self, action: str, value: float, made: int, time: int) -> None:
+        self.time = time
+        self._hear(value, made, max(time - made, 0))
+        self._take(action, value, math.inf, made, time - made <= PROMPT)
+
+    def _hear(self, reward: float, made: int, delay: int) -> None:
+        if outage := self.any_reward.rewarded(made, delay):
+            self._remember("no_rewards", outage)
+            self.any_gain.length = 0
+        if reward and (zeros := self.any_gain.rewarded(made, delay)):
+            self._remember_jump(Incident(ALL_ZERO, zeros.since, zeros.until))
+
     def _count(self, decision: Decision, choice: Choice) -> None:
         time = decision.time
         self.decisions += 1
         self.any_reward.decided(time)
         self.any_gain.decided(time)
-        if decision.mode != "apprentice":
+        if decision.is_chosen:
             self.collapse.decided(choice.picks[0].action, time)
 
     def _close(self, closed: Closed) -> None:
@@ -127,11 +148,7 @@ class RewardWatch(Aggregator):
             came = slot.reports[0].time
             delay = came - made if is_eager and came > made else 0
             if is_counted:
-                if outage := self.any_reward.rewarded(made, delay):
-                    self._remember("no_rewards", outage)
-                    self.any_gain.length = 0
-                if reward and (zeros := self.any_gain.rewarded(made, delay)):
-                    self._remember_jump(Incident(ALL_ZERO, zeros.since, zeros.until))
+                self._hear(reward, made, delay)
             score = choice.scores[0] if slot is slots[0] else math.inf
             is_prompt = delay <= PROMPT
             is_ordinary = self._take(slot.pick.action, reward, score, made, is_prompt)
@@ -203,15 +220,19 @@ class RewardWatch(Aggregator):
         self.collapse.run, self.collapse.incident = 0, None
 
     def report(self, spec: Spec, stats: dict[str, Any], now: Moment) -> None:
-        if spec.task != "bandit":
-            return
-        hints = [self._silence(spec, stats, now.time), self._jump(now.time)]
-        if outlier := self._recent("reward_outlier", now.time):
+        if spec.task == "bandit" and not spec.outcomes:
+            stats["hints"] += self.hints(
+                spec.rewards, stats["rewarded"], stats["pending"], now.time
+            )
+
+    def hints(self, rewards: Rewards, rewarded: int, pending: int, now: int) -> list[Hint]:
+        hints = [self._silence(rewards, rewarded, pending, now), self._jump(now)]
+        if outlier := self._recent("reward_outlier", now):
             hints.append(_spoilt("reward_outlier", outlier, MEND))
         collapse = self.collapse.incident
-        if collapse and now.time - collapse.until <= DAY and not self.any_reward.is_odd:
+        if collapse and now - collapse.until <= DAY and not self.any_reward.is_odd:
             hints.append(hint("one_action", collapse.cause, LOOK, collapse.since))
-        stats["hints"] += filter(None, hints)
+        return list(filter(None, hints))
 
     def _recent(self, code: str, now: int) -> Incident | None:
         past, (time, decisions) = self.past.get(code), STAYS[code]
@@ -219,23 +240,23 @@ class RewardWatch(Aggregator):
             return past.incident
         return None
 
-    def _silence(self, spec: Spec, stats: dict[str, Any], now: int) -> Hint | None:
+    def _silence(self, rewards: Rewards, rewarded: int, pending: int, now: int) -> Hint | None:
         silence = self.any_reward
-        if not stats["rewarded"]:
+        if not rewarded:
             since = self.time if self.began is None else self.began
             # A window of many hours may be there for a nightly batch.
-            is_due = spec.rewards.window_seconds * 1000 < 6 * HOUR or self.time - since > DAY + HOUR
-            if self.unrewarded >= SILENT_CLOSED or (is_due and stats["pending"] >= SILENT_WAITING):
+            is_due = rewards.window_seconds * 1000 < 6 * HOUR or self.time - since > DAY + HOUR
+            if self.unrewarded >= SILENT_CLOSED or (is_due and pending >= SILENT_WAITING):
                 return hint("no_rewards", "No decision has had a reward yet", SEND, since)
             return None
-        if silence.is_odd and now - silence.last <= DAY + spec.rewards.join_settings.window:
+        if silence.is_odd and now - silence.last <= DAY + rewards.join_settings.window:
             cause = f"Rewards have stopped: {silence.length:,} decisions in a row have had none"
             outage = Incident(cause, silence.since, silence.last)
         elif (past := self._recent("no_rewards", now)) and not silence.was_made_up_for(past):
             outage = Incident("Rewards are back, but none came for a while", past.since, past.until)
         else:
             return None
-        if spec.rewards.default is None:
+        if rewards.default is None:
             return hint("no_rewards", outage.cause, SEND, outage.since, outage.until)
         return _spoilt("no_rewards", outage, SEND)
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from regretless_service.store.bulk import PAGE_EVENTS, Found, Held, Page, state_of
+from regretless_service.store.cells import Cell
 from regretless_service.store.interface import GoneError, ModelKey, StoredModel
 from regretless_service.store.log import Entry
+from regretless_service.store.redis.cells import cell_of, flatten_cells
 from regretless_service.store.redis.link import Argument, Link, Script
 
 
@@ -32,6 +34,13 @@ class RedisBulk:
     async def scan_open(self, key: ModelKey, cursor: bytes, text: bytes) -> Page:
         events, cursor = await self._scan(key, cursor, text)
         return Page([each for each in events if each.payload and text in each.payload], cursor)
+
+    async def scan_cells(self, key: ModelKey, cursor: bytes) -> tuple[list[Cell], bytes]:
+        cursor, rows = await self._call(key, "scan_cells", cursor or b"0", PAGE_EVENTS)
+        return list(map(cell_of, rows)), b"" if cursor == b"0" else cursor
+
+    async def entries(self, key: ModelKey, sequences: Sequence[int]) -> list[Entry]:
+        return [Entry(*row) for row in await self._call(key, "entries", *sequences)]
 
     async def search(
         self, key: ModelKey, before: int, most: int, in_head: bytes, in_payload: bytes
@@ -85,6 +94,9 @@ class RedisDraft:
             arguments += (event.field, event.state, event.head, event.payload)
             arguments += (state.digest, state.due) if state else ("", 0)
         await self.call("put_held", *arguments)
+
+    async def put_cells(self, cells: Sequence[Cell]) -> None:
+        await self.call("put_cells", *flatten_cells(cells))
 
     async def put_chunk(self, blob: str, index: int, chunk: bytes) -> None:
         await self.call("put_chunk", blob, index, chunk, script=self.bulk.model_script)

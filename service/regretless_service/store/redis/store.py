@@ -16,6 +16,7 @@ import msgspec
 
 from regretless_service.errors import NewerStateError
 from regretless_service.store import interface
+from regretless_service.store.cells import Cell
 from regretless_service.store.interface import (
     COUNTERS,
     Commit,
@@ -40,8 +41,11 @@ from regretless_service.store.operations import (
     Operation,
     Outcome,
     Probe,
+    Swap,
+    only_decides,
 )
 from regretless_service.store.redis.bulk import RedisBulk
+from regretless_service.store.redis.cells import cell_of, flatten_cells
 from regretless_service.store.redis.confirmation import WHEN_FULL
 from regretless_service.store.redis.link import Argument, Link, Script
 from regretless_service.store.redis.risks import risks_of
@@ -53,7 +57,10 @@ CATALOG = b"regretless:models"
 
 NAMES_AT_ONCE = 8
 
-_PARTS = ("model", "log", "payloads", "joins", "heads", "due", "blobs", "chunks", "lease")
+_PARTS = (
+    *("model", "log", "payloads", "joins", "heads", "due", "blobs", "chunks", "lease"),
+    *("cells", "wakes", "expires", "listed"),
+)
 _MAKES_ROOM = ("lease", "trim", "publish")
 """Calls that write a few bytes, and without which nothing could be backed up, trimmed or let go."""
 _CONSTANTS = {
@@ -86,11 +93,11 @@ class RedisStore:
         """Connects at the first call."""
         self._link = Link(parse(url))
         self._beat = Script(_source("beat"))
-        self._commit = Script(_source("prelude", "commit"))
-        self._model = Script(_source("prelude", "model"))
+        self._commit = Script(_source("prelude", "cells", "commit"))
+        self._model = Script(_source("prelude", "cells", "model"))
         self._commit_when_full = Script(WHEN_FULL + self._commit.source)
         self._model_when_full = Script(WHEN_FULL + self._model.source)
-        bulk = Script(_source("prelude", "bulk"))
+        bulk = Script(_source("prelude", "cells", "bulk"))
         self.bulk = RedisBulk(self._link, bulk, self._model, keys_of, CATALOG)
 
     async def _call(self, key: ModelKey, *arguments: Argument, confirm: bool = False) -> Any:
@@ -149,13 +156,16 @@ class RedisStore:
         keys = keys_of(key.name)
         frees = operations and all(isinstance(one, Amend) and one.frees for one in operations)
         script = self._commit_when_full if frees else self._commit
-        if not all(isinstance(operation, Decide | Probe) for operation in operations):
+        if not all(map(only_decides, operations)):
             keys += (f"regretless:{{{key.name}}}:receipt:{os.urandom(12).hex()}".encode(),)
-        outcomes, tail, swept = await self._link.run(
+        outcomes, tail, swept, waking = await self._link.run(
             script, keys, arguments, confirm=bool(operations)
         )
         return Commit(
-            [Outcome(status.decode(), items) for status, items in outcomes], _tail(*tail), swept
+            [Outcome(status.decode(), items) for status, items in outcomes],
+            _tail(*tail),
+            swept,
+            bool(waking),
         )
 
     async def read(self, key: ModelKey, after: int) -> Tail:
@@ -163,6 +173,17 @@ class RedisStore:
 
     async def heads(self, key: ModelKey, ids: Sequence[bytes]) -> list[bytes]:
         return list(await self._call(key, "heads", *ids))
+
+    async def cells(self, key: ModelKey, keys: Sequence[bytes]) -> list[Cell]:
+        return list(map(cell_of, await self._call(key, "cells", *keys)))
+
+    async def waking(self, key: ModelKey, uptime: int, most: int) -> list[Cell]:
+        return list(map(cell_of, await self._call(key, "waking", uptime, most)))
+
+    async def listed(
+        self, key: ModelKey, owner: str, before: int, most: int
+    ) -> list[tuple[int, bytes]]:
+        return list(map(tuple, await self._call(key, "listed", owner, before, most)))
 
     async def trim(self, key: ModelKey, retention: Retention) -> int:
         return int(await self._call(key, "trim", *retention))
@@ -221,11 +242,26 @@ def _flatten(operation: Operation) -> list[Argument]:
             return [b"close_early", len(event_ids), *event_ids]
         case Amend(kind, head, expected, record):
             return [b"amend", kind, head, expected, record]
+        case Swap():
+            return _flatten_swap(operation)
+
+
+def _flatten_swap(swap: Swap) -> list[Argument]:
+    arguments: list[Argument] = [b"swap", len(swap.expected)]
+    for pair in swap.expected.items():
+        arguments += pair
+    arguments.append(len(swap.entries))
+    for entry in swap.entries:
+        arguments += (entry.kind, entry.head, entry.digest, entry.payload)
+    arguments += (len(swap.cells), *flatten_cells(swap.cells), len(swap.counts))
+    for count in swap.counts.items():
+        arguments += count
+    return [*arguments, swap.late_rewards, b"" if swap.cap is None else swap.cap]
 
 
 def _flatten_events(events: list[Event]) -> list[Argument]:
     arguments: list[Argument] = [len(events)]
     for event in events:
         arguments += (event.id, event.fingerprint, event.head, event.payload, event.digest)
-        arguments.append(msgspec.json.encode(event.slots) if event.slots else b"")
+        arguments += (msgspec.json.encode(event.slots) if event.slots else b"", event.owner)
     return arguments

@@ -8,10 +8,12 @@ from typing import TypeVar
 import msgspec
 
 from regretless_service.store.bulk import PAGE_EVENTS, Found, Held, Page, state_of
+from regretless_service.store.cells import Cell
 from regretless_service.store.interface import PAGE_BYTES, ModelKey, StoredModel
 from regretless_service.store.log import Entry
-from regretless_service.store.sqlite.commit import NO_PAYLOAD, Log
+from regretless_service.store.sqlite.commit import NO_PAYLOAD
 from regretless_service.store.sqlite.file import SqliteFile
+from regretless_service.store.sqlite.log import Log
 
 DRAFT = " (draft)"
 
@@ -45,6 +47,17 @@ class SqliteBulk:
     async def scan_open(self, key: ModelKey, cursor: bytes, text: bytes) -> Page:
         events, cursor = await self.scan(key, cursor)
         return Page([each for each in events if each.payload and text in each.payload], cursor)
+
+    async def scan_cells(self, key: ModelKey, cursor: bytes) -> tuple[list[Cell], bytes]:
+        condition = f"key > ? ORDER BY key LIMIT {PAGE_EVENTS}"
+        cells = await self._reading(key, lambda log: log.cells(condition, cursor))
+        return cells, cells[-1].key if len(cells) == PAGE_EVENTS else b""
+
+    async def entries(self, key: ModelKey, sequences: Sequence[int]) -> list[Entry]:
+        return await self._reading(
+            key,
+            lambda log: [entry for each in sequences for entry in log.page("sequence = ?", each)],
+        )
 
     async def search(
         self, key: ModelKey, before: int, most: int, in_head: bytes, in_payload: bytes
@@ -126,7 +139,9 @@ class SqliteDraft:
             for event in events:
                 row, place = "FROM events WHERE model = ? AND field = ?", (log.model, event.field)
                 for (earlier,) in log.execute(f"SELECT state {row}", place).fetchall():
-                    log.counters["pending"] -= state_of(earlier).open
+                    state = state_of(earlier)
+                    log.counters["pending"] -= state.open
+                    log.unlist(state.owner, state.sequence, event.field)
                     log.execute(f"DELETE {row}", place)
                 if event.state:
                     state = state_of(event.state)
@@ -136,6 +151,15 @@ class SqliteDraft:
                         (log.model, event.field, state.due, payload, event.state, event.head),
                     )
                     log.counters["pending"] += state.open
+                    log.enlist(state.owner, state.sequence, event.field)
+            log.save()
+
+        await self._with_log(work)
+
+    async def put_cells(self, cells: Sequence[Cell]) -> None:
+        def work(log: Log) -> None:
+            for cell in cells:
+                log.put_cell(cell, log.cell(cell.key))
             log.save()
 
         await self._with_log(work)

@@ -1,24 +1,20 @@
 """The reward join and the log on SQLite. `redis/lua/commit.lua` has the same rules for Redis."""
 
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from regretless_service.store.cells import Cell
 from regretless_service.store.interface import (
     LONGEST_LEAD,
-    PAGE_BYTES,
-    PAGE_ENTRIES,
     RUN_PAUSE,
-    GoneError,
     ModelKey,
     Moment,
-    Tail,
 )
 from regretless_service.store.join import Join, is_repeat
-from regretless_service.store.log import MADE, Entry, chain_of
+from regretless_service.store.log import MADE, Entry
 from regretless_service.store.operations import (
     CLOSED_BYTES,
     DECISION,
@@ -34,7 +30,9 @@ from regretless_service.store.operations import (
     Outcome,
     Probe,
     Signal,
+    Swap,
 )
+from regretless_service.store.sqlite.log import Log
 
 NO_PAYLOAD = 0
 
@@ -45,6 +43,7 @@ class Row(NamedTuple):
     """A row of `events`."""
 
     id: int
+    field: bytes
     payload: int
     head: bytes
     join: Join
@@ -52,69 +51,6 @@ class Row(NamedTuple):
 
 _encode = msgspec.json.encode
 _decode_join = msgspec.json.Decoder(Join).decode
-
-
-class Log:
-    """A model's log, for the length of one transaction."""
-
-    def __init__(self, connection: sqlite3.Connection, key: ModelKey) -> None:
-        self.execute = connection.execute
-        row = self.execute(
-            "SELECT id, sequence, chain, bytes, counters FROM models"
-            " WHERE name = ? AND generation = ?",
-            key,
-        ).fetchone()
-        if row is None:
-            raise GoneError
-        self.sequence: int
-        self.model, self.sequence, self.chain, self.bytes, counters = row
-        self.counters: Counter[str] = Counter(msgspec.json.decode(counters))
-
-    def append(self, entry: Entry, payload: int | None = None, payload_size: int = 0) -> int:
-        """Number, chain and add `entry`. `save` must follow the last of these."""
-        self.sequence = entry.sequence = self.sequence + 1
-        self.chain = chain_of(self.chain, entry)
-        size = len(entry.head) + len(entry.outcome) + payload_size
-        self.bytes += size
-        place = (self.model, entry.sequence, entry.time, entry.kind, entry.digest, self.chain)
-        self.execute(
-            "INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*place, size, payload, entry.outcome, entry.head),
-        )
-        return entry.sequence
-
-    def save(self) -> None:
-        """Write the log's end and the counters."""
-        self.execute(
-            "UPDATE models SET sequence = ?, chain = ?, bytes = ?, counters = ? WHERE id = ?",
-            (self.sequence, self.chain, self.bytes, _encode(dict(self.counters)), self.model),
-        )
-
-    def tail(self, after: int) -> Tail:
-        """The page that follows sequence number `after`."""
-        entries = []
-        if after < self.sequence:
-            condition = "sequence > ? ORDER BY sequence LIMIT ?"
-            entries = self.page(condition, after, PAGE_ENTRIES)
-        return Tail(self.sequence, self.chain, entries)
-
-    def page(self, condition: str, *values: int | bytes) -> list[Entry]:
-        """The entries that meet a condition, up to the one that reaches `PAGE_BYTES`."""
-        rows = self.execute(
-            "SELECT sequence, time, kind, head, outcome, digest, chain,"
-            " coalesce(payloads.payload, x'')"
-            " FROM log LEFT JOIN payloads ON payloads.id = log.payload"
-            f" WHERE model = ? AND {condition}",
-            (self.model, *values),
-        )
-        entries, total = [], 0
-        for fields in rows:
-            entries.append(entry := Entry(*fields))
-            total += len(entry.head) + len(entry.outcome) + len(entry.payload)
-            if total >= PAGE_BYTES:
-                break
-        rows.close()
-        return entries
 
 
 class Committer(Log):
@@ -137,7 +73,14 @@ class Committer(Log):
                 self._close(row, "window")
             else:
                 self.execute("DELETE FROM events WHERE rowid = ?", (row.id,))
-        return len(due)
+        expired = self.cells("wakes = 0 AND due <= ? LIMIT ?", self.now.uptime, limit - len(due))
+        for cell in expired:
+            self.put_cell(Cell(cell.key), cell)
+        return len(due) + len(expired)
+
+    def is_waking(self) -> bool:
+        query = "SELECT 1 FROM cells WHERE model = ? AND wakes = 1 AND due <= ? LIMIT 1"
+        return bool(self.execute(query, (self.model, self.now.uptime)).fetchone())
 
     def run(self, operation: Operation) -> Outcome:
         """Do one operation."""
@@ -159,6 +102,8 @@ class Committer(Log):
                 return Outcome("done", list(map(self._close_early, self._within_budget(event_ids))))
             case Amend():
                 return self._amend(operation)
+            case Swap():
+                return self._swap(operation)
 
     def _within_budget(self, items: list[T]) -> Iterator[T]:
         for position, item in enumerate(items):
@@ -168,10 +113,14 @@ class Committer(Log):
 
     def _rows(self, condition: str, *values: int | bytes) -> list[Row]:
         rows = self.execute(
-            f"SELECT rowid, payload, head, state FROM events WHERE model = ? AND {condition}",
+            "SELECT rowid, field, payload, head, state FROM events"
+            f" WHERE model = ? AND {condition}",
             (self.model, *values),
         )
-        return [Row(id_, payload, head, _decode_join(state)) for id_, payload, head, state in rows]
+        return [
+            Row(id_, field, payload, head, _decode_join(state))
+            for id_, field, payload, head, state in rows
+        ]
 
     def _known(
         self, prefix: bytes, events: list[Event]
@@ -192,7 +141,7 @@ class Committer(Log):
                     mismatches.append([position, fingerprint, payload])
         return heads, mismatches, early
 
-    def _store_payload(self, event: Event) -> int | None:
+    def _store_payload(self, event: Event | Entry) -> int | None:
         return self.execute("INSERT INTO payloads VALUES (NULL, ?)", (event.payload,)).lastrowid
 
     def _insert(self, field: bytes, payload: int | None, join: Join, head: bytes) -> None:
@@ -200,6 +149,7 @@ class Committer(Log):
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
             (self.model, field, _due(join), payload, _encode(join), head),
         )
+        self.enlist(join.owner, join.sequence, field)
 
     def _keep(self, row: Row) -> None:
         self.execute(
@@ -218,7 +168,8 @@ class Committer(Log):
             self.counters["cancelled"] += 1
         else:
             self.counters["expired"] += join.rewards == 0
-        join.open, join.signals = False, ""
+        self.unlist(join.owner, join.sequence, row.field)
+        join.open, join.signals, join.owner = False, "", ""
         self._keep(row)
 
     def _close_early(self, event_id: bytes) -> int:
@@ -349,6 +300,28 @@ class Committer(Log):
             return Outcome("stale", [])
         entry = Entry(0, self.now.time, operation.kind, operation.head, b"", b"")
         return Outcome("done", [self.append(entry)])
+
+    def _swap(self, swap: Swap) -> Outcome:
+        keys = {*swap.expected, *(cell.key for cell in swap.cells)}
+        stored = {key: self.cell(key) for key in keys}
+        if any(stored[key].value != value for key, value in swap.expected.items()):
+            return Outcome("stale", [])
+        woken = sum(cell.wakes for cell in swap.cells)
+        if swap.cap is not None and woken and self.counters["pending"] + woken > swap.cap:
+            return Outcome("full", [])
+        before = self.sequence
+        for each in swap.entries:
+            entry = Entry(0, self.now.time, each.kind, each.head, b"", each.digest)
+            self.append(
+                entry, self._store_payload(each) if each.digest else None, len(each.payload)
+            )
+        for cell in swap.cells:
+            sequence = before - cell.sequence if cell.sequence < 0 else cell.sequence
+            self.put_cell(msgspec.structs.replace(cell, sequence=sequence), stored[cell.key])
+        self.counters.update(swap.counts)
+        for _ in range(swap.late_rewards):
+            self._count_refusal("late")
+        return Outcome("done", [])
 
 
 def _due(join: Join) -> int:

@@ -17,7 +17,7 @@ from typing import TypeVar
 from regretless_service.errors import NewerStateError, StoreFullError, StoreUnavailableError
 from regretless_service.store.interface import FORMAT
 from regretless_service.store.sqlite.flusher import Flusher
-from regretless_service.store.sqlite.schema import APPLICATION_ID, SCHEMA
+from regretless_service.store.sqlite.schema import APPLICATION_ID, STEPS
 
 LOCK_SECONDS = 5
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
@@ -52,14 +52,15 @@ class SqliteFile:
         with self._connection:
             execute("BEGIN IMMEDIATE")
             if not execute("SELECT 1 FROM sqlite_master").fetchall():
-                for statement in SCHEMA.split(";"):
-                    execute(statement)
                 execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                execute(f"PRAGMA user_version = {FORMAT}")
             elif execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise sqlite3.DatabaseError("it is another application's database")
-            elif execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+            if (stored := execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise NewerStateError(str(self._path))
+            for version, step in enumerate(STEPS[stored:], stored + 1):
+                for statement in step.split(";"):
+                    execute(statement)
+                execute(f"PRAGMA user_version = {version}")
         execute("PRAGMA journal_mode = WAL")
         execute(f"PRAGMA synchronous = {synchronous}")
         execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the drive's cache

@@ -2,7 +2,7 @@
 
 APPLICATION_ID = int.from_bytes(b"RGLS")
 
-SCHEMA = """
+_FORMAT_1 = """
 CREATE TABLE clock (time INTEGER NOT NULL, uptime INTEGER NOT NULL);
 CREATE TABLE models (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -49,3 +49,27 @@ CREATE TABLE chunks (
     UNIQUE (model, blob, position)
 )
 """
+
+_FORMAT_2 = """
+CREATE TABLE cells (
+    model INTEGER NOT NULL,
+    key BLOB NOT NULL,
+    due INTEGER NOT NULL,
+    wakes INTEGER NOT NULL,
+    owner TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    value BLOB NOT NULL,
+    UNIQUE (model, key)
+);
+CREATE INDEX cells_due ON cells (model, wakes, due);
+CREATE TABLE listed (
+    model INTEGER NOT NULL,
+    owner TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    key BLOB NOT NULL,  -- of a cell, or the field of an open decision
+    UNIQUE (model, owner, sequence, key)
+)
+"""
+
+STEPS = (_FORMAT_1, _FORMAT_2)
+"""What each format added. A file takes those that it lacks."""

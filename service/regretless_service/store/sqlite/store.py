@@ -14,6 +14,7 @@ from typing import TypeVar
 import msgspec
 
 from regretless_service.errors import StoreFullError
+from regretless_service.store.cells import Cell
 from regretless_service.store.interface import (
     COUNTERS,
     LONGEST_BEAT,
@@ -29,8 +30,9 @@ from regretless_service.store.interface import (
 from regretless_service.store.log import MADE, Entry
 from regretless_service.store.operations import DECISION, Operation
 from regretless_service.store.sqlite.bulk import DRAFT, SqliteBulk
-from regretless_service.store.sqlite.commit import Committer, Log
+from regretless_service.store.sqlite.commit import Committer
 from regretless_service.store.sqlite.file import SqliteFile
+from regretless_service.store.sqlite.log import Log
 
 CHUNKS_AT_ONCE = 8
 
@@ -126,7 +128,7 @@ class SqliteStore:
             outcomes = [committer.run(operation) for operation in operations]
             if swept or operations:
                 committer.save()
-            return Commit(outcomes, committer.tail(after), swept)
+            return Commit(outcomes, committer.tail(after), swept, committer.is_waking())
 
         return await self._file.run(work)
 
@@ -138,6 +140,27 @@ class SqliteStore:
             query = "SELECT head FROM events WHERE model = ? AND field = ?"
             rows = (log.execute(query, (log.model, DECISION + each)).fetchone() for each in ids)
             return [row[0] if row else b"" for row in rows]
+
+        return await self._with_log(key, work, write=False)
+
+    async def cells(self, key: ModelKey, keys: Sequence[bytes]) -> list[Cell]:
+        return await self._with_log(key, lambda log: list(map(log.cell, keys)), write=False)
+
+    async def waking(self, key: ModelKey, uptime: int, most: int) -> list[Cell]:
+        condition = "wakes = 1 AND due <= ? ORDER BY due LIMIT ?"
+        return await self._with_log(
+            key, lambda log: log.cells(condition, uptime, most), write=False
+        )
+
+    async def listed(
+        self, key: ModelKey, owner: str, before: int, most: int
+    ) -> list[tuple[int, bytes]]:
+        def work(log: Log) -> list[tuple[int, bytes]]:
+            return log.execute(
+                "SELECT sequence, key FROM listed WHERE model = ? AND owner = ? AND sequence < ?"
+                " ORDER BY sequence DESC LIMIT ?",
+                (log.model, owner, before, most),
+            ).fetchall()
 
         return await self._with_log(key, work, write=False)
 
@@ -223,6 +246,8 @@ def _purge_some(connection: Connection) -> bool:
     for table, column, limit in (
         ("log", "payload", PAGE_ENTRIES),
         ("events", "payload", PAGE_ENTRIES),
+        ("cells", "NULL", PAGE_ENTRIES),
+        ("listed", "NULL", PAGE_ENTRIES),
         ("chunks", "NULL", CHUNKS_AT_ONCE),
     ):
         query = f"SELECT rowid, {column} FROM {table} WHERE model = ? LIMIT {limit}"

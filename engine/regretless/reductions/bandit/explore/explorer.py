@@ -34,6 +34,19 @@ class BaseExplorer(Layer):
         if feedback.weight > 0.0:
             self.update(example, instance, feedback)
 
+    def forecast(self, example: Example, instance: int, costs: Doubles) -> None:
+        self.base.predict(example, instance, costs)
+
+    def appraise(
+        self, example: Example, instance: int, costs: Doubles, deviations: Doubles
+    ) -> None:
+        self.base.estimate(example, instance, costs, deviations)
+
+    def hedge(
+        self, example: Example, instance: int, costs: Doubles, probabilities: Doubles
+    ) -> None:
+        """Most have none."""
+
 
 class TimedExplorer(BaseExplorer):
     """An explorer whose formula depends on how many examples it has learned."""

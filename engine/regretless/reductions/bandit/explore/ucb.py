@@ -74,6 +74,8 @@ class UpperConfidenceBound(BaseExplorer):
     payoffs: Payoffs
     backlog: Backlog
 
+    pending: float = scratch()
+    """The size of the backlog, where the caller knows it."""
     rows: Integers = scratch()
     work: Doubles = scratch()
     again: Doubles = scratch()
@@ -86,11 +88,9 @@ class UpperConfidenceBound(BaseExplorer):
         self, example: Example, instance: int, probabilities: Doubles, costs: Doubles
     ) -> None:
         count = len(costs)
-        self.rows, self.work = grown(self.rows, count), grown(self.work, 3 * count)
-        rows, deviations = self.rows[:count], self.work[:count]
+        rows = self._find_rows(example, instance, count)
+        deviations = self.work[:count]
         widths, spare = self.work[count : 2 * count], self.work[2 * count : 3 * count]
-        for action in range(count):
-            rows[action] = self.actions.find(combine(instance, example.action_id(action)))
         self.base.estimate(example, instance, costs, deviations)
         if (self.actions.count == 0 or costs[0] < 0.0) and is_tied(costs):
             self._match_successes(rows, probabilities)
@@ -101,7 +101,7 @@ class UpperConfidenceBound(BaseExplorer):
                     spare[action], probabilities[action] = costs[action] - widths[action], 0.0
                 add_to_leaders(spare, 1.0, probabilities)
             if self.robust:
-                self._try_tails(rows, costs, spare, probabilities)
+                self._try_tails(rows, costs, 0.0, spare, probabilities)
         apply_floor(probabilities, self.floor)
 
     def update(self, example: Example, instance: int, feedback: Feedback) -> None:
@@ -120,6 +120,29 @@ class UpperConfidenceBound(BaseExplorer):
                 self.taken[row] += 1.0
                 self.payoffs.observe(row, feedback)
         self.base.learn(example, instance, feedback, self.nothing)
+
+    def appraise(
+        self, example: Example, instance: int, costs: Doubles, deviations: Doubles
+    ) -> None:
+        self.base.estimate(example, instance, costs, deviations)
+        if self.robust:
+            for at, row in enumerate(self._find_rows(example, instance, len(costs))):
+                costs[at], deviations[at] = self.payoffs.adjust(row, costs[at], deviations[at])
+
+    def hedge(
+        self, example: Example, instance: int, costs: Doubles, probabilities: Doubles
+    ) -> None:
+        """Its examples may have named only the action taken, so `due` is guessed from its age."""
+        if self.robust:
+            count = len(costs)
+            rows = self._find_rows(example, instance, count)
+            self._try_tails(rows, costs, self.learned / count, self.work[:count], probabilities)
+
+    def _find_rows(self, example: Example, instance: int, count: int) -> Integers:
+        self.rows, self.work = grown(self.rows, count), grown(self.work, 3 * count)
+        for action in range(count):
+            self.rows[action] = self.actions.find(combine(instance, example.action_id(action)))
+        return self.rows[:count]
 
     def _find_widths(
         self, rows: Integers, costs: Doubles, deviations: Doubles, widths: Doubles
@@ -146,16 +169,19 @@ class UpperConfidenceBound(BaseExplorer):
         out: Doubles,
     ) -> bool:
         """Fill in the probabilities, if decisions are pending."""
-        if not self.robust or self.backlog.size < 1.0:
+        size = max(self.backlog.size if self.robust else 0.0, self.pending)
+        if size < 1.0:
             return False
         for action, deviation in enumerate(deviations):
             counts[action] = 1.0 / max(deviation * deviation, 1e-100)
-        return share_out(costs, widths, counts, min(self.backlog.size / self._age(rows), 1.0), out)
+        return share_out(costs, widths, counts, min(size / self._age(rows), 1.0), out)
 
-    def _try_tails(self, rows: Integers, costs: Doubles, hopes: Doubles, out: Doubles) -> None:
+    def _try_tails(
+        self, rows: Integers, costs: Doubles, least_due: float, hopes: Doubles, out: Doubles
+    ) -> None:
         least, total = lowest(costs), 0.0
         for action in range(len(costs)):
-            due = self._counts(rows[action])[0]
+            due = max(self._counts(rows[action])[0], least_due)
             hope = self.payoffs.hope(rows[action], costs[action], least)
             hopes[action] = hope if due >= _ESTABLISHED and costs[action] > least else 0.0
             total += hopes[action]
@@ -171,7 +197,9 @@ class UpperConfidenceBound(BaseExplorer):
         period = max(count, _LEAST_PERIOD)
         if combine(self.learned, 1) % period == 0:
             self.again = grown(self.again, 2 * count)
+            pending, self.pending = self.pending, 0.0  # What is learned must not depend on it.
             self.predict(example, instance, self.again[:count], self.again[count : 2 * count])
+            self.pending = pending
             current = self.again[feedback.action]
             self.backlog.observe(feedback.probability, current, self.floor, period)
 

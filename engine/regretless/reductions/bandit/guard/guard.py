@@ -58,9 +58,11 @@ class Guard(Struct):
         for action in range(len(probabilities) if share > 0.0 else 0):
             probabilities[action] += share * (1.0 / len(probabilities) - probabilities[action])
 
+    def within_range(self, reward: float) -> float:
+        return min(max(reward, self.least), self.most)
+
     def admit(self, scale: RewardScale, action: int, reward: float, feedback: Feedback) -> None:
         """Fill in the feedback for a reward of the action with this id. It may get no weight."""
-        reward = min(max(reward, self.least), self.most)
         feedback.excess, feedback.ceiling, feedback.is_one = 0.0, math.inf, reward == 1.0
         if not self.is_on:
             feedback.cost = -scale.admit(reward)

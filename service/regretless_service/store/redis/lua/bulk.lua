@@ -47,6 +47,22 @@ function run.scan()
   return {page[1], events, rest}
 end
 
+function run.scan_cells()
+  local page, cells = redis.call('HSCAN', CELLS, take(), 'COUNT', take()), {}
+  for i = 1, #page[2], 2 do table.insert(cells, cell_at(page[2][i])) end
+  return {page[1], cells}
+end
+
+function run.entries()
+  local found = {}
+  while cursor < #ARGV do
+    local id = take() .. '-0'
+    local entry = redis.call('XRANGE', LOG, id, id)[1]
+    if entry then table.insert(found, reply_for(entry, payload_of(entry))) end
+  end
+  return found
+end
+
 function run.search()
   local before, most, in_head, in_payload = take_number(), take(), take(), take()
   local found, size, last = {}, 0, 0
@@ -92,15 +108,17 @@ function run.add_entries()
   return 1
 end
 
-local function is_open(state)
-  return state and state ~= '' and cjson.decode(state).open and 1 or 0
+local function join_in(state)
+  return state and state ~= '' and cjson.decode(state) or {}
 end
 
 function run.put_held()
   while cursor < #ARGV do
     local field, state, head, payload, digest, due = take(), take(), take(), take(), take(), take()
-    local step = is_open(state) - is_open(redis.call('HGET', JOINS, field))
-    redis.call('HINCRBY', MODEL, 'pending', step)
+    local join, earlier = join_in(state), join_in(redis.call('HGET', JOINS, field))
+    redis.call('HINCRBY', MODEL, 'pending', (join.open and 1 or 0) - (earlier.open and 1 or 0))
+    unlist(earlier.owner, earlier.sequence, field)
+    enlist(join.owner, join.sequence, field)
     if state == '' then
       redis.call('HDEL', JOINS, field)
       redis.call('HDEL', HEADS, field)
@@ -112,6 +130,11 @@ function run.put_held()
       if payload ~= '' then redis.call('HSET', PAYLOADS, digest, payload) end
     end
   end
+  return 1
+end
+
+function run.put_cells()
+  while cursor < #ARGV do redis.call('HINCRBY', MODEL, 'pending', put_cell(take_cell())) end
   return 1
 end
 

@@ -4,7 +4,7 @@ if gone then return redis.error_reply('GONE model') end
 
 -- String, expiring: this commit's outcomes, should it be sent again. A commit of decisions alone has
 -- none, since a decision that is sent again is found under its id.
-local RECEIPT = KEYS[10]
+local RECEIPT = KEYS[14]
 local RECEIPT_SECONDS = 30
 
 local time, uptime, after, sweep = take(), take_number(), take_number(), take_number()
@@ -61,7 +61,8 @@ local function close(field, join, cause)
   elseif join.rewards == 0 then
     count('expired', 1)
   end
-  join.open, join.signals = false, ''
+  unlist(join.owner, join.sequence, field)
+  join.open, join.signals, join.owner = false, '', nil
   keep(field, join)
 end
 
@@ -98,7 +99,7 @@ local function take_events(prefix)
   for i = 1, take_number() do
     local id, event = take(), {}
     event.fingerprint, event.head, event.payload, event.digest = take(), take(), take(), take()
-    event.slots = take()
+    event.slots, event.owner = take(), take()
     if id ~= '' then
       event.field = prefix .. id
       local join = find(event.field)
@@ -124,8 +125,7 @@ function run.decide()
   local once, eager, cap = take() == '1', take() == '1', take_number()
   local events, mismatches, fresh = take_events('d')
   if #mismatches > 0 then return {'mismatch', mismatches} end
-  local pending = tonumber(redis.call('HGET', MODEL, 'pending') or 0) + (counted.pending or 0)
-  if fresh > 0 and pending + fresh > cap then return {'full', {}} end
+  if fresh > 0 and count_of('pending') + fresh > cap then return {'full', {}} end
   local items = {}
   for i, event in ipairs(events) do
     if event.known then
@@ -138,11 +138,12 @@ function run.decide()
         slots[slot] = {cancel = (cancelled[slot] or cancelled['']) and true}
       end
       local made = append(time, 'made', event.head, '', event.digest, 0)
+      enlist(event.owner, made, event.field)
       keep_or_close(event.field, {
         fingerprint = event.fingerprint, digest = event.digest, forgets = closes + remember,
         open = true, closes = closes, once = once, eager = eager, size = #event.payload,
         rewards = 0, signals = event.early and event.early.signals or '', slots = slots,
-        sequence = made,
+        sequence = made, owner = event.owner ~= '' and event.owner or nil,
       })
       items[i] = ''
     end
@@ -269,15 +270,61 @@ function run.amend()
   return {'done', {append(time, kind, head, '', '', 0)}}
 end
 
+function run.swap()
+  local is_stale, entries, cells, counts, woken = false, {}, {}, {}, 0
+  for _ = 1, take_number() do
+    local value = stored_cell(take())
+    is_stale = take() ~= value or is_stale
+  end
+  for i = 1, take_number() do
+    local entry = {}
+    entry.kind, entry.head, entry.digest, entry.payload = take(), take(), take(), take()
+    entries[i] = entry
+  end
+  for i = 1, take_number() do
+    cells[i] = take_cell()
+    woken = woken + (cells[i].wakes and 1 or 0)
+  end
+  for _ = 1, take_number() do
+    local counter = take()
+    counts[counter] = take_number()
+  end
+  local late_rewards, cap = take_number(), take_number()
+  if is_stale then return {'stale', {}} end
+  if cap and woken > 0 and count_of('pending') + woken > cap then return {'full', {}} end
+
+  -- A write that may grow comes first, as below. It also stops a release that knows no cells.
+  redis.call('HSET', MODEL, 'format', FORMAT)
+  local before = sequence
+  for _, entry in ipairs(entries) do
+    if entry.digest ~= '' then redis.call('HSET', PAYLOADS, entry.digest, entry.payload) end
+    append(time, entry.kind, entry.head, '', entry.digest, #entry.payload)
+  end
+  for _, cell in ipairs(cells) do
+    if cell.sequence < 0 then cell.sequence = before - cell.sequence end
+    count('pending', put_cell(cell))
+  end
+  for counter, step in pairs(counts) do count(counter, step) end
+  for _ = 1, late_rewards do count_refusal('late') end
+  return {'done', {}}
+end
+
+local function due_in(set, most)
+  return most > 0 and redis.call('ZRANGEBYSCORE', set, '-inf', uptime, 'LIMIT', 0, most) or {}
+end
+
 local receipt = RECEIPT and redis.call('GET', RECEIPT)
-if receipt then return {cmsgpack.unpack(receipt), tail(after), 0} end
+if receipt then return {cmsgpack.unpack(receipt), tail(after), 0, 0} end
 
 -- Out of memory, Redis refuses a script's first write or none, and lets a deletion through. So
 -- a commit that adds something starts with a write that may grow: it happens whole or not at all.
-local due, outcomes = redis.call('ZRANGEBYSCORE', DUE, '-inf', uptime, 'LIMIT', 0, sweep), {}
-if #due > 0 and cursor < #ARGV then redis.call('HSET', MODEL, 'generation', generation) end
+local due, outcomes = due_in(DUE, sweep), {}
+local has_cells = redis.call('EXISTS', CELLS) == 1
+local expired = due_in(EXPIRES, has_cells and sweep - #due or 0)
+if #due + #expired > 0 and cursor < #ARGV then redis.call('HSET', MODEL, 'generation', generation) end
 
-local swept = sweep_due(due)
+local swept = math.min(sweep_due(due) + #expired, sweep)
+for _, key in ipairs(expired) do put_cell({key = key, value = ''}) end
 while cursor < #ARGV do
   table.insert(outcomes, run[take()]())
 end
@@ -286,4 +333,4 @@ for counter, step in pairs(counted) do
 end
 if sequence > first_sequence then save_log() end
 if RECEIPT then redis.call('SET', RECEIPT, cmsgpack.pack(outcomes), 'EX', RECEIPT_SECONDS) end
-return {outcomes, tail(after), swept}
+return {outcomes, tail(after), swept, #due_in(WAKES, has_cells and 1 or 0)}

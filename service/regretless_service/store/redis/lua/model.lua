@@ -30,6 +30,29 @@ function run.heads()
   return heads
 end
 
+function run.cells()
+  local cells = {}
+  while cursor < #ARGV do table.insert(cells, cell_at(take())) end
+  return cells
+end
+
+function run.waking()
+  local keys = redis.call('ZRANGEBYSCORE', WAKES, '-inf', take(), 'LIMIT', 0, take())
+  for i, key in ipairs(keys) do keys[i] = cell_at(key) end
+  return keys
+end
+
+function run.listed()
+  local owner = take()
+  local before = listing(owner, math.min(take_number(), sequence + 1), '')
+  local found = redis.call('ZREVRANGEBYLEX', LISTED, '(' .. before, '[' .. owner, 'LIMIT', 0, take())
+  for i, member in ipairs(found) do
+    local number, start = struct.unpack('>I6', member, #owner + 1)
+    found[i] = {number, string.sub(member, start)}
+  end
+  return found
+end
+
 local TRIMMED_AT_ONCE = 100
 
 function run.trim()

@@ -8,6 +8,10 @@ local DUE = KEYS[6]       -- sorted set: field of JOINS -> uptime at which to cl
 local BLOBS = KEYS[7]     -- hash: blob -> its number of chunks
 local CHUNKS = KEYS[8]    -- hash: blob .. ':' .. index -> chunk
 local LEASE = KEYS[9]     -- string, expiring: who is writing a checkpoint
+local CELLS = KEYS[10]    -- hash: key -> sequence and owner, as CELL_HEADER packs them, .. value
+local WAKES = KEYS[11]    -- sorted set: key of a cell that wakes -> its due uptime
+local EXPIRES = KEYS[12]  -- sorted set: key of any other cell -> its due uptime
+local LISTED = KEYS[13]   -- sorted set, all of score 0: owner .. sequence .. key or field
 
 local ENTRIES_AT_ONCE = 32
 

@@ -8,7 +8,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY engine engine
 COPY service service
-RUN /opt/regretless/bin/pip install --constraint constraints.txt .
+RUN /opt/regretless/bin/pip install --constraint constraints.txt '.[parquet]'
 
 FROM python:3.11-slim
 RUN useradd --system --uid 10001 --user-group --create-home regretless \

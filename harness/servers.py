@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import ClassVar
 
 import httpx
 import redis
@@ -150,6 +151,39 @@ class RedisServer(Process):
             with redis.Redis("127.0.0.1", self.port) as client:
                 return client.ping()
         except (OSError, redis.RedisError):
+            return False
+
+
+class ObjectStore(Process):
+    """A local stand-in for S3, with one bucket at `url`. Its clients need `credentials`."""
+
+    credentials: ClassVar = {
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = (
+            f"s3://logs/archive?endpoint_override={self.address}&scheme=http&region=us-east-1"
+        )
+        self.environment |= self.credentials
+        self.command = [
+            sys.executable,
+            "-m",
+            "moto.server",
+            "-H",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+        ]
+
+    def is_ready(self):
+        try:
+            return httpx.put(f"http://{self.address}/logs", trust_env=False).is_success
+        except httpx.TransportError:
             return False
 
 

@@ -6,6 +6,7 @@ It is no part of the public API. A service reaches nothing else, so all behind i
 from regretless.assembly.label_edits import change_label, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.assembly.spec import complete, keep_former_values, keeps_learning, upgraded
+from regretless.atomic_write import write_atomically
 from regretless.catalogue.catalogue import Catalogue, sizes_of
 from regretless.catalogue.checks import check_changes, check_interactions
 from regretless.evaluation import betting, explanation
@@ -14,7 +15,8 @@ from regretless.evaluation.replay import Replay
 from regretless.evaluation.scoreboard import Outcome, Scoreboard
 from regretless.features.survey import BatchLimits, item_bounds, survey
 from regretless.features.training import Observation, TrainingExample, add_labels
-from regretless.files import dsjson_writer
+from regretless.files import dsjson_writer, log_table
+from regretless.files.arrow import arrow
 from regretless.native import Bytes
 from regretless.native.state import room_for
 from regretless.saving.model_file import Snapshot, read_spec
@@ -45,6 +47,7 @@ __all__ = [
     "Snapshot",
     "TrainingExample",
     "add_labels",
+    "arrow",
     "betting",
     "change_label",
     "check_changes",
@@ -58,6 +61,7 @@ __all__ = [
     "item_bounds",
     "keep_former_values",
     "keeps_learning",
+    "log_table",
     "lot_of",
     "read_spec",
     "room_for",
@@ -65,4 +69,5 @@ __all__ = [
     "slot_ids",
     "survey",
     "upgraded",
+    "write_atomically",
 ]

@@ -342,11 +342,16 @@ class Calls:
 
     @Call
     def export(
-        self, file: BinaryIO, *, format: Literal["jsonl", "dsjson"] = "jsonl", after: int = 0
+        self,
+        file: BinaryIO,
+        *,
+        format: Literal["jsonl", "dsjson", "parquet"] = "jsonl",
+        after: int = 0,
     ) -> Steps[int]:
-        """Write the log past the sequence `after` to `file`. Gives the number of lines."""
+        """Write the log past the sequence `after` to `file`. Counts lines, or Parquet's bytes."""
         query = urlencode({"format": format, "after": after})
-        return (yield from self._save(f"/log?{query}", Sink(file, None))).lines
+        sink = yield from self._save(f"/log?{query}", Sink(file, None))
+        return sink.size if format == "parquet" else sink.lines
 
     @Call
     def request(

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
+from regretless_service.admin import archive
 from regretless_service.api import (
     catalogue,
     decisions,
@@ -47,6 +48,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Worker]]:
         worker = Worker(open_store(chosen.store), chosen)
+        archive.attach(worker)
         worker.start()
         process.tune()
         if chosen.workers > 1:

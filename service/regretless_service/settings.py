@@ -95,6 +95,12 @@ class Settings(BaseModel):
     retention_seconds: float = Field(
         default=30 * 86_400, ge=0, le=1e10, description="Trim log entries older than this."
     )
+    archive: str = Field(
+        default="",
+        repr=False,
+        description="Write logs here as Parquet before they are trimmed: a folder, or a URL such "
+        "as s3://bucket/prefix.",
+    )
     auto_snapshot_bytes: int = Field(
         default=64 * MEBIBYTE, ge=0, description="The size of one model's automatic snapshots."
     )
@@ -178,9 +184,8 @@ class Settings(BaseModel):
 
     def secrets(self) -> list[str]:
         """What must never be shown."""
-        return [key for keys in self.api_keys().values() for key, *_ in keys] + passwords_in(
-            self.store
-        )
+        keys = [key for keys in self.api_keys().values() for key, *_ in keys]
+        return keys + passwords_in(self.store) + passwords_in(self.archive)
 
     def most_pending(self, *, has_outcomes: bool) -> int:
         return self.max_pending or (10_000_000 if has_outcomes else 1_000_000)

@@ -5,6 +5,7 @@ import json
 
 import msgspec
 
+from regretless_service.admin import archive
 from regretless_service.admin.description import describe
 from regretless_service.api.hot_routes import ROUTES, Call
 from regretless_service.serving.worker import Worker
@@ -49,6 +50,7 @@ class LocalWorker(Worker):
 @contextlib.asynccontextmanager
 async def worker(url, **settings):
     loop = LocalWorker(open_store(url), Settings(store=url, **settings))
+    archive.attach(loop)
     try:
         yield loop
     finally:

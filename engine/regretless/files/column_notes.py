@@ -3,10 +3,11 @@
 import re
 from itertools import pairwise
 
+from regretless.files.cells import ABSENT
 from regretless.files.columns import Columns, Table, named_as_text
 from regretless.files.source import Source
 from regretless.files.table_layout import plain_name
-from regretless.files.values import as_text
+from regretless.files.values import as_text, shown
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
@@ -44,6 +45,17 @@ def note_columns(source: Source, table: Table, columns: Columns) -> None:
             source.note(
                 f"{name!r} seems to repeat the label, which flatters the figures; see --ignore"
             )
+        if (only := _filled_only_for(cells, labels)) is not None:
+            source.note(
+                f"{name!r} is filled just where the label is {shown(only)}. If it was filled in "
+                "afterwards, it gives the label away, and flatters the figures; see --ignore"
+            )
+
+
+def _filled_only_for(cells: list[str], labels: list[str]) -> str | None:
+    filled = {label for cell, label in zip(cells, labels) if cell not in ABSENT}
+    empty = {label for cell, label in zip(cells, labels) if cell in ABSENT}
+    return min(filled) if len(filled) == 1 and empty and not filled & empty else None
 
 
 def _counts_rows(cells: list[str]) -> bool:

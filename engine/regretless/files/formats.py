@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -47,7 +48,10 @@ def read_rows(
     Raises `FileError`, with the file and the line. The bodies are JSON objects; whether the model
     accepts them is for `regretless.files.examples` to find out.
     """
-    for source, name in opened(paths, spec, options or ReadOptions(), report or Report()):
+    names, options = [os.fspath(path) for path in paths], options or ReadOptions()
+    if options.keep_log:
+        options = replace(options, archived=parquet.archived_period(names))
+    for source, name in opened(names, spec, options, report or Report()):
         yield from FORMATS[name].read(source)
 
 

@@ -1,7 +1,7 @@
 """JSON Lines: one `/learn` body on each line, or one row of a table."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any
 
@@ -37,14 +37,19 @@ def read(source: Source) -> Iterator[Rows]:
             keys.update(fields)
             has_features |= bytes(fields.get("features", b""))[:1] == b"{"
     if has_features or (keys <= _OF_A_BODY and not source.options.columns):
-        above = ActionsAbove()
-        return source.transcode(source.lines(), lambda line: _body(source, line, above))
+        return bodies(source, source.lines())
     if any(key.startswith(_OF_VW) for key in keys):
         raise source.error(
             "this is the JSON of Vowpal Wabbit's --json, which is not read. Give its text format "
             'or DSJSON, or write each row as {"features": {…}, "label": …}'
         )
     return chain.from_iterable(table.examples(source, one) for one in tables(source))
+
+
+def bodies(source: Source, lines: Iterable[tuple[int, bytes]]) -> Iterator[Rows]:
+    """Rows from numbered `/learn` bodies, which may be those of an export."""
+    above = ActionsAbove()
+    return source.transcode(lines, lambda line: _body(source, line, above))
 
 
 def _refuse_a_document(source: Source) -> None:

@@ -1,33 +1,24 @@
 """Parquet, through pyarrow, which is an extra. Where a message names a line, it counts rows."""
 
+import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import msgspec
 
-from regretless.errors import RegretlessError
-from regretless.files import table
+from regretless.files import jsonl, log_table, table
+from regretless.files.arrow import arrow
 from regretless.files.columns import Part, Table
-from regretless.files.rows import Rows
+from regretless.files.rows import FileError, Rows
 from regretless.files.source import Source
-from regretless.files.text import BLOCK_BYTES
+from regretless.files.text import BLOCK_BYTES, name_of
 from regretless.inputs.limits import LARGEST_NUMBER
 from regretless.inputs.subject import LearnAbout
 
 MAGIC = b"PAR1"
 _MOST_ROWS = 4096
-
-
-def arrow() -> Any:
-    """The module `pyarrow`, with the parts that are used here."""
-    try:
-        import pyarrow.compute
-        import pyarrow.parquet
-    except ImportError:
-        raise RegretlessError("Parquet needs pyarrow: pip install 'regretless[parquet]'") from None
-    return pyarrow
 
 
 def is_parquet(path: str) -> bool:
@@ -40,15 +31,35 @@ def is_parquet(path: str) -> bool:
 
 def read(source: Source) -> Iterator[Rows]:
     """The examples of a table. If its columns are the fields of `/learn`, each row is a body."""
+    with _opened(source.path) as file:
+        if log_table.is_log(file):
+            about = log_table.about(file)
+            period = source.options.archived if about and about.period else None
+            rows = chain.from_iterable(log_table.read(file, period))
+            yield from jsonl.bodies(source, enumerate(rows, 1))
+            source.report.bytes_read += os.path.getsize(source.path)
+            return
     for one in tables(source):
         cells = one.cells(one.header.index("features")) if "features" in one.header else []
         is_nested = any(isinstance(cell, dict) for _, cell in cells)
         if is_nested and set(one.header) <= set(LearnAbout.__struct_fields__):
             for lines, columns in one.parts:
-                rows = (dict(zip(one.header, row)) for row in zip(*columns))
-                yield Rows(source.name, [msgspec.json.encode(_present(r)) for r in rows], lines)
+                bodies = (_present(dict(zip(one.header, row))) for row in zip(*columns))
+                yield from jsonl.bodies(source, zip(lines, map(msgspec.json.encode, bodies)))
         else:
             yield from table.examples(source, one)
+
+
+def archived_period(paths: Iterable[str]) -> log_table.Period | None:
+    """What the parts of an archive among these files cover together."""
+    periods = []
+    for path in filter(is_parquet, paths):
+        with _opened(path) as file:
+            if (about := log_table.about(file)) and about.period:
+                periods.append(about.period)
+    if not periods:
+        return None
+    return log_table.Period(min(each.since for each in periods), max(p.until for p in periods))
 
 
 def _present(value: Any) -> Any:
@@ -67,24 +78,34 @@ def tables(source: Source) -> Iterator[Table]:
         source.note("the file is empty")
 
 
-def _parts(source: Source) -> Iterator[tuple[list[str], Part]]:
-    pa, report = arrow(), source.report
-    if not os.path.isfile(source.path):
-        raise source.error("Parquet cannot be read through a pipe; give the file's path")
+@contextlib.contextmanager
+def _opened(path: str) -> Iterator[Any]:
+    pa = arrow()
+    if not os.path.isfile(path):
+        raise FileError(
+            "Parquet cannot be read through a pipe; give the file's path", name_of(path)
+        )
     try:
         with (
-            open(source.path, "rb") as stored,
+            open(path, "rb") as stored,
             pa.parquet.ParquetFile(stored, buffer_size=BLOCK_BYTES, pre_buffer=False) as file,
         ):
-            header = [field.name for field in file.schema_arrow if _is_read(source, field)]
-            count, size, line = file.metadata.num_rows, os.path.getsize(source.path), 1
-            rows = min(max(BLOCK_BYTES * count // size, 64), _MOST_ROWS)
-            for batch in file.iter_batches(rows, columns=header, use_threads=False):
-                lines = range(line, line := line + len(batch))
-                report.bytes_read += size * len(batch) // count
-                yield header, Part(lines, [_values(column) for column in batch.columns])
+            yield file
+    except FileError:
+        raise
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise source.error(f"it cannot be read as Parquet: {error}") from None
+        raise FileError(f"it cannot be read as Parquet: {error}", path) from None
+
+
+def _parts(source: Source) -> Iterator[tuple[list[str], Part]]:
+    with _opened(source.path) as file:
+        header = [field.name for field in file.schema_arrow if _is_read(source, field)]
+        count, size, line = file.metadata.num_rows, os.path.getsize(source.path), 1
+        rows = min(max(BLOCK_BYTES * count // size, 64), _MOST_ROWS)
+        for batch in file.iter_batches(rows, columns=header, use_threads=False):
+            lines = range(line, line := line + len(batch))
+            source.report.bytes_read += size * len(batch) // count
+            yield header, Part(lines, [_values(column) for column in batch.columns])
 
 
 def _is_read(source: Source, field: Any) -> bool:

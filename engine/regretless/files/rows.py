@@ -3,9 +3,12 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from regretless.errors import RegretlessError
+
+if TYPE_CHECKING:
+    from regretless.files.log_table import Period
 
 
 class FileError(RegretlessError):
@@ -54,7 +57,9 @@ class ReadOptions:
     exact_names: bool = False
     """Keep the letter case and spaces of column names."""
     keep_log: bool = False
-    """JSON Lines: keep the field `log` of an exported log, which is no part of a `/learn` body."""
+    """Keep the field `log` of an exported log, which is no part of a `/learn` body."""
+    archived: "Period | None" = None
+    """What the parts of an archive cover that are read together."""
 
 
 @dataclass(slots=True)

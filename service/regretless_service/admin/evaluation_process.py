@@ -9,12 +9,11 @@ import msgspec
 
 from regretless.errors import ExampleError, RegretlessError
 from regretless.host import Replay
-from regretless_service.admin import export
+from regretless_service.admin import archive
 from regretless_service.admin.evaluations import Job, Order, Status
 from regretless_service.log.versions import encode
 from regretless_service.store import open_store
 from regretless_service.store.blobs import write_blob
-from regretless_service.store.bulk import log_pages
 from regretless_service.store.interface import GoneError, Store
 
 NICENESS = 10
@@ -26,13 +25,13 @@ def _tell(status: Status) -> None:
     sys.stdout.buffer.flush()
 
 
-async def _replay(store: Store, job: Job) -> Status:
+async def _replay(store: Store, job: Job, location: str) -> Status:
     span, replay = job.span, Replay(job.specs)
-    async for entries in log_pages(store, span.key, 0, span.last):
-        for row in export.rows_of(entries, span):
+    async for rows, sequence in archive.rows_in(store, location, span):
+        for row in rows:
             with contextlib.suppress(ExampleError):  # a candidate may read features differently
                 replay.add(row)
-        _tell(Status(progress=(entries[-1].sequence - span.first) / (span.last - span.first + 1)))
+        _tell(Status(progress=(sequence - span.first) / (span.last - span.first + 1)))
     result = replay.finish()
     files = [
         await write_blob(store, span.key, f"candidate{number}-{job.id}", each.snapshot().to_bytes())
@@ -44,7 +43,7 @@ async def _replay(store: Store, job: Job) -> Status:
 async def _main(order: Order) -> None:
     store = open_store(order.store)
     try:
-        _tell(await _replay(store, order.job))
+        _tell(await _replay(store, order.job, order.archive))
     except RegretlessError as error:
         _tell(Status(state="failed", error=str(error)))
     except GoneError:

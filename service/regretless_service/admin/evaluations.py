@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from regretless.errors import ExampleError, SpecError
-from regretless_service.admin import models, snapshots
+from regretless_service.admin import archive, models, snapshots
 from regretless_service.admin.span import Span, span_of
 from regretless_service.errors import (
     DamagedError,
@@ -69,6 +69,7 @@ class Order(Struct):
 
     store: str
     job: Job
+    archive: str = ""
 
 
 async def start(worker: Worker, name: str, candidates: list[dict[str, Any]]) -> tuple[Job, Status]:
@@ -90,7 +91,7 @@ async def start(worker: Worker, name: str, candidates: list[dict[str, Any]]) -> 
             raise SpecError(error.detail, f"/candidates/{position}{error.pointer}") from None
         models.check_memory(worker, filled)
         specs.append(filled.engine)
-    span = await span_of(worker, name)
+    span = await archive.widened(worker, await span_of(worker, name))
     await _make_room(worker, span.key)
     now = (await worker.context.clock.now()).time
     job = Job(name_blob("job", now).removeprefix("job-"), now, specs, span)
@@ -208,7 +209,8 @@ async def _supervise(worker: Worker, job: Job) -> None:
         await store.put_chunk(key, f"status-{job.id}", 0, encode(statuses[0]))
         return bool(await store.get_chunk(key, f"job-{job.id}", 0))
 
-    work = asyncio.create_task(_run(Order(worker.context.settings.store, job), statuses))
+    settings = worker.context.settings
+    work = asyncio.create_task(_run(Order(settings.store, job, settings.archive), statuses))
     with contextlib.suppress(GoneError, UnavailableError):
         try:
             is_over = False

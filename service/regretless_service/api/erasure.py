@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from regretless.inputs.requests import decode
 from regretless.inputs.subject import Subject
-from regretless_service.admin import erasure
+from regretless_service.admin import archive, erasure
 from regretless_service.api.bodies import json_of
 from regretless_service.api.dependencies import TheGrant, TheWorker
 from regretless_service.serving.requests import ModelName
@@ -29,6 +29,7 @@ class EraseAnswer(BaseModel):
 
     entries: int = Field(description="Examples and decisions, those cancelled included.")
     cancelled: int = Field(description="Decisions that were pending, and now teach nothing.")
+    archived: int | None = Field(default=None, description="Rows of the archive, if there is one.")
 
 
 _call = Decoder(EraseCall)
@@ -40,10 +41,11 @@ _BODY = {
 
 @router.post(
     "/erase",
+    response_model_exclude_none=True,
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
 )
 async def erase(worker: TheWorker, grant: TheGrant, request: Request) -> EraseAnswer:
-    """Remove the requests that named these subjects from logs and pending decisions.
+    """Remove the requests that named these subjects from logs, archives and pending decisions.
 
     What the weights have learned from them stays.
     """
@@ -54,5 +56,11 @@ async def erase(worker: TheWorker, grant: TheGrant, request: Request) -> EraseAn
     else:
         grant.require(call.model)
         names = [(await worker.find(call.model)).key.name]
-    erased = await erasure.erase(worker, [str(subject) for subject in call.subjects], names)
-    return EraseAnswer(entries=erased.entries, cancelled=erased.cancelled)
+    subjects, archived = frozenset(map(str, call.subjects)), None
+    try:
+        erased = await erasure.erase(worker, subjects, names)
+    finally:  # A damaged model must not shield the archive.
+        if worker.context.settings.archive:
+            is_wanted = grant.reaches if call.model is None else names.__contains__
+            archived = await archive.erase(worker, subjects, is_wanted)
+    return EraseAnswer(entries=erased.entries, cancelled=erased.cancelled, archived=archived)

@@ -9,6 +9,9 @@ import click
 
 from regretless_service.cli import connection, reading
 
+Form = Literal["jsonl", "dsjson", "parquet"]
+_BY_SUFFIX: dict[str, Form] = {".dsjson": "dsjson", ".parquet": "parquet"}
+
 
 @click.command()
 @click.argument("name")
@@ -16,8 +19,8 @@ from regretless_service.cli import connection, reading
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["jsonl", "dsjson"]),
-    help="JSON Lines, or DSJSON for Vowpal Wabbit. By default, jsonl unless FILE is *.dsjson.",
+    type=click.Choice(["jsonl", "dsjson", "parquet"]),
+    help="JSON Lines, DSJSON for Vowpal Wabbit, or Parquet. [default: by FILE's ending, or jsonl]",
 )
 @click.option("--after", type=click.IntRange(0), default=0, help="The last `sequence` not wanted.")
 @connection.url_option
@@ -25,17 +28,17 @@ from regretless_service.cli import connection, reading
 def export(
     name: str,
     file: Path | None,
-    form: Literal["jsonl", "dsjson"] | None,
+    form: Form | None,
     after: int,
     url: str,
     api_key: str | None,
 ) -> None:
     """Write the retained log of the service's model NAME to FILE, or to standard output."""
-    form = form or ("dsjson" if file and file.suffix == ".dsjson" else "jsonl")
+    form = form or _BY_SUFFIX.get(file.suffix if file else "", "jsonl")
     with reading.plain_errors(), contextlib.ExitStack() as stack:
         client = stack.enter_context(connection.connect(url, api_key, name))
         output = sys.stdout.buffer
         if file is not None and str(file) != "-":
             output = stack.enter_context(stack.enter_context(reading.replacing(file)).open("wb"))
-        lines = client.export(output, format=form, after=after)
-    click.echo(f"Exported {lines:,} lines.", err=True)
+        count = client.export(output, format=form, after=after)
+    click.echo(f"Exported {count:,} {'bytes' if form == 'parquet' else 'lines'}.", err=True)

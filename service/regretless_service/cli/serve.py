@@ -73,6 +73,7 @@ def serve(**options: Any) -> None:
         raise click.BadParameter(message, param_hint=_flag(str(first["loc"][0]))) from None
     _check_exposure(settings)
     _check_tls(settings)
+    _check_archive(settings)
     asyncio.run(_check_store(settings))
 
     os.environ.update(settings.to_environment())
@@ -141,6 +142,18 @@ def _check_tls(settings: "Settings") -> None:
             raise click.BadParameter(detail, param_hint="--tls-key") from None
         detail = f"--tls-cert must be a certificate and --tls-key its key, both in PEM ({error})"
         raise click.UsageError(detail) from None
+
+
+def _check_archive(settings: "Settings") -> None:
+    if not settings.archive:
+        return
+    from regretless.errors import RegretlessError
+    from regretless_service.admin.archive_files import ArchiveFiles
+
+    try:
+        ArchiveFiles(settings.archive).check()
+    except RegretlessError as error:
+        raise click.BadParameter(error.detail, param_hint="--archive") from None
 
 
 async def _check_store(settings: "Settings") -> None:

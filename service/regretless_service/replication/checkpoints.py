@@ -187,6 +187,8 @@ class Checkpointer:
             return
         oldest = self._oldest((await self._context.clock.now()).time)
         before, size = manifest.checkpoints[1].sequence, self._context.settings.retention_bytes
+        for keep in self._context.before_trimming:
+            before = await keep(self._key, before, self._lease)
         while await self._store.trim(self._key, Retention(before, oldest, size)):
             await asyncio.sleep(0)
 

@@ -77,6 +77,12 @@ def test_copied_rows_and_rows_of_the_training_data_are_noted(run):
     assert "in the model's training data" in run("test leaky.csv --model m").stderr
 
 
+def test_a_column_that_is_filled_in_after_the_outcome_is_noted(run):
+    rows = [f"{at % 7},{'ref' * (at % 50 == 0)},{int(at % 50 == 0)}" for at in range(200)]
+    write("clicks.csv", rows, "app,order,label")
+    assert "'order' is filled just where" in run("train clicks.csv --task binary -o m").stderr
+
+
 def test_a_log_of_a_fixed_rule_shows_no_gain(run):
     chance = random.Random(0)
     actions = chance.choices(["coupon", "plain"], k=1000)

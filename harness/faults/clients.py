@@ -16,7 +16,7 @@ from harness.faults.proxy import LOOPBACK
 
 Json = dict[str, Any]
 
-MODEL = "faults"
+MODEL, SHOP = "faults", "faults-shop"
 ACTIONS = ["a", "b", "c"]
 CLIENTS = 4
 PAUSE_SECONDS = 0.02
@@ -36,13 +36,19 @@ class Ledger:
     decisions: dict[str, Json] = field(default_factory=dict)
     """Each request, with the `action` and `probability` that it was answered."""
     rewards: dict[str, float] = field(default_factory=dict)
+    visits: dict[str, Json] = field(default_factory=dict)
+    """The shop's decisions, likewise."""
+    clicks: set[str] = field(default_factory=set)
+    orders: list[tuple[float, str | None]] = field(default_factory=list)
+    """Each amount, and the decision that it went to."""
     retries: list[str] = field(default_factory=list)
     """The cause of each."""
     violations: list[str] = field(default_factory=list)
 
     @property
     def acknowledged(self) -> int:
-        return len(self.examples) + len(self.decisions) + len(self.rewards)
+        parts = self.examples, self.decisions, self.rewards, self.visits, self.clicks, self.orders
+        return sum(map(len, parts))
 
 
 class Client:
@@ -60,7 +66,7 @@ class Client:
         """Play until told to stop. The call under way is always seen through."""
         try:
             while not stop.wait(PAUSE_SECONDS):
-                self._random.choice([self._teach, self._decide])()
+                self._random.choice([self._teach, self._decide, self._shop])()
         finally:
             for connection in self._connections:
                 connection.close()
@@ -92,6 +98,23 @@ class Client:
             reward = 0.5 + self._random.random()
             if self._call("/reward", {"event_id": event_id, "reward": reward}) is not None:
                 ledger.rewards[event_id] = reward
+
+    def _shop(self) -> None:
+        """A click comes under the event id, and orders by subject. Amounts add up exactly."""
+        subject, ledger = f"shopper-{self._random.randrange(8)}", self._ledger
+        request = self._request() | {"model": SHOP, "subject": subject}
+        if (answer := self._call("/predict", request)) is None:
+            return
+        event_id = request["event_id"]
+        ledger.visits[event_id] = request | {n: answer[n] for n in ("action", "probability")}
+        click = {"model": SHOP, "event_id": event_id, "outcomes": {"click": 1}}
+        if self._random.random() < 0.5 and self._call("/reward", click) is not None:
+            ledger.clicks.add(event_id)
+        for _ in range(self._random.randrange(3)):
+            amount = self._random.randrange(1, 2**20) / 2**14
+            order = {"model": SHOP, "subject": subject, "outcomes": {"revenue": amount}}
+            if answer := self._call("/reward", order | {"reward_id": next(self._ids)}):
+                ledger.orders.append((amount, answer["event_id"]))
 
     def _call(self, path: str, fields: Json) -> Json | None:
         """The acknowledgement, or None if there will be none."""

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from harness.faults.clients import MODEL
+from harness.faults.clients import MODEL, SHOP
 from harness.faults.proxy import LOOPBACK, Proxy
 from harness.redis_groups import SERVICE, Node, SentinelGroup
 from harness.servers import PATIENCE, Server, eventually, until_it_works
@@ -14,7 +14,16 @@ from regretless_service.store import open_store
 from regretless_service.store.interface import Store
 
 REPLICAS = 2
-SPEC = {"task": "bandit", "rewards": {"window_seconds": 2, "default": 0}}
+SPECS: dict[str, Any] = {
+    MODEL: {"task": "bandit", "rewards": {"window_seconds": 2, "default": 0}},
+    SHOP: {
+        "task": "bandit",
+        "outcomes": {
+            "click": {"window_seconds": 1},
+            "revenue": {"window_seconds": 2, "aggregate": "sum"},
+        },
+    },
+}
 
 
 class Deployment(contextlib.ExitStack):
@@ -66,7 +75,9 @@ class Deployment(contextlib.ExitStack):
         for replica in self.replicas:
             replica.wait_until_ready()
         http = self.replicas[0].http
-        eventually(lambda: http.put(f"/models/{MODEL}", json=SPEC).is_success, PATIENCE)
+        eventually(
+            lambda: all(http.put(f"/models/{n}", json=SPECS[n]).is_success for n in SPECS), PATIENCE
+        )
         self.key = self.ask(lambda store: store.find(MODEL)).key
 
     def _proxy(self, port: int) -> Proxy:
@@ -78,11 +89,11 @@ class Deployment(contextlib.ExitStack):
         """Call the store directly, past the replicas and the proxies."""
         return self._runner.run(until_it_works(lambda: call(self._store)))
 
-    def get(self, replica: Server, path: str = "") -> Any:
-        """What a replica says of the model, once it can."""
+    def get(self, replica: Server, path: str = "", model: str = MODEL) -> Any:
+        """What a replica says of a model, once it can."""
 
         def answer() -> Any:
-            response = replica.http.get(f"/models/{MODEL}{path}")
+            response = replica.http.get(f"/models/{model}{path}")
             assert response.status_code in (200, 503), response.text
             return response.is_success and response.json()
 

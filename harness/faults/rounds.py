@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from harness.faults.audit import Audit
+from harness.faults.outcome_audit import OutcomeAudit
+from harness.faults.plain_audit import PlainAudit
 from harness.faults.clients import Ledger, traffic
 from harness.faults.deployment import Deployment
 from harness.faults.faults import FAULTS
 from harness.servers import PATIENCE, eventually
 
-CALLS = 30
+CALLS = 50
 """Acknowledgements before a fault, and again after it."""
 
 
@@ -37,12 +38,17 @@ def schedule(rounds: int, seed: int) -> dict[str, list[str]]:
 def play(deployment: Deployment, faults: Sequence[str], seed: int) -> Iterator[Round]:
     """Strike a running deployment with each of `faults` in turn."""
     random, ledger = Random(seed), Ledger()
-    audit, ports = Audit(deployment, ledger), [front.port for front in deployment.fronts]
+    audits = [kind(deployment, ledger) for kind in (PlainAudit, OutcomeAudit)]
+    ports = [front.port for front in deployment.fronts]
     known: set[str] = set()
 
     def let_calls_through() -> None:
         goal = ledger.acknowledged + CALLS
         eventually(lambda: ledger.acknowledged >= goal, PATIENCE)
+
+    def all_closed() -> bool:
+        described = (deployment.get(deployment.replicas[0], model=each.model) for each in audits)
+        return not any(each["stats"]["pending"] for each in described)
 
     for number, fault in enumerate(faults, 1):
         before = ledger.acknowledged
@@ -51,10 +57,10 @@ def play(deployment: Deployment, faults: Sequence[str], seed: int) -> Iterator[R
             FAULTS[deployment.kind][fault](deployment, random)
             let_calls_through()
         if number < len(faults):
-            found = set(audit.check())
+            found = {each for audit in audits for each in audit.check()}
         else:
-            eventually(lambda: not deployment.get(deployment.replicas[0])["stats"]["pending"])
-            found = set(audit.check_closed())
+            eventually(all_closed)
+            found = {each for audit in audits for each in audit.check_closed()}
         news = (found | set(ledger.violations)) - known
         known |= news
         acknowledged = ledger.acknowledged - before

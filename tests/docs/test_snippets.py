@@ -63,7 +63,8 @@ def test_the_calls_that_introduce_specs(curl):
 
 
 def test_the_calls_that_introduce_bandits(curl):
-    _, decision, reward, model = curl("docs/bandits.md")
+    _, decision, reward, model, ranged = curl("docs/bandits.md")
+    assert ranged["spec"]["rewards"]["range"] == [0, 2000]
     assert (decision["event_id"], reward["status"]) == ("v1", "accepted")
     assert (model["stats"]["rewarded"], model["stats"]["pending"]) == (1, 1)
 

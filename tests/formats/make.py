@@ -33,7 +33,7 @@ from regretless_service.personalizer.call import Call
 from tests.engine.streams import every_spec, stream, teach
 from tests.formats.imports import run_import
 from tests.formats.stores import dump_redis
-from tests.support.loops import worker
+from harness.workers import worker
 
 FEATURES = {"text": ["title"], "categorical": ["zip"], "crosses": [["left", "right"]]}
 KINDS = {

@@ -52,6 +52,7 @@ def assert_model_is_whole(server, name, pinned):
     described, then = server.http.get(path).json(), pinned["model"]
     for model in (described, then):
         del model["stats"]["hints"]  # advice is for the present
+        model["stats"].get("evaluation", {}).pop("detail", None)
     assert_kept(described, then)
     question, explained = pinned["explained"]
     assert_kept(server.post(f"{path}/explain", **question), explained)

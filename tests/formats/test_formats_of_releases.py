@@ -26,7 +26,7 @@ from tests.engine.streams import teach
 from tests.formats.imports import BATCH, run_import
 from tests.formats.make import personalizer_call
 from tests.formats.stores import dump_redis, load_redis
-from tests.support.loops import worker
+from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

@@ -12,8 +12,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from regretless.inputs.requests import LearnRequest, id_of
+from regretless.inputs.requests import PLAIN, LearnRequest, id_of
 from regretless.native import Doubles, compiled
+from regretless.tasks.bandit.outcome_spec import outcomes_of
 from regretless.tasks.binary_figures import BinaryFigures
 
 Answer = Mapping[str, Any]
@@ -258,41 +259,56 @@ class _CostSensitive(Measures):
 
 
 class _Bandit(Measures):
-    """The trivial answer is the log's own policy."""
+    """The trivial answer is the log's own policy. Each outcome is averaged by itself."""
 
     is_loss: ClassVar = False
 
     def _add(self, truth: LearnRequest, answer: Answer) -> None:
         assert truth.action is not None
         assert truth.probability is not None
-        assert truth.reward is not None
         chances = {entry["id"]: entry["probability"] for entry in answer["ranking"]}
-        chance, reward = chances.get(id_of(truth.action), 0.0), truth.reward
+        chance = chances.get(id_of(truth.action), 0.0)
         ratio = chance / truth.probability
-        self._count("ips_value", ratio * reward)
-        self._count("snips_value", ratio * reward, ratio)
-        self._count("logged_value", reward)
-        self._count("unsupported", 1 - chance if truth.probability == 1 else 0)
         square = (self._weight * ratio) ** 2
-        for power in range(3):
-            self._tally[power] += square * reward**power
+        self._count("unsupported", 1 - chance if truth.probability == 1 else 0)
+        self._count("weight", ratio)
+        self._tally["squared weights"] += square
+        firsts = {PLAIN: truth.reward} if truth.reward is not None else truth.outcomes or {}
+        for values, is_new in ((firsts, True), (truth.increments or {}, False)):
+            for name, value in values.items():
+                self._count(f"ips_value {name}", ratio * value, is_new)
+                self._count(f"snips_value {name}", ratio * value, ratio * is_new)
+                self._count(f"logged_value {name}", value, is_new)
+                for power in range(not is_new, 3):
+                    self._tally[name, power] += square * value**power
 
-    def _is_supported(self) -> bool:
-        mean_weight = self._sums["snips_value"][1] / self._total
-        return self._ratios()["unsupported"] <= MOST_UNSUPPORTED and mean_weight > LEAST_MEAN_WEIGHT
+    def _ratios(self) -> dict[str, float]:
+        ratios, outcomes = super()._ratios(), outcomes_of(self._spec).items()
+        return ratios | {
+            kind: sum(each["worth"] * ratios.get(f"{kind} {name}", 0.0) for name, each in outcomes)
+            for kind in ("ips_value", "snips_value", "logged_value")
+        }
+
+    def _standard_error(self, name: str) -> float:
+        total, weights = self._sums[f"snips_value {name}"]
+        if not weights:
+            return 0.0
+        ones, rewards, squares = (self._tally[name, power] for power in range(3))
+        value = total / weights
+        return math.sqrt(max(squares - 2 * value * rewards + value * value * ones, 0.0)) / weights
 
     def _values(self) -> Values:
-        ratios, weights = self._ratios(), self._sums["snips_value"][1]
+        ratios, squares = self._ratios(), self._tally["squared weights"]
         values: Values = dict.fromkeys(["ips_value", "snips_value", "snips_standard_error"])
-        if self._is_supported():
-            value, (ones, rewards, squares) = ratios["snips_value"], self._tally.values()
-            spread = max(squares - 2 * value * rewards + value * value * ones, 0.0)
+        if ratios["unsupported"] <= MOST_UNSUPPORTED and ratios["weight"] > LEAST_MEAN_WEIGHT:
+            outcomes = outcomes_of(self._spec).items()
+            errors = (each["worth"] * self._standard_error(name) for name, each in outcomes)
             values = {
                 "ips_value": ratios["ips_value"],
-                "snips_value": value,
-                "snips_standard_error": math.sqrt(spread) / weights,
+                "snips_value": ratios["snips_value"],
+                "snips_standard_error": math.hypot(*errors),
             }
-        effective = weights**2 / self._tally[0] if self._tally[0] else 0.0
+        effective = self._sums["weight"][0] ** 2 / squares if squares else 0.0
         return {**values, "effective_rows": effective, "logged_value": ratios["logged_value"]}
 
     def _trivial(self) -> Values:

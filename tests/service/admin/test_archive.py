@@ -12,7 +12,7 @@ from regretless_service.admin import archive, erasure, export, models
 from regretless_service.admin.archive_files import ArchiveFiles
 from regretless_service.admin.span import span_of
 from regretless_service.cli import main
-from tests.support.loops import worker
+from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

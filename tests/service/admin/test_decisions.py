@@ -6,7 +6,7 @@ import pytest
 
 from regretless_service.admin import decisions
 from regretless_service.log.records import load_decision
-from tests.support.loops import worker
+from harness.workers import worker
 
 ACTIONS = ["a", "b"]
 
@@ -31,7 +31,9 @@ def test_one_decision_is_found_open_closed_and_after_its_id_is_forgotten(server)
     assert (shown["status"], shown["closed_by"], shown["reward"]) == ("open", None, None)
     assert (shown["request"], shown["ranking"]) == (asked, answer["ranking"])
     server.post(f"/models/{name}/reward", event_id=event_id, reward=2)
-    assert server.http.get(path).json() == shown | {"reward": 2}
+    rewarded = server.http.get(path).json()
+    assert rewarded == shown | {"reward": 2, "outcomes": rewarded["outcomes"]}
+    assert rewarded["outcomes"]["reward"]["value"] == 2
     server.post(f"/models/{name}/predict/batch", items=[{"actions": ACTIONS}] * 100)
     server.skip(600 + 3600)
     shown = server.http.get(path, params={"explain": True}).json()

@@ -12,7 +12,7 @@ from regretless_service.cli import main
 from regretless_service.errors import NewerStateError
 from regretless_service.log.versions import load
 from regretless_service.replication.manifest import Manifest
-from tests.support.loops import worker
+from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

@@ -172,7 +172,7 @@ def test_an_erased_decision_keeps_its_facts_and_teaches_nothing():
     span = Span(("name", "generation"), "bandit", 1, 2, 0, 10**9)
     row = json.loads(export.as_jsonl([entry], span))
     assert (list(row), row["log"]["erased"], row["log"]["reward"]) == (["event_id", "log"], True, 0)
-    assert export.as_dsjson([entry], span) == b""
+    assert export.Dsjson(())([entry], span) == b""
 
 
 def test_a_better_candidate_is_found_promoted_and_rolled_back(server, tmp_path):

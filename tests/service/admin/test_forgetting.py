@@ -14,7 +14,7 @@ from regretless_service.admin.span import span_of
 from regretless_service.errors import EvaluationConflictError, LogTrimmedError
 from regretless_service.store.interface import Retention
 from tests.engine.streams import digest, stream
-from tests.support.loops import worker
+from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

@@ -15,7 +15,7 @@ from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
 from regretless_service.cli import main
 from regretless_service.errors import EventConflictError
-from tests.support.loops import worker
+from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 
@@ -155,7 +155,7 @@ async def test_a_refused_restore_changes_nothing(store_url, tmp_path):
             (whole, ["--replace", "--model=absent"], "no model named 'absent'"),
             (whole[:-1], ["--replace"], "cut short"),
             (whole[:99] + bytes([whole[99] ^ 1]) + whole[100:], ["--replace"], "backup is"),
-            (whole[:8] + b"\2" + whole[9:], ["--replace"], "later release"),
+            (whole[:8] + b"\x7f" + whole[9:], ["--replace"], "later release"),
             (b"id,label\n1,true\n", [], "not a Regretless backup"),
         ]:
             file.write_bytes(content)

@@ -14,7 +14,7 @@ from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
 from regretless_service.replication.manifest import manifest_of
 from regretless_service.store.blobs import read_blob
-from tests.support.loops import worker
+from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

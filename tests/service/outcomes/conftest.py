@@ -1,7 +1,7 @@
 import pytest
 
 from harness.clocks import SetClock
-from tests.support.loops import worker
+from harness.workers import worker
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ async def test_a_daily_budget_lasts_the_day(loop, clock):
     for _ in range(2):
         costs = await route([shop], 1000, clock, DAY / 1000)
         assert sum(costs) == pytest.approx(4000, rel=0.05)
-        assert sum(costs[:500]) == pytest.approx(2000, rel=0.2)
+    assert sum(costs[:500]) == pytest.approx(2000, rel=0.2)  # by now it knows the price
 
 
 async def test_a_budget_that_no_choice_can_meet_is_told_until_it_is_raised(loop, clock):

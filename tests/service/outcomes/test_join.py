@@ -16,7 +16,7 @@ from regretless_service.errors import (
 from regretless_service.replication.expiry import _sweep
 from regretless_service.store.bulk import cell_pages
 from regretless_service.store.interface import END, Retention
-from tests.support.loops import worker
+from harness.workers import worker
 from tests.support.shop import DAY, OUTCOMES, Shop
 
 pytestmark = pytest.mark.anyio

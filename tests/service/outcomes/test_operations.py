@@ -17,7 +17,7 @@ from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
 from regretless_service.store.interface import END, Retention
 from tests.service.outcomes.test_join import cells_of
-from tests.support.loops import worker
+from harness.workers import worker
 from tests.support.shop import DAY, Shop
 
 pytestmark = pytest.mark.anyio

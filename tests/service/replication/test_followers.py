@@ -10,6 +10,7 @@ import redis
 from harness.servers import free_port
 from regretless_service.admin import models
 from regretless_service.admin.description import describe
+from regretless.host import Pipeline
 from regretless_service.errors import DamagedError, NewerStateError, StoreUnavailableError
 from regretless_service.log.specs import SubmittedSpec, fill
 from regretless_service.log.versions import load
@@ -236,7 +237,8 @@ async def test_deciding_while_the_store_is_down(workers, redis_server, monkeypat
 def test_a_checkpoint_with_a_name_that_is_not_known_is_refused(stored):
     aggregators = {name: msgspec.Raw(value) for name, value in stored.items()}
     with pytest.raises(DamagedError, match="renamed"):
-        Replica.restored(State(fill({"task": "bandit"}), aggregators, {}, 0), None, 1, b"")
+        spec = fill({"task": "bandit"})
+        Replica.restored(State(spec, aggregators, {}, 0), Pipeline(spec.engine), 1, b"")
 
 
 async def test_a_page_that_a_read_has_overtaken_is_no_damage(workers, store_url, caplog):

@@ -10,7 +10,7 @@ from regretless_service.admin import export, models
 from regretless_service.admin.span import span_of
 from regretless_service.errors import EventConflictError
 from regretless_service.log.specs import fill
-from tests.support.loops import worker
+from harness.workers import worker
 
 SPEC = {"task": "binary", "reduction": {"name": "active", "temperature": 0.1, "floor": 0.3}}
 

@@ -20,7 +20,7 @@ from regretless_service.store.redis.store import keys_of
 from regretless_service.store.redis.url import Address, parse
 from tests.service.replication import test_followers
 from tests.service.replication.test_followers import NAME, checkpoint, question, sent, state, teach
-from tests.support.loops import worker
+from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 workers = test_followers.workers

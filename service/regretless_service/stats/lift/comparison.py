@@ -15,7 +15,7 @@ _VALUE_BITS = 6
 MOST_VALUES = 2**_VALUE_BITS - 1
 """Of one field, as they come. A subject with another is in none of that field's segments."""
 
-_SUBJECTS, _COVARIATE = "#subjects", "#covariate"
+SUBJECTS, COVARIATE = "#subjects", "#covariate"
 _UNEQUAL_DELAYS = 4.0
 """Standard errors."""
 
@@ -35,7 +35,7 @@ class Table(Struct):
         values = np.zeros(self.size)
         for name, worth in worths.items():
             values += worth * self._column(name)
-        return Sums(self._column(_SUBJECTS), self._column(_COVARIATE), values)
+        return Sums(self._column(SUBJECTS), self._column(COVARIATE), values)
 
     def _column(self, name: str) -> Floats:
         return np.frombuffer(self.columns.get(name) or bytes(8 * self.size))
@@ -95,8 +95,8 @@ class Comparison(Struct):
         group.subjects += weight
         group.squared_weights += weight**2
         for table in (group.overall, *_tables(group, note)):
-            table.add(_SUBJECTS, bucket, weight)
-            table.add(_COVARIATE, bucket, weight * covariate)
+            table.add(SUBJECTS, bucket, weight)
+            table.add(COVARIATE, bucket, weight * covariate)
 
     def earn(self, group: Group, subject: str, outcome: str, amount: float) -> None:
         """A segment has only the subjects that the roster keeps, by their weights."""

@@ -38,8 +38,8 @@ _FEWEST_VALUES = 3.0
 """That the smaller group is expected to have, of those which make up the variance."""
 _TRUSTED_VALUES = 30.0
 _GAINS = (0.11, 0.33)
-_FARTHEST = 1e6
-"""A forecast looks no further than this many times the subjects so far."""
+_NEAREST, _FARTHEST = 1.1, 1e6
+"""A forecast lies between these multiples of the subjects so far."""
 
 
 class Sums(NamedTuple):
@@ -155,16 +155,17 @@ class Difference(NamedTuple):
     def growth_needed(self) -> float | None:
         """By what factor the subjects must grow for a verdict, if the difference is as it seems.
 
-        One that is lost in the noise is taken to be as large as that, or no forecast would end.
+        Its size is the root mean square of what it may be, so one that is lost in the noise counts
+        as that large, or no forecast would end.
         """
         if not self.scale:
             return None
-        size = max(abs(self.estimate) / self.deviation, 1.0)
+        size = math.hypot(self.estimate / self.deviation, 1.0)
 
         def excess(logarithm: float) -> float:
             return size * math.exp(logarithm / 2) - self.reach(math.exp(logarithm))
 
-        return math.exp(_root(excess, 0.0, math.log(_FARTHEST)))
+        return math.exp(_root(excess, math.log(_NEAREST), math.log(_FARTHEST)))
 
 
 def _fit(sums: Sums, unit: float) -> _Fit:

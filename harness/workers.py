@@ -1,4 +1,4 @@
-"""A worker's loop in the test's own process: a server without the cost of starting one."""
+"""A worker's loop in this process: a server without the cost of starting one."""
 
 import contextlib
 import json
@@ -21,6 +21,10 @@ class LocalWorker(Worker):
 
     async def stats(self, name="default"):
         return (await describe(self, name))["stats"]
+
+    async def settle(self, name="default"):
+        """Close every window that has ended."""
+        await self.using(name, lambda model: model.settle())
 
     async def digest(self, name="default"):
         """Of this worker's copy of a model, once it has caught up."""

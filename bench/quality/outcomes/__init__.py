@@ -1,0 +1,1 @@
+"""Late outcomes, budgets and caps, through the service's own join."""

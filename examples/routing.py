@@ -1,4 +1,4 @@
-"""Route prompts between language models by quality minus cost, when 5% of answers are judged.
+"""Route prompts among language models on a budget, when one answer in five is judged.
 
 Start `regretless serve`, then run this file. The prompts, models and judge are simulated.
 """
@@ -10,56 +10,51 @@ from statistics import fmean
 
 from regretless_client import AsyncClient
 
-COSTS = {"large": 0.30, "medium": 0.12, "small": 0.02}
-"""In units of quality. The first is the baseline: what you would use without a router."""
+DOLLARS = {"large": 0.0030, "medium": 0.0008, "small": 0.0001}
+"""For a call. The first is the baseline: what you would use without a router."""
 QUALITY = {
-    "chat": {"large": 0.92, "medium": 0.88, "small": 0.90},
-    "summary": {"large": 0.92, "medium": 0.90, "small": 0.55},
-    "proof": {"large": 0.90, "medium": 0.45, "small": 0.20},
+    "chat": {"large": 0.92, "medium": 0.90, "small": 0.88},
+    "summary": {"large": 0.92, "medium": 0.88, "small": 0.50},
+    "proof": {"large": 0.90, "medium": 0.40, "small": 0.20},
 }
-JUDGED = 0.05
-PROMPTS = 200
+JUDGED, AT_ONCE = 0.2, 20
 
-world = random.Random(0)
-numbers = itertools.count()
+world, numbers = random.Random(0), itertools.count()
 
 
 async def serve_prompts(client):
-    """The true mean of quality minus cost: as routed, and had the large model answered all."""
-    kinds = world.choices(list(QUALITY), k=PROMPTS)
+    """The true quality and the cost of some calls."""
+    kinds = world.choices(list(QUALITY), k=AT_ONCE)
     decisions = await client.decide_batch(
-        {"features": {"kind": kind}, "actions": list(COSTS), "event_id": f"prompt-{next(numbers)}"}
-        for kind in kinds
+        {"features": {"kind": kind}, "actions": list(DOLLARS), "event_id": f"call-{next(numbers)}"} for kind in kinds
     )
-    values = [
-        QUALITY[kind][each.action] - COSTS[each.action] for kind, each in zip(kinds, decisions)
-    ]
+    calls = [(QUALITY[k][each.action], DOLLARS[each.action]) for k, each in zip(kinds, decisions)]
+    await client.reward_batch(
+        {"event_id": each.event_id, "outcomes": {"cost": cost}}
+        for each, (_, cost) in zip(decisions, calls)
+    )
     # Pick the answers to judge at random. Judging only complaints would bias what is learned.
     await client.reward_batch(
-        {"event_id": decision.event_id, "reward": value + world.gauss(0, 0.1)}
-        for decision, value in zip(decisions, values)
+        {"event_id": each.event_id, "outcomes": {"quality": quality + world.gauss(0, 0.1)}}
+        for each, (quality, _) in zip(decisions, calls)
         if world.random() < JUDGED
     )
-    return fmean(values), fmean(QUALITY[kind]["large"] - COSTS["large"] for kind in kinds)
+    return calls
 
 
 async def main():
     async with AsyncClient(model="example-routing") as client:
         await client.delete()  # so that each run starts afresh
         # An answer that nobody judged is not a bad answer: with no default, it teaches nothing.
-        # Judgements are scarce, so a tenth of the prompts go to any model, to keep all on trial.
-        await client.create(
-            {
-                "task": "bandit",
-                "rewards": {"default": None},
-                "explore": {"name": "ucb", "floor": 0.1},
-            }
-        )
-        for day in range(1, 5):
-            routed, large = zip(*[await serve_prompts(client) for _ in range(8)])
-            print(f"day {day}: routed {fmean(routed):.2f}, always large {fmean(large):.2f}")
-        stats = (await client.describe()).stats
-        print(f"learned from {stats['learned']} of {stats['decisions']} prompts")
+        outcomes = {"quality": {"default": None}, "cost": {"worth": 0, "default": None}}
+        await client.create({"task": "bandit", "outcomes": outcomes})
+        for budget in (0.0014, 0.0007):
+            await client.update({"outcomes": {"cost": {"budget": {"per_decision": budget}}}})
+            calls = [call for _ in range(100) for call in await serve_prompts(client)]
+            quality, cost = map(fmean, zip(*calls))
+            print(f"budget ${budget:.4f}: spent ${cost:.5f} a call, quality {quality:.2f}")
+        large = fmean(each["large"] for each in QUALITY.values())
+        print(f"always large: spent ${DOLLARS['large']:.5f} a call, quality {large:.2f}")
 
 
 asyncio.run(main())

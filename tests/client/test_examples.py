@@ -23,7 +23,7 @@ def run(sqlite_service):
         return done.stdout
 
     yield run
-    for name in ("headlines", "shop", "tickets", "routing"):
+    for name in ("headlines", "shop", "tickets", "routing", "prices"):
         sqlite_service.http.delete(f"/models/example-{name}")
 
 
@@ -43,9 +43,15 @@ def test_tickets_get_their_tags(run):
     assert output.endswith(": billing login\n")
 
 
-def test_routing_beats_the_large_model_on_few_judgements(run):
-    output = run("examples/routing.py")
-    routed, large = map(float, re.search(r"day 4: routed (.*), always large (.*)", output).groups())
-    learned, prompts = map(int, re.search(r"from (\d+) of (\d+)", output).groups())
-    assert routed > large + 0.05
-    assert learned / prompts == pytest.approx(0.05, abs=0.01)
+def test_prices_prove_their_gain_where_there_is_one(run):
+    output = run("examples/prices.py")
+    assert "day 12: The model does better" in output
+    assert "comparison: better" in output
+    assert "newsletter: better" not in output
+
+
+def test_routing_keeps_to_each_budget_and_nearly_to_the_large_models_quality(run):
+    lines = re.findall(r"budget \$(.*): spent \$(.*) a call, quality (.*)", run("examples/routing.py"))
+    budgets, spent, quality = zip(*(map(float, each) for each in lines))
+    assert spent == pytest.approx(budgets, rel=0.08)
+    assert quality[0] > 0.84 > quality[1] > 0.7

@@ -144,6 +144,24 @@ async def use_catalogue(loop):
             await erasure.erase(loop, ["visitor-0"], ["shop"])
 
 
+async def use_outcomes(loop):
+    """Leaves waiting decisions, prices, a comparison and a sticky decision, around a checkpoint."""
+    cost = {"worth": 0, "budget": {"per_decision": 1}}
+    outcomes = {"revenue": {"aggregate": "sum", "window_seconds": 86_400}, "cost": cost}
+    fields = {"holdout": {"share": 0.3, "segments": ["device"]}, "sticky_seconds": 86_400}
+    spec = {"task": "bandit", "outcomes": outcomes, "max_share": {"b": 0.3}} | fields
+    await models.put(loop, "offers", spec)
+    for number in range(24):
+        who = {"model": "offers", "subject": f"buyer-{number}"}
+        request = who | {"features": {"device": "phone"}, "actions": ["a", "b"]}
+        answer = await loop.post("/predict", **request, event_id=f"offer-{number}")
+        values = {"revenue": number, "cost": 1 + (answer["action"] == "b")}
+        await loop.post("/reward", **who, outcomes=values, reward_id=f"order-{number}")
+        if number == 12:
+            await loop.checkpoint("offers")
+    return {"request": request}
+
+
 async def fill_store(url, folder):
     """Leaves entries of every kind, before and after checkpoints, and events in every state."""
     visits = [asked for asked, _ in stream("bandit", 14)]
@@ -181,6 +199,7 @@ async def fill_store(url, folder):
         await labels.change_label(loop, "colours", Rename(label="teal", to="cyan"))
 
         await use_catalogue(loop)
+        pinned["outcomes"] = await use_outcomes(loop)
 
         await models.put(loop, "spam", {"task": "binary", "reduction": "active"})
         for event_id in ("labelled", "asked"):

@@ -87,6 +87,18 @@ async def assert_evaluation_is_promoted(loop, pinned, learned_since):
     assert await loop.version("default") == pinned["result"]["learned"] + learned_since
 
 
+async def assert_outcomes_go_on(loop, pinned):
+    request, stats = pinned["request"], await loop.stats("offers")
+    assert stats["pending"] == sum(each["subjects"] for each in stats["lift"]["groups"].values())
+    assert sum(each["total"] for each in stats["lift"]["groups"].values()) == sum(range(24))
+    answer = await loop.post("/predict", **request)
+    assert answer["sticky"]
+    order = {"model": "offers", "subject": request["subject"], "outcomes": {"revenue": 23}}
+    for reward_id, status in (("order-23", "duplicate"), ("another", "accepted")):
+        answer = await loop.post("/reward", **order, reward_id=reward_id)
+        assert (answer["status"], answer["event_id"]) == (status, "offer-23")
+
+
 def test_this_version_has_its_samples():
     assert CURRENT in PINNED, "run python -m tests.formats.make"
     covered = {layer for model in PINNED[CURRENT]["models"].values() for layer in model["stack"]}
@@ -143,6 +155,8 @@ async def test_a_store_goes_on_where_it_stopped(release, kind, tmp_path, redis_s
         assert (await loop.stats())["cancelled"] == 1
 
         await assert_personalizer_goes_on(loop, pinned["personalizer"])
+        if "outcomes" in pinned:
+            await assert_outcomes_go_on(loop, pinned["outcomes"])
         if kind != "backup":
             await assert_evaluation_is_promoted(loop, pinned["evaluation"], learned_since=4)
         assert (

@@ -67,7 +67,8 @@ async def ours(calls: Calls, budget: float, judged: int, seed: int) -> list[int]
 
 async def peer(calls: Calls, budget: float, judged: int, seed: int) -> list[int]:
     """It is told each model's mean cost beforehand, as its registry needs prices."""
-    from pareto_bandit import BanditRouter, BudgetPacer, FeatureService
+    from pareto_bandit import BanditRouter, FeatureService
+    from pareto_bandit.budget_pacer import BudgetPacer
     from pareto_bandit.storage import EphemeralContextStore
 
     np.random.seed(seed)  # noqa: NPY002

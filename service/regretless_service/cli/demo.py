@@ -38,12 +38,13 @@ VISITORS = [
 LIVE_RATE = 200
 """Visits a second."""
 
+READERS = 50_000
+
 LIVE_SPEC = {
     "task": "bandit",
-    "explore": {"name": "ucb", "floor": 0.15},
+    "holdout": {"share": 0.1, "segments": ["device"]},
     "rewards": {"window_seconds": 5, "remember_seconds": 60},
 }
-"""For an early verdict: it lags by a reward window, and needs the baseline to be tried often."""
 
 _AT_ONCE = 10
 _MEAN_DELAY = 6
@@ -65,10 +66,12 @@ def play(client: "Client", seed: int) -> Iterator[bool]:
     generator = random.Random(seed)
     due: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
     for turn in itertools.count():
-        visitors = generator.choices(VISITORS, k=_AT_ONCE)
+        readers = generator.choices(range(READERS), k=_AT_ONCE)
+        visitors = [VISITORS[reader % len(VISITORS)] for reader in readers]
         questions = [
-            {"features": visitor, "actions": SECTIONS, "event_id": f"visit-{seed}-{number}"}
-            for number, visitor in enumerate(visitors, turn * _AT_ONCE)
+            {"subject": f"reader-{reader}", "features": visitor, "actions": SECTIONS}
+            | {"event_id": f"visit-{seed}-{turn * _AT_ONCE + number}"}
+            for number, (reader, visitor) in enumerate(zip(readers, visitors))
         ]
         decisions = client.decide_batch(questions)
         for visitor, decision in zip(visitors, decisions):
@@ -138,14 +141,17 @@ def show(clicks: Iterator[bool], visits: int) -> None:
     help="Play slowly and until Ctrl+C, to be watched on the dashboard.",
 )
 @click.option("--browser/--no-browser", default=True, help="Open the dashboard, if live.")
-def demo(visits: int, seed: int, live: bool, browser: bool) -> None:
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The server's; 0 is any that is free."
+)
+def demo(visits: int, seed: int, live: bool, browser: bool, port: int) -> None:
     """Watch a simulated news site learn, against a temporary server."""
     from regretless_service.cli.own_server import own_server
 
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so the server stops too
     click.echo("Starting a temporary server. The first start compiles the model.", err=True)
     try:
-        with reading.plain_errors(), own_server() as url, connection.connect(url) as client:
+        with reading.plain_errors(), own_server(port) as url, connection.connect(url) as client:
             if live:
                 client.create(LIVE_SPEC)
                 click.echo(f"The dashboard is at {url}/\n")

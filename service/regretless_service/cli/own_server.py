@@ -1,4 +1,4 @@
-"""A throwaway server: on loopback, on a free port, with a store in a temporary folder."""
+"""A throwaway server: on loopback, with a store in a temporary folder."""
 
 import os
 import socket
@@ -17,10 +17,14 @@ _START_SECONDS = 600
 
 
 @contextmanager
-def own_server() -> Iterator[str]:
+def own_server(port: int = 0) -> Iterator[str]:
     """Run a server, and give its URL once it is ready. The user's settings do not reach it."""
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError as error:
+            raise click.ClickException(f"cannot listen on port {port}: {error.strerror}") from None
         port = probe.getsockname()[1]
     environment = {
         name: value

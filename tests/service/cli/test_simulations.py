@@ -23,6 +23,10 @@ def test_the_demo_climbs_above_chance(run):
     assert float(ending[1]) > 2
 
 
+def test_the_demo_names_a_port_that_is_taken(run, url):
+    assert "cannot listen on port" in run(f"demo --port {httpx.URL(url).port}", status=1).stderr
+
+
 def test_the_live_demo_opens_its_dashboard_and_comes_to_a_verdict(tmp_path):
     opened = tmp_path / "opened"
     browser = tmp_path / "browser"
@@ -30,14 +34,16 @@ def test_the_live_demo_opens_its_dashboard_and_comes_to_a_verdict(tmp_path):
     browser.chmod(0o755)
     demo = Process(tmp_path)
     demo.command = [Path(sys.executable).with_name("regretless"), "demo", "--live"]
+    demo.command.append(f"--port={demo.port}")
     demo.environment["BROWSER"] = str(browser)
     demo.is_ready = lambda: opened.exists() and opened.read_text().strip()
     with demo, httpx.Client(base_url=demo.is_ready(), trust_env=False, timeout=PATIENCE) as http:
+        assert http.base_url.port == demo.port
         assert "<title>Regretless" in http.get("/").text
 
         def is_better():
             time.sleep(1)
-            return http.get("/models/default").json()["stats"]["evaluation"]["verdict"] == "better"
+            return http.get("/models/default").json()["stats"]["lift"]["verdict"] == "better"
 
         eventually(is_better, PATIENCE)
         demo.process.terminate()

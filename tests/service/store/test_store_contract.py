@@ -8,6 +8,7 @@ import pytest
 
 from regretless_service.store import open_store
 from regretless_service.store.bulk import open_pages, pages_back
+from regretless_service.store.cells import Cell, owner_of
 from regretless_service.store.interface import (
     END,
     LONGEST_BEAT,
@@ -34,6 +35,7 @@ from regretless_service.store.operations import (
     LogExamples,
     Probe,
     Signal,
+    Swap,
 )
 
 pytestmark = pytest.mark.anyio
@@ -403,3 +405,31 @@ async def test_searches_go_back_through_the_log_and_the_open_decisions(store):
     assert await found(in_payload=b"of ada", after=42) == [102, 92, 82, 72, 62, 52]
     held = {each.field async for page in open_pages(store, KEY, b"of ada") for each in page}
     assert held == {b"d%d" % number for number in range(0, 100, 10)} - {b"d50"}
+
+
+async def test_cells_are_swapped_whole_or_not_at_all(store):
+    def swap(expected, *cells, cap=None):
+        return Swap(expected, [], list(cells), {}, cap=cap)
+
+    late, soon = Cell(b"late", b"1", START + 90, True), Cell(b"soon", b"2", START + 50, True)
+    assert (await run(store, swap({b"late": b""}, late, soon))).status == "done"
+    refused = swap({b"late": b"1", b"soon": b"other"}, Cell(b"late"))
+    assert (await run(store, refused)).status == "stale"
+    assert (await run(store, swap({}, Cell(b"third", b"3", START, True), cap=2))).status == "full"
+    assert await store.cells(KEY, [b"soon", b"third"]) == [soon, Cell(b"third")]
+    assert await store.waking(KEY, START + 89, 5) == [soon]
+    assert await store.waking(KEY, START + 90, 5) == [soon, late]
+    await run(store, swap({b"soon": b"2"}, Cell(b"soon", b"closed", START + 60)))
+    assert await counted(store) == {"pending": 1}
+    await swept(store, 60)
+    assert await store.cells(KEY, [b"soon"]) == [Cell(b"soon")]
+
+
+async def test_an_owners_cells_are_listed_newest_first(store):
+    await run(store, teach(*"abcdefg"))
+    ada, zoe = owner_of("ada"), owner_of("zoe")
+    cells = [Cell(b"%d" % n, b"x", owner=(ada, zoe)[n % 2], sequence=n) for n in range(1, 8)]
+    await run(store, Swap({}, [], [*cells], {}))
+    await run(store, Swap({}, [], [Cell(b"4")], {}))
+    assert await store.listed(KEY, ada, 100, 5) == [(6, b"6"), (2, b"2")]
+    assert await store.listed(KEY, zoe, 7, 2) == [(5, b"5"), (3, b"3")]

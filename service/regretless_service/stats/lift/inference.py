@@ -36,7 +36,7 @@ FEWEST_SUBJECTS = 30
 """In each group."""
 _FEWEST_VALUES = 3.0
 """That the smaller group is expected to have, of those which make up the variance."""
-_TRUSTED_VALUES = 30.0
+_TRUSTED_VALUES = 10.0
 _GAINS = (0.11, 0.33)
 _NEAREST, _FARTHEST = 1.1, 1e6
 """A forecast lies between these multiples of the subjects so far."""

@@ -26,7 +26,8 @@ async def serve_prompts(client):
     """The true quality and the cost of some calls."""
     kinds = world.choices(list(QUALITY), k=AT_ONCE)
     decisions = await client.decide_batch(
-        {"features": {"kind": kind}, "actions": list(DOLLARS), "event_id": f"call-{next(numbers)}"} for kind in kinds
+        {"features": {"kind": kind}, "actions": list(DOLLARS), "event_id": f"call-{next(numbers)}"}
+        for kind in kinds
     )
     calls = [(QUALITY[k][each.action], DOLLARS[each.action]) for k, each in zip(kinds, decisions)]
     await client.reward_batch(

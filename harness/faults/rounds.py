@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from harness.faults.outcome_audit import OutcomeAudit
-from harness.faults.plain_audit import PlainAudit
 from harness.faults.clients import Ledger, traffic
 from harness.faults.deployment import Deployment
 from harness.faults.faults import FAULTS
+from harness.faults.outcome_audit import OutcomeAudit
+from harness.faults.plain_audit import PlainAudit
 from harness.servers import PATIENCE, eventually
 
 CALLS = 50

@@ -51,7 +51,9 @@ def test_prices_prove_their_gain_where_there_is_one(run):
 
 
 def test_routing_keeps_to_each_budget_and_nearly_to_the_large_models_quality(run):
-    lines = re.findall(r"budget \$(.*): spent \$(.*) a call, quality (.*)", run("examples/routing.py"))
+    lines = re.findall(
+        r"budget \$(.*): spent \$(.*) a call, quality (.*)", run("examples/routing.py")
+    )
     budgets, spent, quality = zip(*(map(float, each) for each in lines))
     assert spent == pytest.approx(budgets, rel=0.08)
     assert quality[0] > 0.84 > quality[1] > 0.7

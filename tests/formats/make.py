@@ -19,6 +19,7 @@ import msgspec
 import zstandard
 
 from harness.servers import RedisServer
+from harness.workers import worker
 from regretless import Model, SpecError
 from regretless.assembly.spec import complete
 from regretless.inputs.catalogue import Interaction, Item, ItemChanges
@@ -33,7 +34,6 @@ from regretless_service.personalizer.call import Call
 from tests.engine.streams import every_spec, stream, teach
 from tests.formats.imports import run_import
 from tests.formats.stores import dump_redis
-from harness.workers import worker
 
 FEATURES = {"text": ["title"], "categorical": ["zip"], "crosses": [["left", "right"]]}
 KINDS = {

@@ -12,6 +12,7 @@ import redis
 import zstandard
 from click.testing import CliRunner
 
+from harness.workers import worker
 from regretless import Model
 from regretless.errors import NewerFormatError
 from regretless.registry import REGISTRY
@@ -26,7 +27,6 @@ from tests.engine.streams import teach
 from tests.formats.imports import BATCH, run_import
 from tests.formats.make import personalizer_call
 from tests.formats.stores import dump_redis, load_redis
-from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from bench.quality.holdout.audience import OUTCOME, Earnings, clicks, looks, returning, revenue
 from bench.tables import header, row
+from regretless_service.stats.lift.comparison import Comparison
 from regretless_service.stats.lift.findings import ALPHA, finding
+from regretless_service.stats.lift.inference import Difference
 
 SEGMENTS = 20
 
@@ -21,6 +23,19 @@ def first_verdict(
         if found["needed"]:
             forecasts[count] = count + found["needed"]
     return "too_early", np.inf, forecasts
+
+
+def _is_found(comparison: Comparison, alpha: float, segment: int = 0) -> bool:
+    """No interval is narrower than 2.5 deviations, which spares most looks the wording."""
+    difference = Difference.of(*comparison.sums(OUTCOME, segment), alpha)
+    if not difference or abs(difference.estimate) <= 2.5 * difference.deviation:
+        return False
+    return bool(finding(comparison, OUTCOME, alpha, segment=segment)["verdict"] != "too_early")
+
+
+def _subjects_needed(earnings: Earnings, gain: float, most: int, seed: int) -> float:
+    found = (count for count, each in looks(earnings, gain, most, seed) if _is_found(each, ALPHA))
+    return next(found, np.inf)
 
 
 def power(runs: int) -> None:
@@ -46,14 +61,14 @@ def false_verdicts(runs: int, subjects: int = 300_000) -> None:
     header("% of runs with any verdict, no true difference", "overall", f"{SEGMENTS} segments")
     kinds = {"clicks": clicks(), "revenue": revenue(), "returning subjects": returning}
     for name, earnings in kinds.items():
-        overall = [first_verdict(earnings, 0.0, subjects, seed)[1] < np.inf for seed in range(runs)]
+        overall = [_subjects_needed(earnings, 0.0, subjects, seed) < np.inf for seed in range(runs)]
         parts = [_any_segment(earnings, subjects, seed) for seed in range(runs)]
         row(name, np.mean(overall), np.mean(parts))
 
 
 def _any_segment(earnings: Earnings, subjects: int, seed: int) -> bool:
     return any(
-        finding(comparison, OUTCOME, ALPHA / SEGMENTS, segment=segment)["verdict"] != "too_early"
+        _is_found(comparison, ALPHA / SEGMENTS, segment)
         for _, comparison in looks(earnings, 0.0, subjects, seed, segments=SEGMENTS)
         for segment in range(1, SEGMENTS + 1)
     )
@@ -67,6 +82,8 @@ def traffic(runs: int) -> None:
     for name, earnings in (kinds | {"2% buy, revenue": revenue()}).items():
         cells = []
         for gain in gains:
-            median = np.median([first_verdict(earnings, gain, 5_000_000, n)[1] for n in range(runs)])
+            median = np.median(
+                [_subjects_needed(earnings, gain, 5_000_000, n) for n in range(runs)]
+            )
             cells.append(f"{float(f'{median:.2g}'):,.0f}" if median < np.inf else "over 5,000,000")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -71,7 +71,7 @@ async def peer(calls: Calls, budget: float, judged: int, seed: int) -> list[int]
     from pareto_bandit.budget_pacer import BudgetPacer
     from pareto_bandit.storage import EphemeralContextStore
 
-    np.random.seed(seed)  # noqa: NPY002
+    np.random.seed(seed)
     prices = calls.cost.mean(axis=0) * 1e6 / 600
     router = BanditRouter.create(
         {m: {"input_cost_per_m": p, "output_cost_per_m": p} for m, p in zip(calls.models, prices)},

@@ -67,7 +67,9 @@ async def changing_offers(seeds: range) -> None:
             shares.append(rates[shown].mean() / rates[live].max(axis=1).mean())
         means.append(np.mean(shares))
         row(telling, *shares, means[-1])
-    print(f"\nLearning early closes {(means[1] - means[0]) / (means[2] - means[0]):.0%} of the gap.")
+    print(
+        f"\nLearning early closes {(means[1] - means[0]) / (means[2] - means[0]):.0%} of the gap."
+    )
 
 
 async def slow_buyers(seeds: range) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 from regretless import ExampleError, Model, SpecError
 from regretless.assembly.pipeline import Pipeline
+from regretless.tasks.bandit.prices import Price
 
 SHOP = {"task": "bandit", "outcomes": {"click": {"worth": 0.05}, "revenue": {}}}
 ACTIONS = ["flashy", "solid", "dull"]
@@ -219,3 +220,13 @@ def test_bad_specs_are_refused(fields, pointer):
 def test_a_daily_budget_needs_a_clock():
     with pytest.raises(SpecError, match="no clock"):
         Model({"task": "bandit", "outcomes": {"cost": {"budget": {"per_day": 5}}}})
+
+
+def test_a_price_that_is_far_off_is_found_in_a_few_decisions():
+    """The dear action is worth 0.1 more, and spends 250 budgets."""
+    price, dear = Price(), 0
+    for _ in range(100):
+        spent = 250.0 if price.price * 249.5 < 0.1 else 0.5
+        price.follow(1.0, price.price, spent, (0.5, 250.0), gain=0.001)
+        dear += spent > 1
+    assert dear <= 4

@@ -8,11 +8,11 @@ import pytest
 from click.testing import CliRunner
 
 from harness.servers import ObjectStore, eventually
+from harness.workers import worker
 from regretless_service.admin import archive, erasure, export, models
 from regretless_service.admin.archive_files import ArchiveFiles
 from regretless_service.admin.span import span_of
 from regretless_service.cli import main
-from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

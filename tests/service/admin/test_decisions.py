@@ -4,9 +4,9 @@ from urllib.parse import quote
 
 import pytest
 
+from harness.workers import worker
 from regretless_service.admin import decisions
 from regretless_service.log.records import load_decision
-from harness.workers import worker
 
 ACTIONS = ["a", "b"]
 

@@ -6,13 +6,13 @@ import pytest
 import redis
 from click.testing import CliRunner
 
+from harness.workers import worker
 from regretless_service.admin import models
 from regretless_service.admin.erasure import Erased, erase
 from regretless_service.cli import main
 from regretless_service.errors import NewerStateError
 from regretless_service.log.versions import load
 from regretless_service.replication.manifest import Manifest
-from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

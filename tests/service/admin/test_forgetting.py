@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from harness.workers import worker
 from regretless import Model
 from regretless.inputs.label_change import Rename
 from regretless.registry import REGISTRY
@@ -14,7 +15,6 @@ from regretless_service.admin.span import span_of
 from regretless_service.errors import EvaluationConflictError, LogTrimmedError
 from regretless_service.store.interface import Retention
 from tests.engine.streams import digest, stream
-from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

@@ -25,7 +25,10 @@ def test_a_stopped_model_raises_its_alert(server, tmp_path):
     items = [{"actions": ["a", "b"], "subject": number} for number in range(600)]
     answers = server.post("/predict/batch", model=name, items=items)["items"]
     rewards = [
-        {"event_id": each["event_id"], "outcomes": {"sale": int(n % 2 < (each["group"] != "model"))}}
+        {
+            "event_id": each["event_id"],
+            "outcomes": {"sale": int(n % 2 < (each["group"] != "model"))},
+        }
         for n, each in enumerate(answers)
     ]
     server.post("/reward/batch", model=name, items=rewards)

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness.redis_groups import Cluster
+from harness.workers import worker
 from regretless import Model
 from regretless_service.admin import models, snapshots
 from regretless_service.admin.description import describe
@@ -15,7 +16,6 @@ from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
 from regretless_service.cli import main
 from regretless_service.errors import EventConflictError
-from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

@@ -5,6 +5,7 @@ import asyncio
 import numpy as np
 import pytest
 
+from harness.workers import worker
 from regretless.catalogue.attributes import key_of
 from regretless.host import Snapshot
 from regretless.inputs.catalogue import Interaction, Item, ItemChanges
@@ -14,7 +15,6 @@ from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
 from regretless_service.replication.manifest import manifest_of
 from regretless_service.store.blobs import read_blob
-from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from harness.workers import worker
 from regretless.errors import ExampleError, SpecError
 from regretless_service.admin import models, pending
 from regretless_service.errors import (
@@ -16,7 +17,6 @@ from regretless_service.errors import (
 from regretless_service.replication.expiry import _sweep
 from regretless_service.store.bulk import cell_pages
 from regretless_service.store.interface import END, Retention
-from harness.workers import worker
 from tests.support.shop import DAY, OUTCOMES, Shop
 
 pytestmark = pytest.mark.anyio

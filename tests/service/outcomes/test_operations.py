@@ -6,6 +6,7 @@ import json
 import pytest
 
 from harness.clocks import SetClock
+from harness.workers import worker
 from regretless.assembly.pipeline import Pipeline
 from regretless.host import Replay
 from regretless_service.admin import decisions, erasure, export, forgetting
@@ -17,7 +18,6 @@ from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
 from regretless_service.store.interface import END, Retention
 from tests.service.outcomes.test_join import cells_of
-from harness.workers import worker
 from tests.support.shop import DAY, Shop
 
 pytestmark = pytest.mark.anyio

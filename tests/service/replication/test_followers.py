@@ -8,9 +8,9 @@ import pytest
 import redis
 
 from harness.servers import free_port
+from regretless.host import Pipeline
 from regretless_service.admin import models
 from regretless_service.admin.description import describe
-from regretless.host import Pipeline
 from regretless_service.errors import DamagedError, NewerStateError, StoreUnavailableError
 from regretless_service.log.specs import SubmittedSpec, fill
 from regretless_service.log.versions import load

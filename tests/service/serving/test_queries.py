@@ -5,12 +5,12 @@ import json
 
 import pytest
 
+from harness.workers import worker
 from regretless import Model
 from regretless_service.admin import export, models
 from regretless_service.admin.span import span_of
 from regretless_service.errors import EventConflictError
 from regretless_service.log.specs import fill
-from harness.workers import worker
 
 SPEC = {"task": "binary", "reduction": {"name": "active", "temperature": 0.1, "floor": 0.3}}
 

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from harness.redis_groups import SERVICE, Cluster, Node, SentinelGroup, make_certificate
 from harness.servers import RIGHTS, eventually, free_port, until_it_works
+from harness.workers import worker
 from regretless_service.admin import models
 from regretless_service.cli import main
 from regretless_service.errors import StoreUnavailableError
@@ -20,7 +21,6 @@ from regretless_service.store.redis.store import keys_of
 from regretless_service.store.redis.url import Address, parse
 from tests.service.replication import test_followers
 from tests.service.replication.test_followers import NAME, checkpoint, question, sent, state, teach
-from harness.workers import worker
 
 pytestmark = pytest.mark.anyio
 workers = test_followers.workers

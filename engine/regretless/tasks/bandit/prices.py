@@ -11,6 +11,9 @@ Logarithms make it the same in any units, and the floor f is a price that change
 Starting from u and not from λ keeps it stable: a thousand decisions that were made at one price,
 by a batch or by other workers, move it no further than one step of κ.
 
+A new limit's price may be thousands of times the floor. So in its first 100 decisions, while
+spending is far above it, a dear decision raises the price to at least (u + f)·√(s/B).
+
 Source: Balseiro, Lu and Mirrokni, Dual Mirror Descent for Online Allocation Problems (2020), with
 the integral term of a PI controller.
 """
@@ -30,6 +33,7 @@ _LEAST_AIM, _MOST_ERROR = 0.2, 20.0
 _FLOOR, _HIGHEST = 0.02, 1e9
 """Prices, as multiples of what the best action gains for each unit that the dearest spends."""
 _RECENT = 1000
+_SEARCH, _FAR, _LONGEST_LEAP = 100, 1.25, 16.0
 
 
 class Charge(Struct, frozen=True, array_like=True, gc=False):
@@ -84,6 +88,9 @@ class Price(Struct, gc=False):
         floor = _FLOOR * unit
         ratio = (used + floor) / (self.price + floor) * math.exp(_STEP * error)
         price = (self.price + floor) * ratio**_PULL - floor
+        is_far = min(spent, self.spending) > _FAR * limit and spent > least
+        if is_far and self.decisions <= _SEARCH:
+            price = max(price, (used + floor) * min(spent / limit, _LONGEST_LEAP**2) ** 0.5 - floor)
         self.price = min(max(price, 0.0), _HIGHEST * unit)
 
     def correct(self, limit: float, error: float) -> None:

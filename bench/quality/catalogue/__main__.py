@@ -44,8 +44,10 @@ def main() -> None:
         if suite == "newcomer":
             stretches = range(newcomer.STRETCH, newcomer.AFTER + 1, newcomer.STRETCH)
             header("% of suited pages, up to page", *map(str, stretches))
-            for seed in seeds:
-                row(f"seed {seed}", *newcomer.shares_of_suited_pages(seed))
+            for shop in newcomer.SHOPS:
+                for seed in seeds:
+                    name = f"{shop.newcomer:.0%} against {shop.best:.0%}, seed {seed}"
+                    row(name, *newcomer.shares_of_suited_pages(seed, shop))
         elif suite == "delicious":
             compare(suite, audiences.delicious(options.data), seeds)
         else:

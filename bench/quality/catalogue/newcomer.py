@@ -3,9 +3,11 @@
 An item has one of 20 categories, and an appeal with a long tail. Each of 2,000 visitors favours
 two categories, and clicks an item of those with its appeal, and any other with a tenth of that.
 The shop loads ten likes of each visitor, and serves 2,000 pages. Then the newcomer is added, amid
-50 other new items of ordinary appeal. It suits seven visitors in ten, who click it half the time.
-Nothing in its features says so.
+50 other new items of ordinary appeal. It suits seven visitors in ten, and nothing in its features
+or their histories says which.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +18,27 @@ ITEMS, CATEGORIES, VISITORS, OTHERS = 10_000, 20, 2000, 50
 BEFORE, AFTER, STRETCH = 2000, 5000, 500
 
 
-def shares_of_suited_pages(seed: int) -> list[float]:
+class Shop(NamedTuple):
+    """The chance of a click, by a visitor whom it suits, on the best old items and on the new."""
+
+    best: float
+    newcomer: float
+
+
+SHOPS = [Shop(0.2, 0.5), Shop(0.04, 0.1), Shop(0.5, 0.5)]
+
+
+def shares_of_suited_pages(seed: int, shop: Shop) -> list[float]:
     """How many of the pages that suit the newcomer show it, in each stretch after its arrival."""
     generator, count = np.random.default_rng(seed), ITEMS + OTHERS + 1
     categories = generator.integers(CATEGORIES, size=count)
-    appeals = np.minimum(generator.lognormal(-3, 1, count), 0.5)
+    appeals = shop.best * np.minimum(generator.lognormal(-2.3, 1, count), 1)
     favoured = generator.integers(CATEGORIES, size=(VISITORS, 2))
     newcomer, is_suited = ITEMS + generator.integers(OTHERS), generator.random(VISITORS) < 0.7
 
     def chances(visitor: int, items: np.ndarray) -> np.ndarray:
         usual = appeals[items] * np.where(np.isin(categories[items], favoured[visitor]), 1, 0.1)
-        return np.where(items == newcomer, 0.5 * is_suited[visitor], usual)
+        return np.where(items == newcomer, shop.newcomer * is_suited[visitor], usual)
 
     model = Model({"task": "bandit", "catalogue": {"skip": "liked"}, "seed": seed})
     items = [{"id": i, "features": {"category": f"c{each}"}} for i, each in enumerate(categories)]

@@ -78,7 +78,7 @@ class Contents(Struct):
         for key in keys:
             row = self.items.rows.find(key)
             if row >= 0:
-                self.trials.offer(row)
+                self.trials.offer(row, self.popularity.likes[row])
                 if subject != NOBODY:
                     own = self.histories.claim(subject)
                     self.histories.show(own, row)

@@ -16,7 +16,7 @@ SIGNALS = (
     "shown",  # how lately the subject saw it
     "history",  # how much the subject has liked
     "trial",  # whether this page is its fair start
+    "unproven",  # how few had liked it when it was first shown
 )
-SCORE, PRECISION, RECALL, POPULAR, CONTEXT, ALIKE, NEAR, LIFT, LIKED, SHOWN, HISTORY, TRIAL = range(
-    len(SIGNALS)
-)
+SCORE, PRECISION, RECALL, POPULAR, CONTEXT, ALIKE, NEAR, LIFT, LIKED, SHOWN, HISTORY = range(11)
+TRIAL, UNPROVEN = range(11, len(SIGNALS))

@@ -26,7 +26,7 @@ import numpy as np
 
 from regretless.features.example import CATEGORY, CONTEXT, NUMBER, WORD, Example
 from regretless.features.reader import ACTION_ROOT
-from regretless.inputs.retrieval import NAMESPACE, SCORE, SIGNALS, TRIAL
+from regretless.inputs.retrieval import NAMESPACE, SCORE, SIGNALS, TRIAL, UNPROVEN
 from regretless.layer import Demand, Layer, parameter
 from regretless.learners.bayesian.basis import ABSENT
 from regretless.learners.bayesian.priors import FEATURE, OWN, SHARED, Priors, kind_factor
@@ -59,6 +59,8 @@ def _key(*path: str) -> int:
     for name in path:
         key = combine(key ^ key_of("namespace"), key_of(name))
     return key
+_UNPROVEN_REACH = 4.0
+"""How much wider the prior of an item's own weight is if nobody had liked it."""
 
 
 class Ranker(Layer):
@@ -198,7 +200,8 @@ class Ranker(Layer):
     def _partner(self, example: Example, instance: int, action: int, term: int) -> Partner:
         """One of the terms of the action last read. Its constant stands for its id."""
         if term == 0:
-            return Partner(combine(instance, example.action_id(action)), 1.0, 0, OWN, False)
+            reach = 1.0 + _UNPROVEN_REACH * min(max(self.signals[UNPROVEN], 0.0), 1.0)
+            return Partner(combine(instance, example.action_id(action)), reach, 0, OWN, False)
         key, value = combine(instance, self.action.keys[term]), np.float64(self.action.values[term])
         return Partner(key, value, self.action.groups[term], FEATURE, False)
 

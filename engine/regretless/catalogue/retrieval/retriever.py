@@ -114,6 +114,7 @@ class Retriever(Struct):
                     self._take(place)
         if wanted:
             self._take_trial(contents, slots, wanted)
+            self._take_rising(contents, min(1 + wanted // 32, wanted - self.count))
             for each in _QUOTAS:
                 self._take_best(each, min(wanted // 16, wanted - self.count))
             self._take_best(signal.SCORE, wanted - self.count)
@@ -154,6 +155,8 @@ class Retriever(Struct):
         shortlist.add_some(contents, liked)
         for token in self.taste.favourites.members[: self.taste.favourites.size]:
             shortlist.add_some(contents, contents.items.postings.of(token))
+        for row in contents.trials.rising[: contents.trials.rising_count]:
+            shortlist.offer(contents, row)
         shortlist.add_any(contents)
         shortlist.add_arrivals(contents)
         return best
@@ -183,6 +186,7 @@ class Retriever(Struct):
             own[signal.LIKED] = is_liked
             own[signal.SHOWN] = _at(self.recency, self.shown_width, column)
             own[signal.HISTORY] = math.log(1.0 + likes) / 5.0
+            own[signal.UNPROVEN] = 1.0 / (1.0 + contents.trials.likes_at_first(row, popularity.likes[row]))
             own[signal.SCORE] = (
                 0.6 * own[signal.PRECISION]
                 + 0.1 * own[signal.RECALL]
@@ -208,6 +212,17 @@ class Retriever(Struct):
         for place in leaders.members[: leaders.size]:
             self._take(place)
 
+    def _take_rising(self, contents: Contents, most: int) -> None:
+        """Those that began unknown and have done best, for the ranker to judge."""
+        leaders, trials = self.leaders, contents.trials
+        leaders.clear(max(most, 0))
+        for place in range(self.shortlist.size):
+            row = self.shortlist.rows[place]
+            if not self.is_chosen[place] and trials.hits[row] and trials.first_likes[row] <= 2:
+                leaders.add(trials.promise(row), place)
+        for place in leaders.members[: leaders.size]:
+            self._take(place)
+
     def _take_trial(self, contents: Contents, slots: int, wanted: int) -> None:
         """The most hopeful of the little tried, by youth and by likeness to the subject's taste.
 
@@ -219,11 +234,11 @@ class Retriever(Struct):
         leaders.clear(1)
         for place in range(shortlist.size):
             row, own = shortlist.rows[place], self.signals[place]
-            is_unknown = contents.popularity.likes[row] <= trials.hits[row] + 2
             is_fresh = own[signal.SHOWN] + own[signal.LIKED] == 0.0
-            if is_unknown and is_fresh and (trials.is_new[row] or not is_for_new):
-                youth = (8.0 + shortlist.ages[place]) ** -0.25
-                leaders.add(trials.hope(row) * youth * (1.0 + 2.0 * own[signal.ALIKE]), place)
+            if is_fresh and (trials.is_new[row] or not is_for_new):
+                hope = trials.hope(row, contents.popularity.likes[row])
+                youth = (8.0 + (0 if hope > 1.0 else shortlist.ages[place])) ** -0.25
+                leaders.add(hope * youth * (1.0 + 2.0 * own[signal.ALIKE]), place)
         if leaders.size and self.count < wanted:
             self._take(leaders.members[0])
             self.signals[leaders.members[0], signal.TRIAL] = lot < SHARE_OF_NEW

@@ -22,7 +22,7 @@ from regretless.native.state import room_for
 from regretless.saving.model_file import Snapshot, read_spec
 from regretless.structures.random import lot_of
 from regretless.tasks.bandit.choice import Choice, Pick
-from regretless.tasks.bandit.outcome_spec import Budget, is_blended
+from regretless.tasks.bandit.outcome_spec import Budget, is_blended, is_success
 from regretless.tasks.bandit.prices import Price, Prices, Quote
 from regretless.tasks.bandit.reported import check_outcomes
 from regretless.tasks.bandit.slot_checks import slot_ids
@@ -58,6 +58,7 @@ __all__ = [
     "dsjson_writer",
     "explanation",
     "is_blended",
+    "is_success",
     "item_bounds",
     "keep_former_values",
     "keeps_learning",

@@ -90,6 +90,12 @@ class Candidates:
         request.filter = request.baseline = None
         return msgspec.json.encode(fields)
 
+    def eligible(
+        self, ids: Sequence[Id], conditions: Mapping[str, Any] | None, excluded: Sequence[Id]
+    ) -> list[Action]:
+        """Those that are listed, pass a filter, and are not excluded. `skip` does not apply."""
+        return _actions(self.find(wanted=0, conditions=conditions, excluded=excluded, baseline=ids))
+
     def find(
         self,
         *,

@@ -12,9 +12,10 @@ from regretless.catalogue.catalogue import Catalogue, sizes_of
 from regretless.catalogue.checks import check_changes, check_interactions
 from regretless.errors import ExampleError
 from regretless.inputs.catalogue import MOST_IN_A_CALL, Interactions, Item, ItemChanges
-from regretless.inputs.requests import decode
+from regretless.inputs.requests import PLAIN, decode
 from regretless.inputs.subject import LearnAbout, PredictAbout
 from regretless.inputs.to_json import encode
+from regretless.tasks.bandit.outcome_spec import is_success
 
 _CHANGES = msgspec.json.Decoder(ItemChanges)
 _PREDICT = msgspec.json.Decoder(PredictAbout)
@@ -84,7 +85,8 @@ class ModelCatalogue:
         (answer,) = self._pipeline.learn(self._pipeline.parse([body], [request]))
         if request.action is not None and request.weight != 0:
             self._stored.show(request.subject, [request.action])
-            is_liked = (request.reward or 0) > 0
+            values = request.outcomes or request.increments or {PLAIN: request.reward or 0}
+            is_liked = is_success(self._pipeline.spec, values)
             self._stored.observe(request.subject, request.action, is_liked, request.features)
         return answer
 

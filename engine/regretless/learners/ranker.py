@@ -59,6 +59,8 @@ def _key(*path: str) -> int:
     for name in path:
         key = combine(key ^ key_of("namespace"), key_of(name))
     return key
+
+
 _UNPROVEN_REACH = 4.0
 """How much wider the prior of an item's own weight is if nobody had liked it."""
 

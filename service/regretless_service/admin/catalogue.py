@@ -103,8 +103,9 @@ async def retract_likes(worker: Worker, model: ServedModel, period: Period, is_n
         record, asked = record_of(entry), asked_in(entry.payload)
         if not period.start <= time_of(entry, record) <= period.end:
             return []
-        results = results_in(entry, record, asked) if is_new or asked.subject is not None else []
-        return [Like(asked.subject, action, at) for action, at in results if at is not None]
+        is_wanted = is_new or asked.subject is not None
+        results = results_in(entry, record, asked, model.spec) if is_wanted else []
+        return [Like(asked.subject, action, at) for action, at, _ in results if at is not None]
 
     if model.follower.replica.catalogue:
         async for entries in log_pages(worker.context.store, model.key):

@@ -14,9 +14,9 @@ from regretless.host import Catalogue
 from regretless.inputs.catalogue import ItemChanges, Like
 from regretless_service.log.catalogue import CatalogueEdit, Edit, decode_erasure, decode_likes
 from regretless_service.log.changes import Change, covers
-from regretless_service.log.decisions import Closed, Decision
+from regretless_service.log.decisions import Decision
 from regretless_service.log.records import Example, Record, time_of
-from regretless_service.log.showings import asked_in, results_in
+from regretless_service.log.showings import asked_in, results_in, unseen_in
 from regretless_service.replication.replica import Replica
 from regretless_service.runtime.context import Context
 from regretless_service.runtime.scheduling import in_thread
@@ -78,17 +78,19 @@ def note_showing(replica: Replica, entry: Entry, record: Record) -> None:
     if catalogue is None or replica.spec.catalogue is None or not entry.payload:
         return
     asked = asked_in(entry.payload)
-    results = results_in(entry, record, asked)
+    results = results_in(entry, record, asked, replica.spec)
     if isinstance(record, Decision):
         catalogue.show(asked.subject, [pick.action for pick in record.picks])
     elif isinstance(record, Example):
         catalogue.show(asked.subject, [each.action for each in results])
-    elif isinstance(record, Closed) and not all(slot.seen for slot in record.slots):
-        unseen = [slot.pick.action for slot in record.slots if not slot.seen]
+    elif unseen := unseen_in(record):
         catalogue.take_back(asked.subject, unseen)
     is_forgotten = covers(replica.forgotten, time_of(entry, record))
-    for action, liked_at in results:
-        if not is_forgotten:
+    for action, liked_at, is_judged in results:
+        if not (is_forgotten or is_judged):
+            if asked.subject is not None:
+                catalogue.add_interactions([Like(asked.subject, action, entry.time)])
+        elif not is_forgotten:
             is_liked = liked_at is not None
             catalogue.observe(asked.subject, action, is_liked, asked.features, liked_at or 0)
         elif liked_at is not None and asked.subject is not None:

@@ -120,9 +120,8 @@ class Bandit(Supervised):
         spec = self._follower.replica.spec
         if not spec.sticky_seconds:
             return await self._decide(items)
-        return await Sticking(self._cells, self._rewarding, spec, self._allows).serve(
-            items, self._decide
-        )
+        sticking = Sticking(self._cells, self._rewarding, self.candidates, spec, self._allows)
+        return await sticking.serve(items, self._decide)
 
     async def _decide(self, items: Sequence[Sent]) -> list[Recorded]:
         questions = await each_in_slices(resolve, items)

@@ -10,10 +10,13 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from regretless.errors import ExampleError, LimitError
 from regretless_service.errors import UnavailableError
+from regretless_service.joining.packing import WAITING, key_for
+from regretless_service.joining.transaction import Cells
 from regretless_service.log.records import load_decision
 from regretless_service.log.versions import encode
 from regretless_service.replication.follower import Follower
@@ -28,12 +31,21 @@ CATCH_UP_SECONDS = 0.1
 CANDIDATE_WORK = 20
 
 
+class _Asked(msgspec.Struct, gc=False):
+    actions: list[msgspec.Raw] | None = None
+    filter: dict[str, Any] | None = None
+    exclude: list[str | int] | None = None
+
+
+_decode = msgspec.json.Decoder(_Asked).decode
+
+
 class Candidates:
     """Resolves the items of one model's calls. With no catalogue, they pass unchanged."""
 
     def __init__(self, context: Context, key: ModelKey, follower: Follower) -> None:
         self._context, self._key, self._follower = context, key, follower
-        self._pace = Pace()
+        self._pace, self._cells = Pace(), Cells(context, key)
 
     async def resolve(self, items: Sequence[Sent], required: Sequence[str] = ()) -> Sequence[Sent]:
         """An error names its item. The `required` are candidates if they are listed."""
@@ -52,6 +64,17 @@ class Candidates:
                 raise
             await slices.pause()
         return resolved
+
+    async def with_eligible(self, sent: Sent, ids: Sequence[str]) -> Sent:
+        """If its actions were retrieved, a request that offers those of `ids` that are eligible."""
+        catalogue = self._follower.replica.catalogue
+        if not (catalogue and sent.resolved) or (asked := _decode(sent.body)).actions is not None:
+            return sent
+        async with self._follower.running:
+            actions: list[Any] = catalogue.candidates.eligible(
+                ids, asked.filter, asked.exclude or ()
+            )
+        return sent._replace(request=replace(sent.request, actions=actions))
 
     async def _resolve_or_recall(self, sent: Sent, required: Sequence[str]) -> Sent:
         try:
@@ -90,6 +113,10 @@ class Candidates:
                 (head,) = await self._context.store.heads(self._key, [event_id.encode()])
                 if head and (choice := load_decision(head).choice):
                     return choice.ranking
+                transaction, key = await self._cells.begin(), key_for(WAITING, event_id)
+                await transaction.read([key])
+                if joining := await transaction.joining(key):
+                    return [shown.action for shown in joining.waiting.slots]
         return []
 
     async def _catch_up(self) -> None:

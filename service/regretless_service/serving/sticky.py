@@ -23,6 +23,7 @@ from regretless_service.joining.transaction import Cells, Transaction
 from regretless_service.log.decisions import Decision
 from regretless_service.log.specs import Spec
 from regretless_service.log.writer import COMMIT_EVENTS, Recorded
+from regretless_service.serving.candidates import Candidates
 from regretless_service.serving.requests import Sent
 from regretless_service.serving.rewards import Rewarding
 from regretless_service.store.join import Join
@@ -35,7 +36,10 @@ Allows = Callable[[Sent, Stuck], bool]
 class Sticking:
     """For one call. `allows` says whether a decision may still be given to a request."""
 
-    def __init__(self, cells: Cells, rewarding: Rewarding, spec: Spec, allows: Allows) -> None:
+    def __init__(
+        self, cells: Cells, rewarding: Rewarding, candidates: Candidates, spec: Spec, allows: Allows
+    ) -> None:
+        self._candidates = candidates
         self._cells, self._rewarding, self._spec, self._allows = cells, rewarding, spec, allows
         self._lasts = round(1000 * (spec.sticky_seconds or 0))
 
@@ -75,14 +79,16 @@ class Sticking:
             await _read(
                 transaction, [(items[at].subject, items[at].request.event_id) for at in part]
             )
-            fitting = {}
+            fitting: dict[int, Stuck] = {}
             for at in part:
                 sent = items[at]
                 seen[at] = stuck = stuck_in(transaction, sent.subject or "")
                 if answered := _answered(transaction, sent, at):
                     repeats[at] = answered
-                elif stuck and self._fits(transaction, sent, stuck):
-                    fitting[at] = stuck
+                elif stuck:
+                    shown = [pick.action for pick in stuck.picks]
+                    sent = await self._candidates.with_eligible(sent, shown)
+                    fitting |= {at: stuck} if self._fits(transaction, sent, stuck) else {}
             ids = [
                 each
                 for at, stuck in fitting.items()

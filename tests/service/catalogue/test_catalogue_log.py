@@ -9,7 +9,7 @@ from harness.workers import worker
 from regretless.catalogue.attributes import key_of
 from regretless.host import Snapshot
 from regretless.inputs.catalogue import Interaction, Item, ItemChanges
-from regretless_service.admin import catalogue, forgetting, models, snapshots
+from regretless_service.admin import catalogue, forgetting, models, pending, snapshots
 from regretless_service.admin.erasure import Erased, erase
 from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
@@ -139,3 +139,48 @@ async def test_forgetting_a_period_takes_back_the_likes_of_its_rewards(store_url
         assert await figures(loop, "interactions", "liked_items") == [2, 2]
         async with worker(store_url) as later:
             assert await contents(later) == await contents(loop)
+
+
+async def test_outcomes_make_likes_and_a_retry_outlasts_the_items(store_url):
+    async with worker(store_url) as loop:
+        await stock(loop, count=4)
+        outcomes = {"click": {"learn_at": "window_end"}, "order": {}, "cost": {"worth": -1}}
+        await models.patch(loop, "default", {"outcomes": outcomes})
+        ask = {"subject": "ada", "slots": 3, "event_id": "page", "defer": True}
+        page = await loop.post("/predict", **ask)
+        assert (await loop.post("/predict", **ask))["slots"] == page["slots"]
+        first, second, third = (slot["action"] for slot in page["slots"])
+        await loop.post("/reward", subject="ada", action=first, outcomes={"click": 1})
+        await loop.post("/reward", subject="ada", action=second, outcomes={"cost": 1})
+        assert await figures(loop, "interactions") == [1]
+        await pending.end_pending(loop, "default", None, learn=True)
+        assert await figures(loop, "interactions") == [1]
+        offered = {each["id"] for each in (await loop.post("/predict", subject="ada"))["ranking"]}
+        assert third in offered
+        assert not offered & {first, second}
+
+
+async def test_a_page_sticks_while_its_items_are_eligible(store_url):
+    async with worker(store_url) as loop:
+        await stock(loop, count=400)
+        await models.patch(loop, "default", {"sticky_seconds": 600})
+        page, again = [await loop.post("/predict", subject="ada", slots=2) for _ in range(2)]
+        assert (again["sticky"], again["slots"]) == (True, page["slots"])
+        other = await loop.post("/predict", subject="ada", slots=2, exclude=[page["action"]])
+        await catalogue.update(loop, "default", ItemChanges(remove=[other["action"]]))
+        last = await loop.post("/predict", subject="ada", slots=2)
+        assert (other["sticky"], last["sticky"]) == (False, False)
+
+
+async def test_a_holdout_gets_the_most_popular_and_a_cap_holds(store_url):
+    async with worker(store_url) as loop:
+        await stock(loop, skip="none")
+        await like(loop, *[(f"fan {number}", 7) for number in range(20)])
+        await models.patch(loop, "default", {"holdout": {"share": 0.3}, "max_share": {"7": 0.2}})
+        shown = {"model": [], "holdout": []}
+        for number in range(600):
+            answer = await loop.post("/predict", subject=number, event_id=str(number))
+            await loop.post("/reward", subject=number, reward=int(answer["action"] == "7"))
+            shown[answer["group"]].append(answer["action"] == "7")
+        assert all(shown["holdout"])
+        assert 0.1 < np.mean(shown["model"]) < 0.25

@@ -236,8 +236,8 @@ async def test_deciding_while_the_store_is_down(workers, redis_server, monkeypat
 @pytest.mark.parametrize("stored", [{"renamed": b"{}"}, {"dates": b'{"renamed": 1}'}])
 def test_a_checkpoint_with_a_name_that_is_not_known_is_refused(stored):
     aggregators = {name: msgspec.Raw(value) for name, value in stored.items()}
+    spec = fill({"task": "bandit"})
     with pytest.raises(DamagedError, match="renamed"):
-        spec = fill({"task": "bandit"})
         Replica.restored(State(spec, aggregators, {}, 0), Pipeline(spec.engine), 1, b"")
 
 

@@ -186,7 +186,9 @@ class Retriever(Struct):
             own[signal.LIKED] = is_liked
             own[signal.SHOWN] = _at(self.recency, self.shown_width, column)
             own[signal.HISTORY] = math.log(1.0 + likes) / 5.0
-            own[signal.UNPROVEN] = 1.0 / (1.0 + contents.trials.likes_at_first(row, popularity.likes[row]))
+            own[signal.UNPROVEN] = 1.0 / (
+                1.0 + contents.trials.likes_at_first(row, popularity.likes[row])
+            )
             own[signal.SCORE] = (
                 0.6 * own[signal.PRECISION]
                 + 0.1 * own[signal.RECALL]

@@ -102,7 +102,9 @@ class Shortlist(Struct):
             age = min(age, trials.arrived - 1)
             row = trials.arrivals[(trials.arrived - 1 - age) % ARRIVALS]
             self.offer(contents, row)
-            if self.columns.has(row, SHORTLISTED) and trials.hope(row, contents.popularity.likes[row]):
+            if self.columns.has(row, SHORTLISTED) and trials.hope(
+                row, contents.popularity.likes[row]
+            ):
                 for place in range(self.size):
                     if self.rows[place] == row:
                         self.ages[place] = age

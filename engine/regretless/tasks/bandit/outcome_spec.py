@@ -62,6 +62,12 @@ def outcomes_of(spec: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     return spec.get("outcomes") or {PLAIN: plain}
 
 
+def is_success(spec: Mapping[str, Any], values: Mapping[str, float | None]) -> bool:
+    """Whether an outcome that is worth something is above 0."""
+    known = outcomes_of(spec)
+    return any(known[name]["worth"] > 0 < (values[name] or 0) for name in known.keys() & values)
+
+
 def is_blended(spec: Mapping[str, Any]) -> bool:
     """Whether a completed spec needs a sub-model for each outcome."""
     return "outcomes" in spec or "max_share" in spec

@@ -11,20 +11,29 @@ from typing import Any, Self, TypedDict, Unpack
 import msgspec
 from msgspec.structs import asdict
 
-from regretless.assembly.label_edits import change_label, check_label_change
+from regretless.assembly.label_edits import change_label, check_descriptions, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
+from regretless.assembly.queries import OpenQueries
 from regretless.atomic_write import write_atomically
 from regretless.catalogue.catalogue import Catalogue
 from regretless.catalogue.library import ModelCatalogue
 from regretless.errors import SpecError
 from regretless.evaluation.explanation import explain
-from regretless.inputs.label_change import LabelChange, Rename, Restore, Retire
+from regretless.inputs.label_change import (
+    Describe,
+    Descriptions,
+    LabelChange,
+    Rename,
+    Restore,
+    Retire,
+)
 from regretless.inputs.requests import LearnRequest, PredictRequest, decode
 from regretless.inputs.to_json import encode
 from regretless.saving.model_file import Snapshot
 
 _PREDICT = msgspec.json.Decoder(PredictRequest)
 _LEARN = msgspec.json.Decoder(LearnRequest)
+_DESCRIPTIONS = msgspec.json.Decoder(Descriptions)
 
 
 class PredictFields(TypedDict, total=False):
@@ -84,13 +93,21 @@ class Model:
         self._pipeline = pipeline
         self._lock = threading.Lock()
         self._unnamed = 0
+        self._queries = OpenQueries() if "accuracy" in pipeline.spec else None
+        if pipeline.embeds:
+            pipeline.encoder()
         self._catalogue = ModelCatalogue(catalogue, pipeline, self._lock) if catalogue else None
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Open a file from `save`, from `regretless train`, or from a server."""
+    def load(cls, path: str | os.PathLike[str], *, embedding_model: str | None = None) -> Self:
+        """Open a file from `save`, from `regretless train`, or from a server.
+
+        `embedding_model` says where the one that it began with is now, such as in a folder.
+        """
         model = cls.__new__(cls)
         snapshot = Snapshot.from_bytes(Path(path).read_bytes(), max_bytes=2**62)
+        if embedding_model is not None:
+            snapshot.spec["features"]["embedding_model"] = os.fspath(embedding_model)
         pipeline = Pipeline.from_snapshot(snapshot)
         has_catalogue = "catalogue" in pipeline.spec
         model._adopt(pipeline, Catalogue.from_snapshot(snapshot) if has_catalogue else None)
@@ -143,7 +160,10 @@ class Model:
         with self._lock:
             if self._catalogue:
                 return self._catalogue._predict(self._named(features, fields))
-            return self._pipeline.predict(self._parse(_PREDICT, features, fields))[0]
+            (answer,) = self._pipeline.predict(self._parse(_PREDICT, features, fields))
+            if self._queries:
+                self._queries.note(answer)
+            return answer
 
     def learn(
         self, features: Mapping[str, Any] | None = None, **fields: Unpack[LearnFields]
@@ -152,7 +172,10 @@ class Model:
         with self._lock:
             if self._catalogue:
                 return self._catalogue._learn(self._named(features, fields))
-            return self._pipeline.learn(self._parse(_LEARN, features, fields))[0]
+            (answer,) = self._pipeline.learn(self._parse(_LEARN, features, fields))
+            if self._queries:
+                self._queries.close(answer["event_id"])
+            return answer
 
     def explain(
         self,
@@ -175,6 +198,19 @@ class Model:
         self._pipeline.parse([body])
         with self._lock:
             return explain(self._pipeline, body, target, top)
+
+    def describe_labels(self, labels: Mapping[str | int, str]) -> None:
+        """Say in words what labels mean. They can then be answered before they have an example.
+
+        It needs `features.embed`. A label's new description replaces its old one.
+        """
+        given = decode(_DESCRIPTIONS, encode({"labels": labels}))
+        check_descriptions(self._pipeline, given)
+        encoder = self._pipeline.encoder()
+        vectors = {label: encoder.embed(text) for label, text in given.labels.items()}
+        with self._lock:
+            check_label_change(self._pipeline, change := Describe(vectors, encoder.digest))
+            change_label(self._pipeline, change)
 
     def rename_label(self, old: str | int, new: str | int) -> None:
         """Answer with `new` from now on. The label keeps what it learned, and `old` as an alias."""
@@ -227,4 +263,6 @@ class Model:
         if request.event_id is None:
             self._unnamed += 1
             request.event_id = f"{self.version} {self._unnamed}"
+        elif self._queries and isinstance(request, LearnRequest):
+            body = self._queries.answered(self._pipeline, body, request)
         return self._pipeline.parse([body], [request])

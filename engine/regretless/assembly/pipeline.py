@@ -6,10 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from regretless import registry
 from regretless.assembly.blended_stack import stack_of, state_for
 from regretless.assembly.spec import complete, keeps_learning, upgraded
 from regretless.assembly.stack import Stack
+from regretless.embedding.bodies import check_texts, with_embeddings
+from regretless.embedding.encoder import Encoder, load_encoder
 from regretless.errors import (
     ExampleError,
     LimitError,
@@ -21,8 +25,10 @@ from regretless.features import parser
 from regretless.features.batch import Batch
 from regretless.features.feature_spec import FeatureRules, FeatureSpec
 from regretless.features.training import add_labels
-from regretless.inputs.limits import Limits
+from regretless.inputs.limits import UNLIMITED, Limits
 from regretless.inputs.requests import LearnRequest, Request
+from regretless.inputs.to_json import encode
+from regretless.learners.meaning.meaning import most_labels
 from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of, stored_fields, write_state
 from regretless.reductions.active import Active
@@ -34,7 +40,7 @@ from regretless.tasks.bandit.choice import Choice
 from regretless.tasks.bandit.outcome_spec import is_blended, outcomes_of
 from regretless.tasks.bandit.prices import Quote
 from regretless.tasks.bandit.task import Bandit
-from regretless.tasks.label_task import LabelTask
+from regretless.tasks.label_task import LabelTask, RankingTask
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer
 from regretless.tasks.taught import Taught
@@ -110,7 +116,17 @@ class Pipeline:
     @property
     def is_active(self) -> bool:
         """Whether its answers say if an example is worth labelling."""
-        return self._active is not None
+        return self._active is not None or "accuracy" in self.spec
+
+    @property
+    def embeds(self) -> bool:
+        """Whether it reads some texts by meaning."""
+        return "embed" in self.spec["features"]
+
+    def encoder(self) -> Encoder:
+        """That of a model that `embeds`, or a `SpecError`. At first it loads, and may download."""
+        features = self.spec["features"]
+        return load_encoder(features["embedding_model"], features["embedding_digest"])
 
     @property
     def is_batch(self) -> bool:
@@ -181,12 +197,19 @@ class Pipeline:
         requests: Sequence[Request] | None = None,
         *,
         limits: Limits | None = None,
+        resolved: bool = False,
     ) -> Batch:
         """Hash the features of checked bodies. Answers need their decoded `requests` too.
 
-        Unknown fields of a body are ignored, and of a repeated one the last counts.
+        Unknown fields of a body are ignored, and of a repeated one the last counts. Texts are
+        embedded, unless the bodies are `resolved`: those are read with the embeddings they have.
         """
-        batch = parser.parse(bodies, self._rules, limits or self.limits, self._task.reader)
+        reading = self._rules, limits or self.limits, self._task.reader
+        batch = parser.parse(bodies, *reading)
+        if batch.texts and not resolved:
+            check_texts(batch.texts)
+            bodies = with_embeddings(bodies, batch.texts, self.encoder().embed)
+            batch = parser.parse(bodies, *reading)
         self._task.annotate(batch, bodies)
         if requests:
             batch._requests = requests
@@ -235,6 +258,25 @@ class Pipeline:
         if self._active:
             self._active.finish_batch(answers, batch._requests)
         return answers
+
+    def describe(self, vectors: Mapping[str, bytes]) -> None:
+        """Give labels the embeddings of their descriptions. See `label_edits.py`."""
+        assert isinstance(self._task, RankingTask)
+        bodies = [
+            encode({"label": label, "features": {"vector": np.frombuffer(vector, np.int8)}})
+            for label, vector in vectors.items()
+        ]
+        batch = parser.parse(bodies, FeatureRules(FeatureSpec(vectors=["vector"])), UNLIMITED)
+        self._task.is_describing = True
+        try:
+            self._task.run(batch, False, False)
+        finally:
+            self._task.is_describing = False
+
+    def most_described(self, dimensions: int) -> int:
+        """How many labels it can score by meaning, given vectors of that length."""
+        assert isinstance(self._task, RankingTask)
+        return most_labels(self._task.meaning.prototypes.size or dimensions)
 
     def end_pass(self) -> list[str]:
         """Have a batch learner fit the pass, and give what it has to tell the user."""

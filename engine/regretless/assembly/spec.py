@@ -10,6 +10,8 @@ import msgspec
 from regretless import registry
 from regretless.assembly.blended_stack import stack_of
 from regretless.assembly.stack import family_of
+from regretless.embedding.encoder import load_encoder
+from regretless.embedding.model_files import DEFAULT_MODEL
 from regretless.errors import SpecError, pointer_to
 from regretless.features.feature_spec import FeatureSpec
 from regretless.inputs.requests import convert
@@ -26,7 +28,8 @@ _DEEPEST_NESTING = 4
 def complete(given: Mapping[str, Any], ignored: Collection[str] = ()) -> Spec:
     """The spec with its defaults filled in, or a `SpecError`. It compiles no layer.
 
-    The `ignored` fields are the caller's own: they are allowed, and left out of the result.
+    The `ignored` fields are the caller's own: they are allowed, and left out of the result. A spec
+    that has `features.embed` and no digest loads its embedding model, and may download it.
     """
     if not isinstance(given, Mapping):
         raise SpecError('a spec is an object, such as {"task": "bandit"}')
@@ -45,9 +48,14 @@ def complete(given: Mapping[str, Any], ignored: Collection[str] = ()) -> Spec:
         )
     spec.update(task.settle(given, spec))
     features = convert(given.get("features", {}), FeatureSpec, "/features")
-    spec["features"] = msgspec.to_builtins(features.canonical())
+    spec["features"] = features.canonical().as_stored()
     spec["seed"] = convert(given.get("seed", 0), _Seed, "/seed")
     stack_of(spec)
+    if features.embed:
+        named = spec["features"].setdefault("embedding_model", DEFAULT_MODEL)
+        spec["features"]["embedding_digest"] = (
+            features.embedding_digest or load_encoder(named).digest
+        )
     return spec
 
 
@@ -74,6 +82,8 @@ def keep_former_values(completed: Spec, given: Mapping[str, Any], stored: Spec) 
 
 def _former_values(spec: Spec) -> Iterator[tuple[tuple[str, ...], Any]]:
     """The place of each parameter that was added to one of its layers, and what it formerly was."""
+    if isinstance(spec.get("features"), dict):
+        yield ("features", "hashing"), 1
     for field in ("explore", "reduction", "learner"):
         family = str(spec.get("task")) if field == "reduction" else field
         path: tuple[str, ...] = (field,)
@@ -100,7 +110,7 @@ def keeps_learning(old: Spec, new: Spec) -> bool:
 
     def essence(spec: Spec) -> Spec:
         spec = spec | {"features": None, "rewards": None, "catalogue": None}
-        spec |= {"outcomes": None, "max_share": None}
+        spec |= {"outcomes": None, "max_share": None, "accuracy": None}
         if "explore" not in spec:
             return spec
         parameters = registry.load("explore", spec["explore"]["name"]).parameters()

@@ -1,6 +1,7 @@
 """Parsed requests, in arrays that cross into native code once."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from regretless.native import (
 
 # The columns of `Batch.numbers`. An absent weight is 1; any other absent number is NaN.
 TARGET, PROBABILITY, WEIGHT, K, THRESHOLD = range(5)
+# For a label that triage asked for: the answer's confidence, the chance of asking, and 1 if the
+# answer was right.
+ASKED, ASKED_CHANCE, ASKED_RIGHT, NUMBERS = range(5, 9)
 
 # The columns of `Batch.places`. Those from `ROWS` on say where an item's part of a list starts,
 # and the next item's where it ends.
@@ -26,6 +30,16 @@ CHOSEN, ELIGIBLE, HAS_CANDIDATES, DRAW, SLOT, ROWS, SLOTS, LABELS, CANDIDATES, P
 
 _ROW_WORK = 32
 """What an action, a token or a label costs before it has any feature."""
+
+
+class Text(NamedTuple):
+    """A string that is read by meaning."""
+
+    item: int
+    key: int
+    text: str
+    is_name: bool
+    """Whether it is a label."""
 
 
 class Names(Struct):
@@ -73,12 +87,21 @@ class Batch(Struct):
     """For each action's row, its place in the request's list."""
     names: Names
     """For each item its labels, then its candidates, each sorted by key with no repeats."""
+    name_vectors: Integers
+    """For each of those, the place of its embedding in the rows' vectors. It may end early."""
     slots: Slots
     numbers: DoubleMatrix
     places: IntegerMatrix
     outcomes: DoubleMatrix
     """For a bandit that has some: each item's value of each, then its increment. NaN if absent."""
     _requests: Sequence[Request] = ()
+
+    _texts: Sequence[Text] = ()
+
+    @property
+    def texts(self) -> Sequence[Text]:
+        """All that its items should have embeddings of; but empty if none of those is missing."""
+        return self._texts
 
     @property
     def requests(self) -> Sequence[Request]:
@@ -90,7 +113,7 @@ class Batch(Struct):
 
     def allocate(self, count: int) -> None:
         self.count = count
-        self.numbers = np.empty((count, THRESHOLD + 1), np.float64)
+        self.numbers = np.empty((count, NUMBERS), np.float64)
         self.places = np.empty((count + 1, PLACES), np.int64)
 
     def reserve_positions(self, extra: int) -> None:
@@ -100,6 +123,8 @@ class Batch(Struct):
         """Make `example` the context and the eligible actions of an item."""
         first = self.places[item, ROWS]
         example.share(self.rows)
+        if len(self.rows.vectors) or len(example.vectors):
+            example.vectors = self.rows.vectors
         for row in range(first, first + 1 + self.places[item, ELIGIBLE]):
             example.share_row(self.rows, row)
 

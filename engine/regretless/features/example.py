@@ -1,6 +1,6 @@
 """What a layer sees of an example: rows of hashed features."""
 
-from regretless.native import Bytes, Doubles, Integers, Struct, borrowing, grown
+from regretless.native import Bytes, Doubles, Floats, Integers, Struct, borrowing, grown
 from regretless.structures.hashing import key_of
 
 NUMBER = 0
@@ -9,6 +9,12 @@ CATEGORY = 1
 """The value of a string or boolean field."""
 WORD = 2
 """A word, an n-gram or a member of a bag. The value counts its occurrences."""
+COORDINATE = 5
+"""One number of an embedding."""
+LIKENESS = 6
+"""The cosine of an action's vector and the context's."""
+VECTOR = 7
+"""First in a row that has a vector. Its value is 0, and its group is the vector's place."""
 
 CONTEXT = 0
 """The row of the example's own features. Action `a` has row `a + 1`."""
@@ -63,6 +69,20 @@ class Example(Features):
     ends: Integers
     ids: Integers
     """For each row but the context, the key of the action's id."""
+    vectors: Floats
+    """Of length 1, each after its number of dimensions. A layer's own example has none."""
+    vectors_used: int
+
+    def vector_at(self, place: int) -> Floats:
+        """Empty for the place 0."""
+        size = int(self.vectors[place]) if 0 < place < len(self.vectors) else 0
+        return self.vectors[place + 1 : place + 1 + size]
+
+    def vector(self, row: int) -> Floats:
+        """Empty if the row has none."""
+        first = self.starts[row]
+        has_one = first < self.ends[row] and self.kinds[first] == VECTOR
+        return self.vector_at(self.groups[first] if has_one else 0)
 
     def action_count(self) -> int:
         return self.row_count - 1

@@ -2,14 +2,17 @@
 
 A number is a magnitude, a string or boolean a category, an object a namespace, null absent. A list
 of strings or objects is a bag, and in any other list the position is part of the name. A feature's
-key is a hash of the names on its path, so no character is special.
+key is a hash of the names on its path, so no character is special. An embedded text or a list
+that is an embedding also counts towards the row's vector (`vectors.py`).
 """
 
 import numpy as np
 
-from regretless.features.example import CATEGORY, NUMBER, WORD, Example
+from regretless.features.example import CATEGORY, COORDINATE, NUMBER, WORD, Example
 from regretless.features.feature_spec import (
+    AS_VECTOR,
     CATEGORICAL,
+    EMBEDDED,
     EVERY_FIELD,
     IN_BAG,
     LONGEST_CROSS,
@@ -31,10 +34,21 @@ from regretless.features.json_scan import (
     JsonScan,
 )
 from regretless.features.row_builder import RowBuilder
-from regretless.features.text import add_words, has_space, is_ascii
+from regretless.features.text import (
+    FULL,
+    SPLIT_UNSPACED,
+    WEIGHS_LONG,
+    Words,
+    has_space,
+    is_ascii,
+    is_unspaced_text,
+)
+from regretless.features.vectors import SHORTEST_FOUND, Vectors, is_embedding
 from regretless.inputs.limits import LARGEST_NUMBER, TEXT_BYTES_PER_FEATURE
 from regretless.native import Bytes, IntegerMatrix, Integers, Struct, borrowing, compiled, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, hash_text, key_of, mix
+
+CONTEXT_ROOT, ACTION_ROOT = key_of("context"), key_of("action")
 
 _NAMESPACE, _POSITION = key_of("namespace"), key_of("position")
 _DOT = ord(".")
@@ -76,6 +90,8 @@ class FieldReader(Struct):
     scan: JsonScan
     builder: RowBuilder
     foreign: Foreign
+    words: Words
+    vectors: Vectors
     pending: IntegerMatrix
     """A stack of values to visit: node, key, group, dotted path and marks."""
     seen: Integers
@@ -89,11 +105,14 @@ class FieldReader(Struct):
     def scan_item(self, start: int, end: int, limits: tuple[int, int, int]) -> None:
         """Scan one body, within the limits on nesting, features and crossed features."""
         self.scan.read(start, end, limits[0])
+        self.vectors.start_item()
         self.features_left, self.crosses_left = limits[1], limits[2]
         self.text_left = TEXT_BYTES_PER_FEATURE * limits[1]
 
     def note_size(self) -> None:
-        entries = max(len(self.scan.kinds), len(self.builder.features.keys))
+        entries = max(
+            len(self.scan.kinds), len(self.builder.features.keys), len(self.vectors.texts)
+        )
         self.is_large = entries > _KEPT_ENTRIES or len(self.scan.text) > _KEPT_BYTES
 
     @borrowing
@@ -122,9 +141,19 @@ class FieldReader(Struct):
                 self.crosses_left -= builder.cross(fields, first, end, self.crosses_left)
                 if self.crosses_left < 0:
                     scan.fail(TOO_MANY_CROSSED, node)
+        if self.vectors.size and not scan.fault:
+            self._finish_vector(root, out)
         if not scan.fault:
             builder.finish(first, out, identity)
         builder.features.size = end
+
+    def _finish_vector(self, root: int, out: Example) -> None:
+        if root == CONTEXT_ROOT:
+            self.vectors.finish_context(self.builder.features, out)
+        elif root == ACTION_ROOT:
+            self.vectors.finish_action(self.builder.features, out)
+        else:
+            self.vectors.discard()
 
     @borrowing
     def _walk(self, top: int, root: int, rules: FeatureRules, most: int) -> None:
@@ -146,6 +175,8 @@ class FieldReader(Struct):
             )
             if kind == OBJECT:
                 depth = self._open_object(depth, node, key, group, path, marks, rules)
+            elif kind == LIST and self._is_vector(node, root, marks, rules):
+                self._add_vector(node, root, key, group)
             elif kind == LIST:
                 depth = self._open_list(depth, node, key, group, path, marks)
             elif kind == NUMERAL and not marks & (CATEGORICAL | TEXT):
@@ -153,9 +184,43 @@ class FieldReader(Struct):
                     scan.fail(TOO_LARGE, node)
                 features.add(key, numbers[node], group, NUMBER)
             elif kind != NULL:
-                self._add_name(node, key, group, marks, most)
+                if marks & EMBEDDED and kind == STRING:
+                    marks |= self._embed(node, root, rules)
+                self._add_name(node, key, group, marks, most, rules)
             if has_crosses:
                 self.builder.mark(before, marks)
+
+    @borrowing
+    def _is_vector(self, node: int, root: int, marks: int, rules: FeatureRules) -> bool:
+        scan = self.scan
+        if marks & CATEGORICAL or (root != CONTEXT_ROOT and root != ACTION_ROOT):
+            return False
+        if not marks & AS_VECTOR:
+            may_be = rules.hashing > 1 and not marks & TEXT and scan.sizes[node] >= SHORTEST_FOUND
+            return may_be and is_embedding(scan, node)
+        for child in range(node + 1, scan.nexts[node]):
+            if scan.kinds[child] != NUMERAL or not abs(scan.numbers[child]) <= LARGEST_NUMBER:
+                return False
+        return True
+
+    def _add_vector(self, node: int, root: int, key: int, group: int) -> None:
+        """An action's numbers are no features: each would be crossed with all of the context."""
+        scan = self.scan
+        self.vectors.add_list(scan, node)
+        if root == ACTION_ROOT:
+            self.features_left -= scan.sizes[node]
+            return
+        for position in range(scan.sizes[node]):
+            element, value = combine(key ^ _POSITION, position), scan.numbers[node + 1 + position]
+            self.builder.features.add(element, value, group, COORDINATE)
+
+    @borrowing
+    def _embed(self, node: int, root: int, rules: FeatureRules) -> int:
+        """Take a string's embedding, and give its further marks. Only a context needs n-grams."""
+        is_empty = self.scan.starts[node] == self.scan.ends[node]
+        if (root == CONTEXT_ROOT or root == ACTION_ROOT) and not is_empty:
+            self.vectors.add_text(self.scan, node, rules.salt, False)
+        return TEXT if root == CONTEXT_ROOT else 0
 
     def _reserve_nodes(self, count: int) -> None:
         self.pending = np.empty((count, 5), np.int64)
@@ -203,6 +268,7 @@ class FieldReader(Struct):
                     own = rules.marks_of(inner)
                 # A field's own handling wins over that of the object around it.
                 kept = marks & ~(TEXT | CATEGORICAL) if own & (TEXT | CATEGORICAL) else marks
+                kept &= ~(EMBEDDED if own & CATEGORICAL else CATEGORICAL if own & AS_VECTOR else 0)
                 seen[slot] = depth
                 depth = self._push(depth, child + 1, member, field, inner, kept | own)
             child = nexts[child + 1]
@@ -227,23 +293,29 @@ class FieldReader(Struct):
         return depth
 
     @borrowing
-    def _add_name(self, node: int, key: int, group: int, marks: int, most: int) -> None:
+    def _add_name(
+        self, node: int, key: int, group: int, marks: int, most: int, rules: FeatureRules
+    ) -> None:
         """Add a scalar as a category, and its words if it has any."""
         scan, features, foreign = self.scan, self.builder.features, self.foreign
-        name = scan.name(node)
+        name, words, ways = scan.name(node), self.words, WEIGHS_LONG if rules.hashing > 1 else 0
         text, start, end = scan.text, scan.starts[node], scan.ends[node]
         if not marks & TEXT:
             features.add(combine(key, name), 1.0, group, WORD if marks & IN_BAG else CATEGORY)
-            if not marks & CATEGORICAL and has_space(text, start, end):
-                add_words(features, key, mix(group), text, start, end, False, most)
+            if marks & CATEGORICAL:
+                return
+            if rules.hashing > 1 and is_unspaced_text(text, start, end):
+                words.add(features, key, mix(group), text, start, end, ways | SPLIT_UNSPACED, most)
+            elif has_space(text, start, end):
+                words.add(features, key, mix(group), text, start, end, ways, most)
         elif is_ascii(text, start, end):
-            add_words(features, key, group, text, start, end, True, most)
+            words.add(features, key, group, text, start, end, ways | FULL, most)
         else:
             at = foreign.count
             foreign.count += 1
             if foreign.is_ready:
                 start, end = foreign.offsets[at], foreign.offsets[at + 1]
-                add_words(features, key, group, foreign.text, start, end, True, most)
+                words.add(features, key, group, foreign.text, start, end, ways | FULL, most)
             else:
                 foreign.note(at, start, end)
             self.text_left -= max(end - start, TEXT_BYTES_PER_FEATURE)

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless.errors import ExampleError, LimitError, MalformedError, pointer_to
 from regretless.features import json_scan as faults
-from regretless.features.batch import Batch
+from regretless.features.batch import Batch, Text
 from regretless.features.feature_spec import FeatureRules
 from regretless.features.fields import Foreign
 from regretless.features.json_scan import OBJECT, JsonScan
@@ -41,6 +41,13 @@ def parse(
         batch, text = Batch(), np.frombuffer(bytearray().join(bodies), np.uint8)
         if (item := reader.read(text, offsets, rules, bounds, batch)) >= 0:
             raise _explain(reader.scan, limits, item)
+        if (vectors := reader.vectors).is_lacking:
+            batch._texts = [
+                Text(item, key, str(text.data[start:end], "utf-8", "replace"), bool(is_name))
+                for item, key, start, end, is_name in (
+                    vectors.texts[: 5 * vectors.text_count].reshape(-1, 5).tolist()
+                )
+            ]
         return batch
 
     foreign = reader.foreign

@@ -6,7 +6,7 @@ from regretless.features import batch as columns
 from regretless.features.batch import Batch, Names
 from regretless.features.example import ACTION_ID, CATEGORY
 from regretless.features.feature_spec import FeatureRules
-from regretless.features.fields import RESERVED_FEATURES, FieldReader
+from regretless.features.fields import ACTION_ROOT, CONTEXT_ROOT, RESERVED_FEATURES, FieldReader
 from regretless.features.json_scan import (
     BOOLEAN,
     LIST,
@@ -20,7 +20,7 @@ from regretless.native import Bytes, Integers, borrowing, compiled, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, key_of
 from regretless.structures.sorting import argsort
 
-CONTEXT_ROOT, ACTION_ROOT, SLOT_ROOT = key_of("context"), key_of("action"), key_of("slot")
+SLOT_ROOT = key_of("slot")
 SLOT_ID, SLOT_POSITION = key_of("slot id"), key_of("slot position")
 
 _FEATURES, _ACTIONS, _EXCLUDE, _ID = map(key_of, ["features", "actions", "exclude", "id"])
@@ -28,7 +28,10 @@ _LABEL, _LABELS, _COSTS, _CANDIDATES = map(key_of, ["label", "labels", "costs", 
 _ACTION, _REWARD, _PROBABILITY = map(key_of, ["action", "reward", "probability"])
 _WEIGHT, _K, _THRESHOLD = map(key_of, ["weight", "k", "threshold"])
 _SLOTS, _SLOT, _EARLIER = map(key_of, ["slots", "slot", "earlier"])
-_ZERO = ord("0")
+_ASKED = key_of("asked")
+_ZERO, _FIRST_LETTER = b"0A"
+_MOST_NAMES = 16
+"""Of an example's labels, so many are read by meaning."""
 
 
 @compiled
@@ -63,6 +66,7 @@ class Reader(FieldReader):
         scan, count = self.scan, len(offsets) - 1
         scan.text = batch.text = text
         self.foreign.count = 0
+        self.vectors.start_batch()
         batch.allocate(count)
         # Most features take at least a dozen bytes to write.
         batch.rows.reserve(min(len(text) // 12, RESERVED_FEATURES))
@@ -99,7 +103,14 @@ class Reader(FieldReader):
         numbers[item, columns.WEIGHT] = self._number(scan.member(0, _WEIGHT), 1.0)
         numbers[item, columns.K] = self._number(scan.member(0, _K), np.nan)
         numbers[item, columns.THRESHOLD] = self._number(scan.member(0, _THRESHOLD), np.nan)
-        self._read_names(label or scan.member(0, _LABELS) or scan.member(0, _COSTS), batch.names)
+        asked = scan.member(0, _ASKED)
+        for i in range(3):
+            is_given = scan.kinds[asked] == LIST and scan.sizes[asked] == 3
+            numbers[item, columns.ASKED + i] = self._number((asked + 1 + i) * is_given, np.nan)
+        labels = label or scan.member(0, _LABELS)
+        self._read_names(labels or scan.member(0, _COSTS), batch.names)
+        if labels and rules.salt and not scan.fault:
+            self._embed_names(labels, places[item, columns.LABELS], rules, batch)
         candidates = scan.member(0, _CANDIDATES)
         places[item, columns.HAS_CANDIDATES] = candidates > 0
         places[item, columns.CANDIDATES] = batch.names.size
@@ -150,6 +161,21 @@ class Reader(FieldReader):
                     scan.fail(MALFORMED, name)
                 cost = self._number(name + 1, 0.0) if scan.kinds[node] == OBJECT else 0.0
                 names.add(self.keys[i], scan.starts[name], scan.ends[name], cost)
+
+    def _embed_names(self, node: int, first: int, rules: FeatureRules, batch: Batch) -> None:
+        """Give the labels that were just read their embeddings, if they have any letters."""
+        scan, names = self.scan, batch.names
+        batch.name_vectors = grown(batch.name_vectors, names.size)
+        for child in range(node, min(scan.nexts[node], node + 1 + _MOST_NAMES)):
+            letters = 0
+            for at in range(scan.starts[child], scan.ends[child] * (scan.kinds[child] == STRING)):
+                letters += scan.text[at] >= _FIRST_LETTER
+            if letters > 1:
+                self.vectors.add_text(scan, child, rules.salt, True)
+                place = self.vectors.store(batch.rows)
+                for name in range(first, names.size):
+                    if names.keys[name] == scan.hashes[child]:
+                        batch.name_vectors[name] = place
 
     @borrowing
     def _read_actions(self, node: int, item: int, rules: FeatureRules, batch: Batch) -> None:

@@ -4,12 +4,17 @@ A word is a run of letters and digits, with ASCII letters in lower case. Full te
 pairs of neighbouring words, and the letter trigrams of each word, which link its inflections and
 misspellings. In scripts written without spaces each character counts as a word, so there the pairs
 are of characters.
+
+Since hashing 2, a field that the spec does not name has those characters and their pairs too. And
+a long text has more rare words and pairs than a learner can see through, so it gives pairs only at
+its start, and a further feature each time that a word's count reaches one of `_LEVELS`: what a
+text repeats is what it is about.
 """
 
 import numpy as np
 
 from regretless.features.example import WORD, Features
-from regretless.native import Bytes, borrowing
+from regretless.native import Bytes, Integers, Struct, borrowing, grown
 from regretless.structures.hashing import EMPTY_TEXT, combine, extend, key_of
 
 LETTER, SPACE, PUNCTUATION, UNSPACED = range(4)
@@ -36,6 +41,15 @@ _FIRST_EMOJI = 0x1F000
 _SPELLED_BYTES = 1024
 """Only the words that start this early in a text give trigrams: a long text has words enough."""
 _TRIGRAM = key_of("trigram")
+
+FULL, SPLIT_UNSPACED, WEIGHS_LONG = 1, 2, 4
+"""The ways to read a text, which combine."""
+
+_SENTENCE = 4
+"""Fewer characters with no space between them are taken for a name."""
+_LONG_BYTES = 1024
+_LEVELS = sum(1 << count for count in (2, 3, 4, 5, 6, 7, 8, 10, 12, 16))
+_REPEATED = key_of("repeated")
 
 _CLASSES = np.zeros(0x10000, np.uint8)
 for _first, _last, _class in _RANGES:
@@ -80,6 +94,18 @@ def has_space(text: Bytes, at: int, end: int) -> bool:
 
 
 @borrowing
+def is_unspaced_text(text: Bytes, at: int, end: int) -> bool:
+    count = 0
+    while at < end and count < _SENTENCE:
+        if text[at] < 0x80:
+            at += 1
+            continue
+        kind, at = read_character(text, at, end)
+        count += kind == UNSPACED
+    return count == _SENTENCE
+
+
+@borrowing
 def _hash_folded(text: Bytes, start: int, end: int) -> int:
     key = EMPTY_TEXT
     for i in range(start, end):
@@ -102,26 +128,68 @@ def _add_trigrams(out: Features, field: int, group: int, text: Bytes, at: int, e
         before, letter = letter, after
 
 
-@borrowing
-def add_words(
-    out: Features, field: int, group: int, text: Bytes, at: int, end: int, full: bool, most: int
-) -> None:
-    """Add the words of a string, with its n-grams if `full`, until `out` has more than `most`."""
-    previous, spelled_end = 0, at + _SPELLED_BYTES if full else at
-    while at < end and out.size <= most:
-        start = at
-        kind, at = read_character(text, at, end)
-        if kind == SPACE or kind == PUNCTUATION:
-            continue
-        while at < end and (kind == LETTER or not full):
-            following, after = read_character(text, at, end)
-            if following != LETTER and (full or following != UNSPACED):
-                break
-            at = after
-        key = combine(field, _hash_folded(text, start, at))
-        out.add(key, 1.0, group, WORD)
-        if full and previous:
-            out.add(combine(previous, key), 1.0, group, WORD)
-        if kind == LETTER and start < spelled_end:
-            _add_trigrams(out, field, group, text, start, min(at, start + _SPELLED_BYTES))
-        previous = key
+class Words(Struct):
+    """Working memory for splitting texts."""
+
+    counts: Integers
+    """A hash table of a long text's words: a key and a count for each slot."""
+
+    @borrowing
+    def add(
+        self,
+        out: Features,
+        field: int,
+        group: int,
+        text: Bytes,
+        at: int,
+        end: int,
+        ways: int,
+        most: int,
+    ) -> None:
+        """Add the words of a string, and perhaps its n-grams, until `out` has more than `most`."""
+        full, splits = ways & FULL != 0, ways & (FULL | SPLIT_UNSPACED) != 0
+        previous, spelled_end, paired_end = 0, at + _SPELLED_BYTES if full else at, end
+        slots = 0
+        if ways & WEIGHS_LONG and end - at > _LONG_BYTES:
+            slots, paired_end = self._clear(min((end - at) // 2 + 1, most)), at + _LONG_BYTES
+        while at < end and out.size <= most:
+            start = at
+            kind, at = read_character(text, at, end)
+            if kind == SPACE or kind == PUNCTUATION:
+                continue
+            while at < end and (kind == LETTER or not splits):
+                following, after = read_character(text, at, end)
+                if following != LETTER and (splits or following != UNSPACED):
+                    break
+                at = after
+            key = combine(field, _hash_folded(text, start, at))
+            out.add(key, 1.0, group, WORD)
+            if slots:
+                count = self._count(key, slots)
+                if count < 62 and _LEVELS >> count & 1:
+                    out.add(combine(key ^ _REPEATED, count), 1.0, group, WORD)
+            is_character = splits and kind == UNSPACED
+            if previous and (is_character or (full and start < paired_end)):
+                out.add(combine(previous, key), 1.0, group, WORD)
+            if kind == LETTER and start < spelled_end:
+                _add_trigrams(out, field, group, text, start, min(at, start + _SPELLED_BYTES))
+            previous = key if full or is_character else 0
+
+    def _clear(self, words: int) -> int:
+        """Make room to count so many, and give the number of slots."""
+        slots = 1024
+        while slots < 2 * words:
+            slots *= 2
+        self.counts = grown(self.counts, 2 * slots)
+        for slot in range(slots):
+            self.counts[2 * slot + 1] = 0
+        return slots
+
+    @borrowing
+    def _count(self, key: int, slots: int) -> int:
+        counts, slot = self.counts, key & (slots - 1)
+        while counts[2 * slot + 1] and counts[2 * slot] != key:
+            slot = (slot + 1) & (slots - 1)
+        counts[2 * slot] = key
+        counts[2 * slot + 1] += 1
+        return counts[2 * slot + 1]

@@ -8,7 +8,7 @@ is no word. Labels keep their order too.
 from regretless.features import batch as columns
 from regretless.features.batch import Batch
 from regretless.features.feature_spec import FeatureRules
-from regretless.features.fields import RESERVED_FEATURES, Foreign
+from regretless.features.fields import CONTEXT_ROOT, RESERVED_FEATURES, Foreign
 from regretless.features.json_scan import (
     LIST,
     MALFORMED,
@@ -19,8 +19,9 @@ from regretless.features.json_scan import (
     TOO_MANY_CROSSED,
     JsonScan,
 )
-from regretless.features.reader import CONTEXT_ROOT, Reader
+from regretless.features.reader import Reader
 from regretless.features.spelling import TRAITS, Speller
+from regretless.features.vectors import Vectors
 from regretless.native import Bytes, Integers, Struct, compiled
 from regretless.structures.hashing import EMPTY_TEXT, hash_text, key_of
 
@@ -52,6 +53,10 @@ class TokenReader(Struct):
         return self.fields.foreign
 
     @property
+    def vectors(self) -> Vectors:
+        return self.fields.vectors
+
+    @property
     def is_large(self) -> bool:
         return self.fields.is_large
 
@@ -68,6 +73,7 @@ class TokenReader(Struct):
         fields, scan, count = self.fields, self.fields.scan, len(offsets) - 1
         scan.text = batch.text = text
         fields.foreign.count = 0
+        fields.vectors.start_batch()
         batch.allocate(count)
         batch.rows.reserve(min(len(text) // 10 * TRAITS, RESERVED_FEATURES))
         for item in range(count + 1):

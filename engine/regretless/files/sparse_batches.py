@@ -12,9 +12,8 @@ import numpy as np
 from regretless.features import batch as columns
 from regretless.features.batch import Batch
 from regretless.features.example import NUMBER
-from regretless.features.fields import member_key
+from regretless.features.fields import CONTEXT_ROOT, member_key
 from regretless.features.json_scan import read_number
-from regretless.features.reader import CONTEXT_ROOT
 from regretless.features.row_builder import RowBuilder
 from regretless.files.examples import Checker
 from regretless.files.numerals import respell

@@ -45,3 +45,8 @@ def _find_non_finite(value: Any) -> str | None:
             if each is not None and (rest := _find_non_finite(each)) is not None:
                 return pointer_to(key) + rest
     return "" if isinstance(value, float) and not math.isfinite(value) else None
+
+
+def with_member(body: bytes, name: str, value: bytes) -> bytes:
+    """A JSON object that has some member already, with one more at its end."""
+    return b'%b,"%b":%b}' % (bytes(body).rstrip()[:-1], name.encode(), value)

@@ -25,7 +25,7 @@ import math
 import numpy as np
 
 from regretless.features.example import CATEGORY, CONTEXT, NUMBER, WORD, Example
-from regretless.features.reader import ACTION_ROOT
+from regretless.features.fields import ACTION_ROOT
 from regretless.inputs.retrieval import NAMESPACE, SCORE, SIGNALS, TRIAL, UNPROVEN
 from regretless.layer import Demand, Layer, parameter
 from regretless.learners.bayesian.basis import ABSENT

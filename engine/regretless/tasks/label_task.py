@@ -5,15 +5,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from regretless.features.batch import HAS_CANDIDATES, THRESHOLD, WEIGHT, Batch, K
+from regretless.features.example import CONTEXT
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import Request
 from regretless.native import Bytes, Doubles, Integers, borrowing, grown, scratch
-from regretless.reductions.ranking import Ranker, Ranking, Truth
-from regretless.tasks.centering import CenteringTask
+from regretless.reductions.ranking import Ranker, Ranking
+from regretless.tasks.classifier import Classifier, stands_for
 from regretless.tasks.labels import Labels
 from regretless.tasks.task import Answer, Task, check_ids
 
 DEFAULT_K = 5
+_BLENDED = 128
+"""How many of its best labels the stack scores for `meaning`. The others count as hopeless."""
 
 
 class LabelTask(Task):
@@ -97,14 +100,19 @@ class LabelTask(Task):
         return (pairs[start:end] for start, end in zip([0, *ends], ends))
 
 
-class RankingTask(LabelTask, CenteringTask):
+class RankingTask(LabelTask, Classifier):
     """A label task over a `Ranker`. A subclass defines `score`."""
 
     base: Ranker
     scored_depth: int = scratch()
     """How many of the best labels `score` looks at."""
-    truth: Truth = scratch()
+    untaught: int
+    """How many of the newest labels were described, and never shown to the stack."""
     given: Integers = scratch()
+    own: Ranking = scratch()
+    """The stack's, where that is not the answer."""
+    is_describing: bool = scratch()
+    """While it is set, an item's vector is the description of its label."""
 
     def score(self) -> None:
         """Add to the progressive measures, from the finished `ranking` and the `truth`."""
@@ -113,9 +121,14 @@ class RankingTask(LabelTask, CenteringTask):
         return self.truth.label_count > 0
 
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
+        if self.is_describing:
+            self._describe(batch, item)
+            return
         self.apply_centering(batch, item, learning)
-        k = self.asked(batch, item) if answering else 1
-        if learning and k > self.scored_depth > 1:
+        k, known = self.asked(batch, item) if answering else 1, self.labels.count
+        has_vector = self.take_up(known + batch.labels(item)[1] - batch.labels(item)[0])
+        is_direct = not has_vector and not self.untaught
+        if learning and k > self.scored_depth > 1 and is_direct:
             # A longer answer may search more widely, and the measures must not depend on that.
             self.start_ranking(batch, item, k)
             if self.ranking.label_count:
@@ -126,15 +139,69 @@ class RankingTask(LabelTask, CenteringTask):
         self.start_ranking(batch, item, max(k, self.scored_depth))
         if learning:
             self._read_truth(batch, item)
-        if learning and self.is_learnable():
-            self.base.learn(self.example, 0, self.truth, self.ranking)
-        elif self.ranking.label_count:
-            self.base.predict(self.example, 0, self.ranking)
+        teaches = learning and self.is_learnable()
+        ranking = self.ranking if is_direct else self.own
+        if not is_direct:
+            ranking.start(known - self.untaught, max(k, _BLENDED))
+        if teaches:
+            self.base.learn(self.example, 0, self.truth, ranking)
+            self.untaught = 0
+        elif ranking.label_count:
+            self.base.predict(self.example, 0, ranking)
+        teaches = teaches and self.truth.weight > 0.0
+        if teaches and (has_vector or self.evidence.accuracy):
+            self.test()
+        if not is_direct:
+            self._rank_by_meaning(batch, item, has_vector, teaches)
         self.ranking.finish()
+        if self.evidence.accuracy:
+            self._triage(batch, item, teaches)
         if learning:
+            self.truth.weight *= stands_for(batch, item)
             self.score()
         if answering:
             self.keep_answer(batch, item, batch.numbers[item, THRESHOLD], 0.0, 1.0)
+
+    def _rank_by_meaning(self, batch: Batch, item: int, has_vector: bool, teaches: bool) -> None:
+        own, count = self.own, self.ranking.label_count
+        if not has_vector:
+            for place in range(own.size):
+                self.ranking.offer(own.labels[place], own.scores[place])
+            return
+        scores = self.blended = grown(self.blended, count)
+        for label in range(count):
+            scores[label] = 0.0
+        for place in range(own.size):
+            scores[own.labels[place]] = own.scores[place]
+        self.blend(count)
+        self.ranking.offer_all(scores[:count])
+        if teaches and self.take_in(count):
+            first, end = batch.labels(item)
+            for label in self.truth.labels:
+                place = 0
+                for name in range(first, min(end, len(batch.name_vectors))):
+                    if (
+                        batch.name_vectors[name]
+                        and self.labels.key(label) == batch.names.keys[name]
+                    ):
+                        place = batch.name_vectors[name]
+                self.meaning.remember(label, self.truth.weight, batch.rows.vector_at(place))
+
+    def _triage(self, batch: Batch, item: int, teaches: bool) -> None:
+        ranking = self.ranking
+        has_rival = ranking.size > 0 and ranking.label_count > 1
+        confidence = min(max(ranking.scores[0], 0.0), 1.0) if has_rival else math.nan
+        self.keep_confidence(batch, item, confidence)
+        if teaches:
+            self.add_evidence(batch, item, has_rival and ranking.labels[0] == self.truth.labels[0])
+
+    def _describe(self, batch: Batch, item: int) -> None:
+        vector, known = self.example.vector(CONTEXT), self.labels.count
+        if self.meaning.fits(vector, known + (self.labels.find(batch.names.keys[item]) < 0)):
+            label = self.labels.claim(batch, item)
+            self.untaught += self.labels.count - known
+            self.start_meaning(vector, self.labels.count)
+            self.meaning.describe(label)
 
     def _read_truth(self, batch: Batch, item: int) -> None:
         (first, middle), (_, end) = batch.labels(item), batch.candidates(item)

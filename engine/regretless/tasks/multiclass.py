@@ -8,6 +8,7 @@ from regretless.errors import ExampleError, LimitError
 from regretless.features.batch import Batch
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request
+from regretless.layer import Demand
 from regretless.tasks.label_task import RankingTask
 from regretless.tasks.task import Answer
 from regretless.tasks.trivial import Classes, Tally
@@ -34,6 +35,10 @@ class Multiclass(RankingTask):
         ):
             return {**cls.defaults, "reduction": "oaa"}
         return cls.defaults
+
+    def setup(self, demand: Demand) -> Demand:
+        self.meaning.mixture.is_exclusive = True
+        return demand
 
     def check(self, request: Request, limits: Limits) -> None:
         super().check(request, limits)
@@ -66,7 +71,8 @@ class Multiclass(RankingTask):
         return super().stats() | self.trivial.report() | balanced
 
     def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
-        return [
+        answers: list[Answer] = [
             {"label": labels[0]["id"] if labels else None, "labels": labels}
             for labels in self.listed(requests)
         ]
+        return self.triaged(answers, requests)

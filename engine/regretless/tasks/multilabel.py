@@ -10,8 +10,9 @@ from regretless.errors import SpecError
 from regretless.features.batch import Batch
 from regretless.inputs.limits import Limits
 from regretless.inputs.requests import LearnRequest, Request
-from regretless.layer import Demand
+from regretless.layer import Demand, Layer
 from regretless.native import Doubles, Struct
+from regretless.tasks.centering import CenteringTask
 from regretless.tasks.label_task import RankingTask
 from regretless.tasks.task import Answer, check_ids
 from regretless.tasks.trivial import Tally, better_of
@@ -52,7 +53,7 @@ class Multilabel(RankingTask):
     """
 
     name: ClassVar = "multilabel"
-    options: ClassVar = ("optimize", *RankingTask.options)
+    options: ClassVar = ("optimize", *CenteringTask.options)
     teaches: ClassVar = ("labels",)
     figures: ClassVar = (
         *RankingTask.figures,
@@ -91,6 +92,10 @@ class Multilabel(RankingTask):
         self.scored_depth = max(REPORTED)
         self.found, self.recalled = np.zeros(self.scored_depth), np.zeros(self.scored_depth)
         return demand
+
+    def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
+        super().tune(spec, learner)
+        self.divides_targets = spec["optimize"] == "recall"
 
     def check(self, request: Request, limits: Limits) -> None:
         super().check(request, limits)

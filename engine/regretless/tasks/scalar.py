@@ -1,8 +1,11 @@
 """The tasks whose answer is one number: `binary` and `regression`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
+
+import numpy as np
 
 from regretless.errors import ExampleError
 from regretless.features.batch import TARGET, WEIGHT, Batch
@@ -13,6 +16,7 @@ from regretless.learners.interface import Regressor
 from regretless.native import Doubles, grown, scratch
 from regretless.tasks.binary_figures import BinaryFigures
 from regretless.tasks.centering import CenteringTask
+from regretless.tasks.classifier import Classifier, stands_for
 from regretless.tasks.task import Answer
 from regretless.tasks.trivial import Classes, Numbers
 
@@ -26,14 +30,18 @@ class Scalar(CenteringTask):
     def score(self, value: float, label: float, weight: float) -> None:
         """Add a prediction to the progressive measures."""
 
+    def revise(self, batch: Batch, item: int, value: float, learning: bool) -> float:
+        """The answer, given the stack's."""
+        return value
+
     def run_item(self, batch: Batch, item: int, learning: bool, answering: bool) -> None:
         self.apply_centering(batch, item, learning)
         if learning:
             label, weight = batch.numbers[item, TARGET], batch.numbers[item, WEIGHT]
-            value = self.base.learn(self.example, 0, label, weight)
-            self.score(value, label, weight)
+            value = self.revise(batch, item, self.base.learn(self.example, 0, label, weight), True)
+            self.score(value, label, weight * stands_for(batch, item))
         else:
-            value = self.base.predict(self.example, 0)
+            value = self.revise(batch, item, self.base.predict(self.example, 0), False)
         if answering:
             self.values = grown(self.values, batch.count)
             self.values[item] = value
@@ -73,7 +81,7 @@ class Regression(Scalar):
         return [{"value": value} for value in self.values[: len(requests)].tolist()]
 
 
-class Binary(Scalar):
+class Binary(Scalar, Classifier):
     """Its progressive loss is the share of wrong labels."""
 
     name: ClassVar = "binary"
@@ -84,6 +92,12 @@ class Binary(Scalar):
     odds: BinaryFigures
 
     def setup(self, demand: Demand) -> Demand:
+        self.meaning.mixture.is_exclusive = True
+        self.truth.labels, self.truth.label_count, self.blended = (
+            np.zeros(1, np.int64),
+            2,
+            np.zeros(2),
+        )
         return replace(demand, probabilities=True)
 
     def score(self, value: float, label: float, weight: float) -> None:
@@ -98,10 +112,34 @@ class Binary(Scalar):
             stats |= {f"progressive_{name}": value, f"trivial_{name}": trivial[name]}
         return stats
 
+    def revise(self, batch: Batch, item: int, value: float, learning: bool) -> float:
+        has_vector, truth = self.take_up(2), self.truth
+        if not has_vector and not self.evidence.accuracy:
+            return value
+        has_rival = self.fair_tests.total > 0.0
+        teaches = learning and batch.numbers[item, WEIGHT] > 0.0
+        if teaches:
+            truth.labels[0] = batch.numbers[item, TARGET] > 0.5
+            truth.weight = batch.numbers[item, WEIGHT]
+            self.test()
+        if has_vector:
+            self.blended[0], self.blended[1] = 1.0 - value, value
+            self.blend(2)
+            value = self.blended[1]
+            if teaches and self.take_in(2):
+                self.meaning.remember(truth.labels[0], truth.weight, batch.rows.vector_at(0))
+        if self.evidence.accuracy:
+            confidence = min(max(value, 1.0 - value), 1.0)
+            self.keep_confidence(batch, item, confidence if has_rival else math.nan)
+            if teaches:
+                self.add_evidence(batch, item, (value > 0.5) == truth.labels[0])
+        return value
+
     def check(self, request: Request, limits: Limits) -> None:
         if isinstance(request, LearnRequest) and not isinstance(request.label, bool):
             raise ExampleError("the label must be true or false", "/label")
 
     def answers(self, batch: Batch, requests: Sequence[Request]) -> list[Answer]:
         values = self.values[: len(requests)].clip(0.0, 1.0).tolist()
-        return [{"label": value > 0.5, "probability": value} for value in values]
+        answers = [{"label": value > 0.5, "probability": value} for value in values]
+        return self.triaged(answers, requests)

@@ -11,6 +11,8 @@ covariances between parts. For an example of weight h, with the error e:
 
     S = 1/h + Σ xᵀPx over the parts;    in each part:  w += Px·e/S,  P -= PxxᵀP/S
 
+An action that has a vector also has `directions`, which are further weights of the tail.
+
 Variances are in units of the noise, which is estimated (`targets`), as are the `priors`. When the
 errors show that the world has changed (`changes`), the posteriors widen.
 
@@ -30,6 +32,8 @@ from regretless.features.example import CONTEXT, Example
 from regretless.layer import Demand, Layer, parameter
 from regretless.learners.bayesian.basis import SIZE, WAVE_POWER, Basis
 from regretless.learners.bayesian.changes import ChangeDetectors
+from regretless.learners.bayesian.directions import Directions
+from regretless.learners.bayesian.fits import Fits
 from regretless.learners.bayesian.journal import BYTES_PER_STEP
 from regretless.learners.bayesian.pool import BYTES_PER_BLOCK, Pool
 from regretless.learners.bayesian.priors import FEATURE, OWN, SHARED, Priors
@@ -46,6 +50,8 @@ _LIGHTEST, _HEAVIEST = 1e-12, 1e3
 """A weight beyond these counts as the nearest."""
 _FAMILIAR = 5.0
 """The experience that halves the doubt about an action that has no block."""
+_HEAD_START = 0.7
+"""At first, the action that fits best is taken to cost less by this much of the range."""
 _LONGEST_JOURNAL = 2**16
 """A few thousand examples at most, which bounds the time that opening a file takes."""
 
@@ -80,12 +86,14 @@ class Bayesian(Layer):
     priors: Priors
     pool: Pool
     tail: Tail
+    fits: Fits
     targets: Targets
     detectors: ChangeDetectors
     """The first watches the first sub-model, and each of the others a block."""
     updates: int
     last_target: float
 
+    directions: Directions = scratch()
     robust: bool = scratch()
     """Set by a robust bandit: numbers may change their units, and any sub-model may be in use."""
 
@@ -99,6 +107,7 @@ class Bayesian(Layer):
         self.tail.index.capacity = min(int(0.5 * budget / BYTES_PER_WEIGHT), 2**27)
         self.pool.capacity = int(0.4 * budget / (1.5 * BYTES_PER_BLOCK))
         self.pool.journal.capacity = min(int(0.03 * budget / BYTES_PER_STEP), _LONGEST_JOURNAL)
+        self.fits.budget = int(0.08 * budget)
         self.basis.setup(demand.seed)
         return demand
 
@@ -138,6 +147,7 @@ class Bayesian(Layer):
     ) -> None:
         """The deviations leave out the shared part, whose doubt favours no action."""
         self._read(example)
+        self._compare(example, instance)
         shared, noise = self._shared(instance)[0], self.targets.units(instance)[1] or 1.0
         is_known = self.targets.is_known(instance)
         for action in range(len(means)):
@@ -150,6 +160,8 @@ class Bayesian(Layer):
         self, example: Example, instance: int, action: int, target: float, weight: float
     ) -> float:
         self._read(example)
+        if action != NO_ACTION:
+            self._compare(example, instance)
         predicted = self._mean(example, instance, action)
         if weight > 0.0:
             self._update(example, instance, action, target, weight)
@@ -159,6 +171,11 @@ class Bayesian(Layer):
     def _read(self, example: Example) -> None:
         self.context.read(example, example.starts[CONTEXT], example.ends[CONTEXT])
         self._project()
+        self.directions.is_empty = True
+
+    def _compare(self, example: Example, instance: int) -> None:
+        if len(example.vectors):
+            self.directions.compare(example, instance, self.context.topics, self.fits)
 
     def _project(self) -> None:
         self.basis.project(self.context)
@@ -190,6 +207,11 @@ class Bayesian(Layer):
             partner = _partner(terms, term, instance, owner, block >= 0)
             part = self.tail.estimate(self.context, self.basis.slots, partner, self.priors)
             mean, variance = mean + part[0], variance + part[1]
+        if not self.directions.is_empty:
+            self.directions.read(example, action)
+            part = self.directions.estimate(self.tail, instance, self.priors)
+            head_start = _HEAD_START * self.targets.span(instance) * self.directions.leads[action]
+            mean, variance = mean + part[0] - head_start, variance + part[1]
         return mean, variance
 
     @borrowing
@@ -219,6 +241,9 @@ class Bayesian(Layer):
         variance = 1.0 / weight + doubt  # S
         error, surprise = self.targets.observe(instance, target, weight, predicted, 1.0 + doubt)
         self._correct(example, instance, action, block, error, variance)
+        if not self.directions.is_empty and self.directions.leads[action] != 0.0:
+            gain = -min(weight, 1.0) * error / self.targets.span(instance)
+            self.fits.learn(_owner(example, instance, action), self.context.topics.offset, gain)
         spread = self.targets.units(instance)[1] * variance  # σ²S
         self.priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
         self._watch(instance, block, target, surprise * min(weight, 1.0))
@@ -252,6 +277,9 @@ class Bayesian(Layer):
         for term in range(terms.size):
             partner = _partner(terms, term, instance, owner, block >= 0)
             self.tail.update(context, slots, partner, priors, error, variance)
+        if not self.directions.is_empty:
+            self.directions.read(example, action)
+            self.directions.update(self.tail, instance, priors, error, variance)
         if block >= 0 and not self.basis.is_empty:
             self.pool.update(block, self.basis, priors, error, variance, self.updates)
 

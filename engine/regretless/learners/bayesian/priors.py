@@ -16,12 +16,12 @@ import math
 
 import numpy as np
 
-from regretless.features.example import CATEGORY, NUMBER, WORD
+from regretless.features.example import CATEGORY, COORDINATE, NUMBER, WORD
 from regretless.learners.bayesian.terms import CONSTANT
 from regretless.native import Doubles, Floats, Integers, Struct, compiled, scratch
 
-WAVE, SURPLUS = 4, 5
-"""Two more kinds: a random Fourier feature, and a number that the dense basis has in its sketch."""
+WAVE, SURPLUS = 4, COORDINATE
+"""Two more kinds: a random Fourier feature, and a number of a wide vector."""
 SHARED, OWN, FEATURE, _SIDES = range(4)
 """What a term of the context is multiplied by: 1 for all actions, an id, or an action's feature."""
 

@@ -9,7 +9,7 @@ weight, the uncertainty of the others is more noise.
 from typing import NamedTuple
 
 from regretless.learners.bayesian.basis import SKETCHED
-from regretless.learners.bayesian.priors import SURPLUS, Priors, field_factor, kind_factor
+from regretless.learners.bayesian.priors import FEATURE, SURPLUS, Priors, field_factor, kind_factor
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import cross
 from regretless.native import Doubles, Integers, Struct, borrowing, compiled, grown
@@ -52,7 +52,7 @@ class Tail(Struct):
         keys, values, kinds, groups = context.keys, context.values, context.kinds, context.groups
         table, evidence, factors = self.index.slots, self.evidence, priors.factors
         mean = variance = 0.0
-        for i in range(context.size):
+        for i in range(context.crossed if partner.side == FEATURE else context.size):
             kind, field = _factors(partner, kinds[i], groups[i], slots[i])
             spread, value = float(factors[kind] * factors[field]), values[i] * partner.value
             row = find(table, cross(keys[i], partner.key))
@@ -78,7 +78,7 @@ class Tail(Struct):
         variance: float,
     ) -> None:
         """Learn from a prediction that fell short by `error` and had `variance`."""
-        for i in range(context.size):
+        for i in range(context.crossed if partner.side == FEATURE else context.size):
             if partner.has_block and slots[i] >= 0:
                 continue
             row, is_new = self.index.claim(cross(context.keys[i], partner.key))

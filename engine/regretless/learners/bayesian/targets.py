@@ -28,6 +28,13 @@ class Targets(Struct):
             return 0.0, 0.0
         return self.table[instance * _WIDTH + _ORIGIN], self.table[instance * _WIDTH + _NOISE]
 
+    def span(self, instance: int) -> float:
+        """The range of the targets; while they have all been equal, their size or else 1."""
+        if not self.is_known(instance):
+            return 1.0
+        lowest, highest = self.table[instance * _WIDTH + _LOWEST :][:2]
+        return float(highest - lowest if highest > lowest else abs(highest) if highest else 1.0)
+
     def confine(self, instance: int, mean: float) -> float:
         """No mean lies outside the range of the targets. A trace of the excess keeps the order."""
         if not self.is_known(instance):

@@ -1,0 +1,1 @@
+"""Learning from text by its meaning."""

@@ -1,0 +1,1 @@
+"""From texts to vectors: a model's files → the encoder → bodies that carry their vectors."""

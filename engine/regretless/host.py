@@ -3,16 +3,20 @@
 It is no part of the public API. A service reaches nothing else, so all behind it may move.
 """
 
-from regretless.assembly.label_edits import change_label, check_label_change
+from regretless.assembly.label_edits import change_label, check_descriptions, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
+from regretless.assembly.queries import Query
 from regretless.assembly.spec import complete, keep_former_values, keeps_learning, upgraded
 from regretless.atomic_write import write_atomically
 from regretless.catalogue.catalogue import Catalogue, sizes_of
 from regretless.catalogue.checks import check_changes, check_interactions
+from regretless.embedding.bodies import check_texts, with_embeddings, wording
+from regretless.embedding.encoder import Encoder, load_encoder, loaded_encoder
 from regretless.evaluation import betting, explanation
 from regretless.evaluation.logged import Facts
 from regretless.evaluation.replay import Replay
 from regretless.evaluation.scoreboard import Outcome, Scoreboard
+from regretless.features.batch import Text
 from regretless.features.survey import BatchLimits, item_bounds, survey
 from regretless.features.training import Observation, TrainingExample, add_labels
 from regretless.files import dsjson_writer, log_table
@@ -34,6 +38,7 @@ __all__ = [
     "Bytes",
     "Catalogue",
     "Choice",
+    "Encoder",
     "Facts",
     "Observation",
     "Outcome",
@@ -41,19 +46,23 @@ __all__ = [
     "Pipeline",
     "Price",
     "Prices",
+    "Query",
     "Quote",
     "Replay",
     "Scoreboard",
     "Snapshot",
+    "Text",
     "TrainingExample",
     "add_labels",
     "arrow",
     "betting",
     "change_label",
     "check_changes",
+    "check_descriptions",
     "check_interactions",
     "check_label_change",
     "check_outcomes",
+    "check_texts",
     "complete",
     "dsjson_writer",
     "explanation",
@@ -62,6 +71,8 @@ __all__ = [
     "item_bounds",
     "keep_former_values",
     "keeps_learning",
+    "load_encoder",
+    "loaded_encoder",
     "log_table",
     "lot_of",
     "read_spec",
@@ -70,5 +81,7 @@ __all__ = [
     "slot_ids",
     "survey",
     "upgraded",
+    "with_embeddings",
+    "wording",
     "write_atomically",
 ]

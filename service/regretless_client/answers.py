@@ -63,6 +63,8 @@ class Prediction(Struct, frozen=True, kw_only=True):
     ranking: tuple[RankedAction, ...] = ()
     query: bool | None = None
     """For an active learner, whether to get a label and `learn` it under `event_id`."""
+    query_reason: str | None = None
+    """Under `accuracy`: `unsure`, `unfamiliar` or `audit`."""
     query_probability: float | None = None
     query_weight: float | None = None
     event_id: str | None = None

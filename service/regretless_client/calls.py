@@ -245,6 +245,11 @@ class Calls:
         return list(map(_lesson, (yield from self._batch("/learn", map(_identified, items)))))
 
     @Call
+    def describe_labels(self, labels: Mapping[str, str]) -> Steps[ModelDescription]:
+        """Say in words what labels mean, for a model that has `features.embed`."""
+        return self._change("POST", "/labels/describe", {"labels": labels})
+
+    @Call
     def update_catalogue(
         self, items: Iterable[Object] = (), *, remove: Iterable[Id] = ()
     ) -> Steps[CatalogueUpdate]:

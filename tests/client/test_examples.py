@@ -23,7 +23,7 @@ def run(sqlite_service):
         return done.stdout
 
     yield run
-    for name in ("headlines", "shop", "tickets", "routing", "prices"):
+    for name in ("headlines", "shop", "tickets", "routing", "prices", "triage"):
         sqlite_service.http.delete(f"/models/example-{name}")
 
 
@@ -41,6 +41,14 @@ def test_tickets_get_their_tags(run):
     output = run("examples/tickets.py")
     assert int(re.search(r"day 4: (\d+)%", output)[1]) >= 90
     assert output.endswith(": billing login\n")
+
+
+def test_triage_automates_most_and_leaves_a_stranger_to_a_person(run):
+    output = run("examples/triage.py")
+    automated, right = map(int, re.search(r"day 4: (\d+) of 100 automated, (\d+)", output).groups())
+    assert automated >= 75
+    assert right >= 0.9 * automated
+    assert output.endswith("True (unfamiliar)\n")
 
 
 def test_prices_prove_their_gain_where_there_is_one(run):

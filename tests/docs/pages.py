@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", "loadtest/README.md"]
-PAGES += sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))
+PAGES += sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md"))
 
 every_page = pytest.mark.parametrize("page", PAGES)
 

@@ -15,7 +15,8 @@ from scripts.write_reference import pages
 from tests.docs.pages import every_page, read
 
 SPEC_FIELDS = {"task", "explore", "reduction", "learner", "optimize", "seed", "rewards", "mode"}
-FEATURE_FIELDS = {"text", "categorical", "crosses"}
+SPEC_FIELDS |= {"holdout", "max_share", "accuracy", "catalogue"}
+FEATURE_FIELDS = {"text", "categorical", "crosses", "embed", "vectors"}
 
 
 def objects(text):

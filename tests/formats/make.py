@@ -23,7 +23,7 @@ from harness.workers import worker
 from regretless import Model, SpecError
 from regretless.assembly.spec import complete
 from regretless.inputs.catalogue import Interaction, Item, ItemChanges
-from regretless.inputs.label_change import Rename
+from regretless.inputs.label_change import Descriptions, Rename
 from regretless.registry import REGISTRY
 from regretless_service.admin import catalogue, erasure, evaluations, labels, models, snapshots
 from regretless_service.admin.description import describe
@@ -34,6 +34,7 @@ from regretless_service.personalizer.call import Call
 from tests.engine.streams import every_spec, stream, teach
 from tests.formats.imports import run_import
 from tests.formats.stores import dump_redis
+from tests.support.tickets import DESCRIPTIONS, EMBED, TAUGHT, UNSEEN
 
 FEATURES = {"text": ["title"], "categorical": ["zip"], "crosses": [["left", "right"]]}
 KINDS = {
@@ -46,6 +47,8 @@ KINDS = {
     "bag of objects": {"cart": [{"item": "tea"}, {"item": "jam"}]},
     "words": {"bio": "likes green tea"},
     "text": {"title": "Ｓtraße in Streams"},
+    "unspaced words": {"bio": "今天天气很好"},
+    "long text": {"bio": "tea and more tea " * 70},
     "unspaced text": {"title": "東京都の天気"},
     "categorical": {"zip": 8001},
     "cross": {"left": "x", "right": "y"},
@@ -75,6 +78,24 @@ def write_models(folder):
         questions = [asked for asked, _ in stream(spec["task"], 2, seed=1)]
         answers = [[asked, model.predict(**asked)] for asked in questions]
         pinned[name] = {"stack": model.stack, "version": model.version, "answers": answers}
+    return pinned
+
+
+def write_text_models(folder):
+    """Models that have read texts by meaning, and their descriptions."""
+    triage = Model({"task": "multiclass", "features": EMBED, "accuracy": 0.9})
+    triage.describe_labels(DESCRIPTIONS)
+    bandit = Model({"task": "bandit", "features": EMBED})
+    actions = [{"id": label, "features": {"text": text}} for label, text in DESCRIPTIONS.items()]
+    for text, label in TAUGHT:
+        triage.learn({"text": text}, label=label)
+        bandit.learn({"text": text}, actions=actions, action=label, probability=1, reward=len(text))
+    pinned = {}
+    for name, model, fields in (("triage", triage, {}), ("router", bandit, {"actions": actions})):
+        model.save(folder / f"{name}.model")
+        asked = {"features": {"text": UNSEEN[0][0]}} | fields
+        answer = model.predict(**asked)
+        pinned[name] = [asked, answer.get("ranking") or answer["labels"]]
     return pinned
 
 
@@ -198,6 +219,14 @@ async def fill_store(url, folder):
         await loop.post("/learn", **example, label="teal")
         await labels.change_label(loop, "colours", Rename(label="teal", to="cyan"))
 
+        await models.put(
+            loop, "tickets", {"task": "multiclass", "features": EMBED, "accuracy": 0.9}
+        )
+        await labels.describe_labels(loop, "tickets", Descriptions(DESCRIPTIONS))
+        ticket = {"model": "tickets", "features": {"text": TAUGHT[0][0]}, "event_id": "ticket"}
+        await loop.post("/predict", **ticket)
+        await loop.post("/learn", **ticket, label=TAUGHT[0][1])
+
         await use_catalogue(loop)
         pinned["outcomes"] = await use_outcomes(loop)
 
@@ -251,6 +280,7 @@ def main():
         folder = Path(scratch, "made")
         (folder / "models").mkdir(parents=True)
         pinned = {"models": write_models(folder / "models"), "hashing": write_hashing(folder)}
+        pinned["text"] = write_text_models(folder)
         pinned["store"] = asyncio.run(write_stores(folder, Path(scratch)))
         pinned["import"] = write_journal(folder / "journals")
         (folder / "pinned.json").write_text(json.dumps(pinned) + "\n")

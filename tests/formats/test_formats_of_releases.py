@@ -27,6 +27,7 @@ from tests.engine.streams import teach
 from tests.formats.imports import BATCH, run_import
 from tests.formats.make import personalizer_call
 from tests.formats.stores import dump_redis, load_redis
+from tests.support.tickets import UNSEEN
 
 pytestmark = pytest.mark.anyio
 
@@ -114,6 +115,16 @@ def test_a_model_file_answers_as_it_did_and_learns_on(release, name):
     assert teach(model, 10, seed=2).version == pinned["version"] + 10
 
 
+@pytest.mark.parametrize("release", [each for each in sorted(PINNED) if "text" in PINNED[each]])
+def test_a_model_of_texts_answers_as_it_did(release):
+    """The sentence model rounds differently on another CPU, by far more than ours do."""
+    for name, (asked, listed) in PINNED[release]["text"].items():
+        answer = Model.load(HERE / release / f"{name}.model").predict(**asked)
+        scores = {each["id"]: each["score"] for each in answer.get("ranking") or answer["labels"]}
+        pinned = {each["id"]: each["score"] for each in listed}
+        assert scores == pytest.approx(pinned, rel=0.05, abs=0.05)
+
+
 @every_release
 def test_each_kind_of_feature_hashes_as_it_did(release):
     model = Model.load(HERE / release / "hashing.model")
@@ -156,6 +167,8 @@ async def test_a_store_goes_on_where_it_stopped(release, kind, tmp_path, redis_s
 
         await assert_personalizer_goes_on(loop, pinned["personalizer"])
         if "outcomes" in pinned:
+            ticket = await loop.post("/predict", model="tickets", features={"text": UNSEEN[1][0]})
+            assert (ticket["label"], ticket["model_version"]) == (UNSEEN[1][1], 1)
             await assert_outcomes_go_on(loop, pinned["outcomes"])
         if kind != "backup":
             await assert_evaluation_is_promoted(loop, pinned["evaluation"], learned_since=4)

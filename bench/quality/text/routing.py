@@ -1,4 +1,4 @@
-"""RouterDC's prompts as a bandit among seven language models, whose reward is the answer's score."""
+"""RouterDC's prompts as a bandit among seven language models, rewarded by the answer's score."""
 
 import gzip
 import json

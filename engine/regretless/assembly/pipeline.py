@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from regretless import registry
 from regretless.assembly.blended_stack import stack_of, state_for
 from regretless.assembly.spec import complete, keeps_learning, upgraded
 from regretless.assembly.stack import Stack
-from regretless.embedding.bodies import check_texts, with_embeddings
+from regretless.embedding.bodies import check_texts, name_of, with_embeddings
 from regretless.embedding.encoder import Encoder, load_encoder
 from regretless.errors import (
     ExampleError,
@@ -25,9 +26,10 @@ from regretless.features import parser
 from regretless.features.batch import Batch
 from regretless.features.feature_spec import FeatureRules, FeatureSpec
 from regretless.features.training import add_labels
+from regretless.features.vectors import MEMBER
 from regretless.inputs.limits import UNLIMITED, Limits
 from regretless.inputs.requests import LearnRequest, Request
-from regretless.inputs.to_json import encode
+from regretless.inputs.to_json import encode, with_member
 from regretless.learners.meaning.meaning import most_labels
 from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of, stored_fields, write_state
@@ -46,6 +48,8 @@ from regretless.tasks.task import Answer
 from regretless.tasks.taught import Taught
 
 __all__ = ["Batch", "Pipeline"]
+
+_FIELDS = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 _DEFAULT_LIMITS = Limits()
 
@@ -215,6 +219,18 @@ class Pipeline:
             batch._requests = requests
             self._task.prepare(batch, requests)
         return batch
+
+    def with_own_embeddings(self, body: bytes) -> bytes:
+        """A body that was cut from a larger one, without the embeddings of what was left out."""
+        fields = _FIELDS(body)
+        if (table := fields.pop(MEMBER, None)) is None:
+            return body
+        bare, known = msgspec.json.encode(fields), _FIELDS(table)
+        names = {
+            name_of(text) for text in self.parse([bare], limits=UNLIMITED, resolved=True).texts
+        }
+        kept = {name: each for name, each in known.items() if name in names}
+        return with_member(bare, MEMBER, msgspec.json.encode(kept))
 
     def predict(self, batch: Batch) -> list[Answer]:
         """An answer for each item. It changes nothing."""

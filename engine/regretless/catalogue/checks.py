@@ -36,7 +36,9 @@ def check_changes(changes: ItemChanges, pipeline: Pipeline) -> None:
     for start in range(0, len(changes.items), _PARSED_TOGETHER):
         part = changes.items[start : start + _PARSED_TOGETHER]
         try:
-            pipeline.parse([b'{"features":%b}' % each.features for each in part], limits=limits)
+            pipeline.parse(
+                [b'{"features":%b}' % each.features for each in part], limits=limits, resolved=True
+            )
         except ExampleError as error:
             detail = error.detail.replace("an example", f"with {candidates} candidates, an item")
             pointer = f"/items/{start + (error.item or 0)}{error.pointer}"

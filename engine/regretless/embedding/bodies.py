@@ -1,7 +1,8 @@
 """Bodies that carry the embeddings of their texts, in the form that `features/vectors.py` reads."""
 
-import base64
 from collections.abc import Callable, Iterable, Sequence
+
+import msgspec
 
 from regretless.errors import LimitError
 from regretless.features.batch import Text
@@ -38,15 +39,21 @@ def wording(text: Text) -> str:
     return " ".join(spaced.replace("_", " ").replace("-", " ").split())
 
 
+def name_of(text: Text) -> str:
+    """What its embedding is listed under."""
+    return f"{text.key % 2**64:016x}"
+
+
 def with_embeddings(
     bodies: Sequence[bytes], texts: Iterable[Text], embed: Callable[[str], bytes]
 ) -> list[bytes]:
     """The bodies, of which those that have `texts` gain their embeddings."""
-    tables: dict[int, dict[int, bytes]] = {}
+    tables: dict[int, dict[str, bytes]] = {}
     for text in texts:
-        tables.setdefault(text.item, {})[text.key] = base64.b64encode(embed(wording(text)))
+        tables.setdefault(text.item, {})[name_of(text)] = embed(wording(text))
     resolved = list(bodies)
     for item, table in tables.items():
-        members = (b'"%016x":"%b"' % (key % 2**64, table[key]) for key in sorted(table))
-        resolved[item] = with_member(bodies[item], MEMBER, b"{%b}" % b",".join(members))
+        rising = sorted(table, key=lambda name: int(name, 16) ^ 2**63)  # as signed numbers
+        listed = msgspec.json.encode({name: table[name] for name in rising})
+        resolved[item] = with_member(bodies[item], MEMBER, listed)
     return resolved

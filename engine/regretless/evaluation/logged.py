@@ -41,6 +41,8 @@ class Facts(Struct, kw_only=True, omit_defaults=True):
     closed_by: str | None = None
     settled: bool | None = None
     """Whether the log would have had this decision whatever its reward."""
+    embeddings: dict[str, str] | None = None
+    """Those that the decision was made with, so that a replay needs no encoder."""
     has_outcomes: bool = False
     """Whether what came of this decision follows in `outcome` rows. The last has `closed_by`."""
     actions_above: bool = False

@@ -14,10 +14,12 @@ from regretless.errors import ExampleError, SpecError
 from regretless.evaluation.betting import CONFIDENCE
 from regretless.evaluation.estimators import PolicyValue, Rounds, verdict_on
 from regretless.evaluation.logged import Facts, LoggedRow, Reordering
+from regretless.features.vectors import MEMBER
 from regretless.files.formats import Paths, read_rows
 from regretless.files.rows import FileError, ReadOptions, Report
 from regretless.inputs.limits import UNLIMITED
 from regretless.inputs.requests import PredictRequest, decode
+from regretless.inputs.to_json import with_member
 from regretless.tasks.bandit.outcome_spec import is_blended, outcomes_of
 from regretless.tasks.task import Answer
 
@@ -64,6 +66,8 @@ class Replay:
         """Take a row, or raise `ExampleError`. False if it has no reward to learn from."""
         row = decode(_ROW, body)
         facts, teaches = row.log, row.reward is not None or row.action is not None
+        if facts and facts.embeddings:
+            body = with_member(body, MEMBER, msgspec.json.encode(facts.embeddings))
         is_open = bool(facts and facts.has_outcomes and row.actions)
         if not (teaches or is_open or (facts and facts.kind == "outcome" and facts.closed_by)):
             return False

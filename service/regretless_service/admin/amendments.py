@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from regretless.inputs.label_change import Rename, Restore, Retire
+from regretless.inputs.label_change import AnyChange
 from regretless_service.log.changes import Change, ModelRecord, Origin
 from regretless_service.log.versions import FORMAT, encode, load
 from regretless_service.serving.model import ServedModel
@@ -22,7 +22,7 @@ class Amendment(NamedTuple):
     record: ModelRecord
     file: Blob | None = None
     origin: Origin | None = None
-    label: Rename | Retire | Restore | None = None
+    label: AnyChange | None = None
     frees: bool = False
     """Whether it lets something be deleted, so that a full store must take it."""
 

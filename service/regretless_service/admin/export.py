@@ -114,6 +114,8 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
         else:
             own = _slots(entry, record, span, teaches and not is_held_out(record))
         rows = [fields | row for row in own]
+    if "embeddings" in sent and span.task == "bandit" and rows:
+        rows[0]["log"].embeddings = msgspec.json.decode(sent["embeddings"])
     for row in rows:
         row["log"].erased, row["log"].forgotten = not entry.payload, is_forgotten
     return rows

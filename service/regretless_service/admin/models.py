@@ -20,6 +20,7 @@ from regretless_service.log.changes import ModelRecord, Origin, Promotion
 from regretless_service.log.spec_changes import differences, patched
 from regretless_service.log.specs import Spec, SubmittedSpec, fill, reread
 from regretless_service.log.versions import load
+from regretless_service.runtime.embedding import check_encoder
 from regretless_service.serving.model import ServedModel
 from regretless_service.serving.worker import DEFAULT, NAME, Worker
 from regretless_service.settings import MEBIBYTE
@@ -47,6 +48,7 @@ async def put(worker: Worker, name: str, sent: dict[str, Any]) -> list[dict[str,
     submitted = SubmittedSpec(sent, await asyncio.to_thread(fill, sent))  # It may import layers.
     if not await _exists(worker, name):
         check_memory(worker, submitted.meant)
+        await check_encoder(submitted.meant.engine)
         await _check_room(worker)
         await asyncio.gather(  # One that fails is not stored.
             worker.context.compiler.build(submitted.meant.engine), _compile_catalogue(worker, sent)
@@ -91,8 +93,10 @@ async def _change_spec(
 
     async def work(model: ServedModel) -> None:
         record = load(ModelRecord, (await stored_model(worker, model)).record)
-        if (planned := plan(record)) and is_blended(engine := planned.record.spec.engine):
-            await worker.context.compiler.compile(engine)  # Learning would wait for it.
+        if planned := await asyncio.to_thread(plan, record):  # It may fetch an embedding model.
+            await check_encoder(engine := planned.record.spec.engine)
+            if is_blended(engine):
+                await worker.context.compiler.compile(engine)  # Learning would wait for it.
         await amend(worker, model, plan)
 
     await worker.using(name, work)
@@ -142,7 +146,7 @@ async def load_file(
     context = worker.context
     own = fill((await context.compiler.open(file, context.settings.max_model_bytes)).spec)
     check_memory(worker, own)
-    engine = own.engine
+    await check_encoder(engine := own.engine)
     if created := not await _exists(worker, name):
         await _check_room(worker)
         created = await worker.create(name, SubmittedSpec(engine, own))

@@ -41,6 +41,7 @@ class Prediction(Struct, kw_only=True):
     score_meaning: str | UnsetType = UNSET
     value: float | UnsetType = UNSET
     query: bool | UnsetType = UNSET
+    query_reason: str | UnsetType | None = UNSET
     query_probability: float | UnsetType = UNSET
     query_weight: float | UnsetType = UNSET
 

@@ -236,7 +236,7 @@ async def explain_score(worker: TheWorker, name: Name, request: Request) -> Expl
     def explain(sent: Sent, pipeline: Pipeline) -> dict[str, Any]:
         ScoreLimit(pipeline, worker.context.settings.max_batch_scores, 1).add(sent.request)
         pipeline.check(sent.request)
-        pipeline.parse([sent.input])
+        pipeline.parse([sent.input], resolved=True)
         return explanation.explain(pipeline, sent.input, question.target, question.top)
 
     async def answer(model: ServedModel) -> dict[str, Any]:

@@ -1,11 +1,11 @@
-"""`/models/{name}/labels`: rename, retire and restore. Names go in the body: any text is one."""
+"""`/models/{name}/labels`. Names go in the body, since any text is one."""
 
 from typing import Any
 
 from fastapi import APIRouter, Request
 from msgspec.json import Decoder
 
-from regretless.inputs.label_change import Rename, Restore, Retire
+from regretless.inputs.label_change import Descriptions, Rename, Restore, Retire
 from regretless.inputs.requests import decode
 from regretless_service.admin import labels
 from regretless_service.admin.description import describe
@@ -33,6 +33,34 @@ async def _change(
 ) -> ModelDescription:
     body = await json_of(request)
     await labels.change_label(worker, name, decode(Decoder(kind), body))
+    return ModelDescription(**await describe(worker, name))
+
+
+_TEXTS = {"type": "object", "additionalProperties": {"type": "string", "minLength": 1}}
+_DESCRIPTIONS = {
+    "schema": {
+        "type": "object",
+        "properties": {"labels": _TEXTS | {"minProperties": 1}},
+        "required": ["labels"],
+        "additionalProperties": False,
+    },
+    "example": {"labels": {"card_lost": "My card is lost or stolen"}},
+}
+
+
+@router.post(
+    "/describe",
+    openapi_extra={
+        "requestBody": {"required": True, "content": {"application/json": _DESCRIPTIONS}}
+    },
+)
+async def describe_labels(worker: TheWorker, name: Name, request: Request) -> ModelDescription:
+    """Say in words what labels mean, so that they can be answered before they have an example.
+
+    The spec needs `features.embed`. A new description replaces the old, and a repeat is harmless.
+    """
+    descriptions = decode(Decoder(Descriptions), await json_of(request))
+    await labels.describe_labels(worker, name, descriptions)
     return ModelDescription(**await describe(worker, name))
 
 

@@ -26,8 +26,11 @@ from regretless_service.store.operations import Event, Outcome
 class Opening:
     """The writer's `Opener`. It answers as the store does to `Decide` and `Probe`."""
 
-    def __init__(self, cells: Cells, may_hold_plain: Callable[[], bool]) -> None:
-        self._cells, self._may_hold_plain = cells, may_hold_plain
+    def __init__(
+        self, cells: Cells, may_hold_plain: Callable[[], bool], trimmed: Callable[[bytes], bytes]
+    ) -> None:
+        """`trimmed` takes from a short request the embeddings that it does not need."""
+        self._cells, self._may_hold_plain, self._trimmed = cells, may_hold_plain, trimmed
         self._dictionary: Dictionary | None = None
         self._shape: object = None
 
@@ -40,7 +43,7 @@ class Opening:
 
     async def open(self, events: list[Event], cap: int) -> Outcome:
         """The first try takes every id to be new, and so needs one round trip."""
-        joinings, keys = list(map(_joining_for, events)), list(map(_key_of, events))
+        joinings, keys = list(map(self._joining_for, events)), list(map(_key_of, events))
         dictionary, is_first_try = self._dictionary_for(joinings[0]), True
         while True:
             transaction = await self._cells.begin()
@@ -59,7 +62,14 @@ class Opening:
                     _open(transaction, event, transaction.cell(key), joining, dictionary)
             if (status := await transaction.commit(cap)) != "stale":
                 return Outcome("done", items) if status == "done" else Outcome("full", [])
-            joinings, is_first_try = list(map(_joining_for, events)), False
+            joinings, is_first_try = list(map(self._joining_for, events)), False
+
+    def _joining_for(self, event: Event) -> Joining:
+        assert isinstance(event, OwnEvent)
+        assert isinstance(event.record, Decision)
+        joining = opened(event.record, event.fingerprint, event.payload, event.owner)
+        joining.request = self._trimmed(joining.request)
+        return joining
 
     def _dictionary_for(self, joining: Joining) -> Dictionary:
         if self._dictionary is None or self._shape != joining.waiting.terms:
@@ -119,12 +129,6 @@ def decision_left_in(joining: Joining) -> Decision:
 
 def _key_of(event: Event) -> bytes:
     return key_for(WAITING, event.id.decode())
-
-
-def _joining_for(event: Event) -> Joining:
-    assert isinstance(event, OwnEvent)
-    assert isinstance(event.record, Decision)
-    return opened(event.record, event.fingerprint, event.payload, event.owner)
 
 
 def _open(

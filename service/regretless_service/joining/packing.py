@@ -81,6 +81,7 @@ class Dictionary(NamedTuple):
     @classmethod
     def like(cls, waiting: Waiting, request: bytes) -> "Dictionary":
         """One for decisions of this shape."""
+        request = request.partition(b',"embeddings":')[0]  # Their names are hashes of texts.
         names = _VALUES.sub(lambda at: at[0] if at[1] else b'""' if at[2] else b"", request)
         blank = replace(
             waiting, event_id="", fingerprint=b"", time=0, model_version=0, slots=[], odds=_NO_ODDS

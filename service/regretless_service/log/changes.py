@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from regretless.inputs.label_change import Rename, Restore, Retire
+from regretless.inputs.label_change import AnyChange
 from regretless_service.log.specs import Spec, SubmittedSpec
 from regretless_service.log.versions import Versioned
 from regretless_service.store.blobs import Blob
@@ -105,7 +105,7 @@ class Change(Versioned):
 
     spec: Spec
     file: Blob | None = None
-    label: Rename | Retire | Restore | None = None
+    label: AnyChange | None = None
     origin: Origin | None = None
     """That of `file`, unless it was uploaded."""
     forgotten: Periods = ()

@@ -5,7 +5,10 @@ from typing import Any
 
 from regretless.errors import pointer_to
 from regretless.inputs.requests import PLAIN
+from regretless_service.log.spec_fields import Rewards
 from regretless_service.log.specs import Spec, fill
+
+_USUAL = Rewards().window_seconds
 
 
 def patched(spec: Spec, patch: Mapping[str, Any]) -> Spec:
@@ -18,6 +21,8 @@ def patched(spec: Spec, patch: Mapping[str, Any]) -> Spec:
         old["outcomes"] = {PLAIN: {}}
     elif PLAIN in spec.outcomes and isinstance(rewards, dict):
         old["outcomes"][PLAIN] |= rewards
+    if patch.get("accuracy") and "accuracy" not in old and spec.rewards.window_seconds == _USUAL:
+        del old["rewards"]["window_seconds"]  # People take longer to label than that.
     merged = _merged(old, patch)
     if isinstance(rewards, dict) and rewards.get("aggregate") in ("sum", "max"):
         merged["rewards"]["learn_at"] = rewards.get("learn_at")  # Left out, it follows from them.

@@ -110,7 +110,7 @@ def fill(sent: Mapping[str, Any]) -> Spec:
         _refuse_a_bandits_fields(own)
     as_stored = msgspec.json.decode(msgspec.json.encode(engine))
     has_window = "window_seconds" in (sent.get("rewards") or {})
-    if as_stored["reduction"]["name"] == "active" and not has_window:
+    if (as_stored["reduction"]["name"] == "active" or "accuracy" in as_stored) and not has_window:
         rewards = replace(rewards, window_seconds=LABELLING_SECONDS)
     mode, sticky_seconds = own.mode or "online", own.sticky_seconds or None
     spec = Spec(as_stored, rewards, mode, outcomes, own.holdout, sticky_seconds)

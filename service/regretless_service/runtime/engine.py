@@ -64,18 +64,19 @@ async def _parse(
     size: int,
 ) -> Batch | None:
     """None if their crosses are so many that they must be read one by one."""
+    parse = functools.partial(pipeline.parse, bodies, requests, resolved=True)
     if not pipeline.spec["features"]["crosses"]:
         if size <= INLINE_BYTES:
-            return pipeline.parse(bodies, requests, limits=limits)
+            return parse(limits=limits)
     else:
         if size <= INLINE_BYTES:
             few = min(limits.crossed_features, INLINE_CROSSES // len(bodies))
             with contextlib.suppress(LimitError):
                 trial = dataclasses.replace(limits, crossed_features=few)
-                return pipeline.parse(bodies, requests, limits=trial)
+                return parse(limits=trial)
         if len(bodies) > 1:
             return None
-    return await in_thread(lambda: pipeline.parse(bodies, requests, limits=limits))
+    return await in_thread(lambda: parse(limits=limits))
 
 
 async def measured(

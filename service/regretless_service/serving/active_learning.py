@@ -1,6 +1,7 @@
-"""An active learner. Each query is stored as a decision that chose nothing, so it teaches nothing.
+"""A model that asks for labels. Each query is stored as a decision that chose nothing.
 
-Its label arrives later as an example under the same id, whose log entry then has the weight.
+Its label arrives later as an example under the same id, whose log entry then has the weight or,
+under `accuracy`, what was answered.
 """
 
 import asyncio
@@ -10,7 +11,7 @@ from typing import ClassVar
 import msgspec
 from msgspec import Raw
 
-from regretless.host import Pipeline
+from regretless.host import Pipeline, Query
 from regretless.inputs.limits import LARGEST_WEIGHT
 from regretless_service.errors import EventConflictError, StoreUnavailableError
 from regretless_service.log.decisions import Decision, LabelQuery
@@ -18,7 +19,7 @@ from regretless_service.log.records import load_decision
 from regretless_service.log.versions import encode
 from regretless_service.log.writer import COMMIT_EVENTS
 from regretless_service.runtime.scheduling import each_in_slices
-from regretless_service.serving.requests import Answer, Sent, mint_id
+from regretless_service.serving.requests import Answer, LearnItem, Sent, mint_id
 from regretless_service.serving.supervised import Supervised
 from regretless_service.store.operations import Signal
 
@@ -31,7 +32,7 @@ class ActiveLearner(Supervised):
     async def _serve(self, items: Sequence[Sent]) -> list[Answer]:
         """Only the answers that ask for a label are stored."""
         try:
-            repeats = await self._weights_of_queries(items)
+            repeats = await self._queries_among(items)
         except StoreUnavailableError:
             if not self._context.settings.keep_deciding:
                 raise
@@ -79,28 +80,38 @@ class ActiveLearner(Supervised):
 
     async def learn(self, items: Sequence[Sent]) -> list[Answer]:
         """An example that answers a query has its own weight, times the query's."""
-        await self._validations.submit(items, len(items), await self._check(items))
-        queries = await self._weights_of_queries(items)
+        items = await self._validated(items)
+        queries = await self._queries_among(items)
         weights: dict[str | None, float] = {}
         for _, request, _ in items:
             if request.event_id in queries:
                 own = getattr(request, "weight", None)
-                weight = (1.0 if own is None else own) * queries[request.event_id]
+                weight = (1.0 if own is None else own) * queries[request.event_id].weight
                 weights[request.event_id] = min(weight, LARGEST_WEIGHT)
+        items = await each_in_slices(lambda sent: self._tied(sent, queries), items)
         answers = await self._log_examples(items, weights)
         # Answered queries are pending no more. They are still remembered, for retries.
         cancel = Signal((await self._context.clock.now()).time, kind="cancel")
         await self._writer.join([(each.encode(), cancel) for each in weights if each])
         return answers
 
-    async def _weights_of_queries(self, items: Sequence[Sent]) -> dict[str, float]:
+    def _tied(self, sent: Sent, queries: dict[str, LabelQuery]) -> Sent:
+        """An example with the answer that it checks, if triage asked for its label."""
+        stored = queries.get(sent.request.event_id or "")
+        if not (stored and (query := Query.of(msgspec.json.decode(stored.prediction)))):
+            return sent
+        assert isinstance(sent.request, LearnItem)
+        pipeline = self._follower.replica.pipeline
+        return sent._replace(resolved=query.answered(pipeline, sent.input, sent.request.label))
+
+    async def _queries_among(self, items: Sequence[Sent]) -> dict[str, LabelQuery]:
         """By event id, for each query that the store remembers among `items`."""
         ids = [request.event_id.encode() for _, request, _ in items if request.event_id]
-        weights = {}
+        queries = {}
         for start in range(0, len(ids), COMMIT_EVENTS):
             heads = await self._context.store.heads(self._key, ids[start : start + COMMIT_EVENTS])
             for decision in map(load_decision, filter(None, heads)):
                 if decision.query is not None:
-                    weights[decision.event_id] = decision.query.weight
+                    queries[decision.event_id] = decision.query
             await asyncio.sleep(0)
-        return weights
+        return queries

@@ -99,7 +99,7 @@ class Bandit(Supervised):
     def __init__(self, context: Context, key: ModelKey, writer: Writer, follower: Follower) -> None:
         super().__init__(context, key, writer, follower)
         self._cells, self._waits = Cells(context, key, writer.write), Waits()
-        self._opening = Opening(self._cells, self._may_hold_plain)
+        self._opening = Opening(self._cells, self._may_hold_plain, self._trimmed)
         self._rewarding = Rewarding(self._cells, writer, follower)
 
     async def predict(self, items: Sequence[Sent]) -> list[Answer]:
@@ -111,7 +111,7 @@ class Bandit(Supervised):
     async def decide(self, item: Sent) -> Recorded:
         """One decision, for another API to word. It may differ in its `rewards`, so goes alone."""
         await self._check([item])
-        return (await self._serve([item]))[0]
+        return (await self._serve(await self.embedded([item])))[0]
 
     async def signal(self, calls: Sequence[SignalCall]) -> list[Answer]:
         return await self._rewarding.signal(calls)
@@ -159,6 +159,10 @@ class Bandit(Supervised):
         is_baseline = all(pick.action == pick.baseline for pick in stuck.picks)
         is_fair = group == stuck.group and (is_baseline or is_chosen(mode, group))
         return is_fair and is_offered(sent, stuck)
+
+    def _trimmed(self, request: bytes) -> bytes:
+        pipeline = self._follower.replica.pipeline
+        return pipeline.with_own_embeddings(request) if pipeline.embeds else request
 
     def _may_hold_plain(self) -> bool:
         replica = self._follower.replica

@@ -23,6 +23,7 @@ from regretless_service.runtime.engine import measured
 from regretless_service.runtime.scheduling import Batcher, Slices, each_in_slices
 from regretless_service.serving.batch_limits import ScoreLimit
 from regretless_service.serving.candidates import Candidates
+from regretless_service.serving.embeddings import embedded
 from regretless_service.serving.requests import Answer, Sent, SignalCall
 from regretless_service.store.interface import ModelKey
 from regretless_service.store.operations import Event
@@ -55,8 +56,7 @@ class Supervised:
 
     async def learn(self, items: Sequence[Sent]) -> list[Answer]:
         """Log the examples and learn them, each once if it has an `event_id`."""
-        await self._validations.submit(items, len(items), await self._check(items))
-        return await self._log_examples(items, {})
+        return await self._log_examples(await self._validated(items), {})
 
     async def signal(self, calls: Sequence[SignalCall]) -> list[Answer]:
         """Only a bandit takes any."""
@@ -86,12 +86,23 @@ class Supervised:
         scores = ScoreLimit(pipeline, settings.max_batch_scores, len(items))
         return sum(await each_in_slices(check, items))
 
+    async def embedded(self, items: Sequence[Sent]) -> Sequence[Sent]:
+        """Checked items, with the embeddings of their texts if the model reads any by meaning."""
+        if not (pipeline := self._follower.replica.pipeline).embeds:
+            return items
+        return await embedded(pipeline, items, self._context.settings.max_batch_features)
+
+    async def _validated(self, items: Sequence[Sent]) -> Sequence[Sent]:
+        """Examples that can be logged."""
+        await self._validations.submit(items, len(items), await self._check(items))
+        return await self.embedded(items)
+
     async def _ask(self, items: Sequence[Sent]) -> list[Any]:
         """Check a call, and `_serve` it along with the others that are in flight."""
         size = await self._check(items)
         if size > CHECKED_FIRST and len(items) > 1:
             await self._validations.submit(items, len(items), size)
-        return await self._questions.submit(items, len(items), size)
+        return await self._questions.submit(await self.embedded(items), len(items), size)
 
     async def _serve(self, items: Sequence[Sent]) -> list[Any]:
         """A result for each item."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless.learners.losses import sigmoid
 from regretless.native import Doubles, Struct, borrowing, scratch
-from regretless.reductions.softmax import softmax
+from regretless.structures.softmax import softmax
 
 RANKER, CENTRE, NEAREST, NAME, FEW, NONE, LEAD, CONSTANT, OPINIONS = range(9)
 """See `meaning.py`."""

@@ -18,7 +18,7 @@ from regretless.layer import Demand, Layer
 from regretless.learners.interface import Regressor
 from regretless.native import Doubles, grown, scratch
 from regretless.reductions.ranking import Ranking, Truth
-from regretless.reductions.softmax import softmax
+from regretless.structures.softmax import softmax
 
 _NEGLIGIBLE = 1e-9
 """Smaller gradients count as 0, since their squares would be slow, subnormal numbers."""

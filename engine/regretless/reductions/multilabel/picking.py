@@ -27,8 +27,8 @@ from regretless.learners.losses import sigmoid
 from regretless.native import Doubles, Integers, grown, scratch
 from regretless.reductions.multilabel import meaning
 from regretless.reductions.ranking import Ranking, Truth
-from regretless.reductions.softmax import softmax, softmax_gradient
 from regretless.structures.random import Random
+from regretless.structures.softmax import softmax, softmax_gradient
 
 SOFTMAX, ONE_VERSUS_ALL, SIGMOID_SHARE = range(3)
 

@@ -42,7 +42,8 @@ class UniqueValues(Struct):
     def add(self, name: str, value: object, is_above: bool, time: int) -> None:
         if type(value) is str:
             is_time = _TIME.match(value) is not None
-            could_be = is_time or " " not in value  # words can repeat though the whole does not
+            # Words can repeat though the whole does not, and some scripts have no spaces.
+            could_be = is_time or (" " not in value and value.isascii())
         elif type(value) is int or type(value) is float:
             is_time = value >= LARGE
             could_be = is_time or type(value) is int

@@ -104,5 +104,5 @@ class BlendedStack(Stack):
 
 def _plain(spec: Mapping[str, Any], name: str) -> dict[str, Any]:
     """The spec of a bandit whose reward is that outcome."""
-    ends = outcomes_of(spec)[name]["range"]
-    return {**spec, "rewards": {"range": ends} if ends else {}}
+    own = outcomes_of(spec)[name]
+    return {**spec, "rewards": {field: own[field] for field in ("range", "late") if own.get(field)}}

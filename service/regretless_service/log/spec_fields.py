@@ -9,6 +9,8 @@ from regretless.inputs.requests import Number
 from regretless_service.store.operations import JoinSettings
 
 YEAR = 365 * 86_400
+LATE = 3600.0
+"""Seconds. An outcome with so long a window may come in batches."""
 MOST_SEGMENT_FIELDS = 4
 
 Mode = Literal["online", "apprentice", "frozen"]
@@ -52,7 +54,9 @@ class OutcomeSpec(Rewards, frozen=True, kw_only=True):
     budget: Budget | None = None
 
     def for_engine(self) -> dict[str, Any]:
-        return super().for_engine() | {"worth": self.worth, "budget": to_builtins(self.budget)}
+        is_split = self.learn_at == "reward" and self.default is not None
+        own = {"worth": self.worth, "budget": to_builtins(self.budget)}
+        return super().for_engine() | own | {"late": is_split and self.window_seconds >= LATE}
 
 
 class Holdout(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

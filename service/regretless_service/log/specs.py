@@ -13,8 +13,8 @@ from regretless.host import complete, keep_former_values, upgraded
 from regretless.inputs.requests import PLAIN, decode
 from regretless_service.log.spec_fields import Holdout, Mode, OutcomeSpec, Rewards, Seconds
 
-LABELLING_SECONDS = 7 * 86_400.0
-"""An active learner's default window: people take longer to label than to click."""
+LONG_WINDOW = 7 * 86_400.0
+"""The default where people label or buy, which takes them longer than to click."""
 
 T = TypeVar("T")
 
@@ -111,7 +111,7 @@ def fill(sent: Mapping[str, Any]) -> Spec:
     as_stored = msgspec.json.decode(msgspec.json.encode(engine))
     has_window = "window_seconds" in (sent.get("rewards") or {})
     if (as_stored["reduction"]["name"] == "active" or "accuracy" in as_stored) and not has_window:
-        rewards = replace(rewards, window_seconds=LABELLING_SECONDS)
+        rewards = replace(rewards, window_seconds=LONG_WINDOW)
     mode, sticky_seconds = own.mode or "online", own.sticky_seconds or None
     spec = Spec(as_stored, rewards, mode, outcomes, own.holdout, sticky_seconds)
     for place, name in enumerate(own.holdout.stop_if_worse if own.holdout else ()):
@@ -149,6 +149,9 @@ def _outcomes(sent: Mapping[str, Any]) -> dict[str, OutcomeSpec]:
     for name, given in sorted((named or {}).items()):
         if name == PLAIN and isinstance(given, dict):
             given = (sent.get("rewards") or {}) | given
+        if isinstance(given, dict) and given.get("late") is True:  # A model file's spec says so.
+            given = {"window_seconds": LONG_WINDOW} | given
+            del given["late"]
         if given is not None:
             outcome = _read(given, OutcomeSpec, pointer := pointer_to("outcomes", name[:80]))
             _check_range(outcome, pointer)

@@ -81,12 +81,18 @@ class Cohort(Struct, gc=False):
             self.reports = [each / 2 for each in self.reports]
 
     def rates(self, now: int, window: int, shape: Floats) -> Floats:
-        """The chance of a report in each bin. Where little is known, they follow `shape`."""
+        """The chance of a report in each bin. Where little is known, they follow `shape`.
+
+        Ages that few decisions have reached get no more than the oldest that many have.
+        """
         reports, exposed = np.array(self.reports), self._exposed(now, window)
         chance = min((reports.sum() + 1.0) / (shape @ exposed + 2.0), 1.0)
         rates: Floats = (reports + _PRIOR * shape) / (
             np.maximum(exposed, reports) + _PRIOR / chance
         )
+        if reports.sum() >= _PRIOR:  # Silence that is counted too late would hit in a lump.
+            last = np.flatnonzero(exposed >= exposed[0] / 4)[-1]
+            rates[last:] = np.minimum(rates[last:], np.maximum(rates[last], reports[last:] / exposed[0]))
         return rates
 
     def _exposed(self, now: int, window: int) -> Floats:

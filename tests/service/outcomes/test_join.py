@@ -2,6 +2,8 @@
 
 import asyncio
 
+from random import Random
+
 import pytest
 
 from harness.workers import worker
@@ -233,3 +235,19 @@ async def test_a_spec_must_keep_one_outcome_and_name_its_mistakes(loop):
     assert [each["pointer"] for each in await shop.patch(outcomes={"click": None})] == [
         "/outcomes/click"
     ]
+
+
+async def test_orders_that_come_in_bursts_are_not_taken_for_a_change(loop, clock):
+    shop, random = await Shop.create(loop, outcomes={"order": {"window_seconds": DAY}}), Random(0)
+    rates, orders, estimates = {"a": 0.1, "b": 0.2}, [], []
+    for turn in range(40):
+        answers = await shop.decide_all(
+            {"event_id": f"{turn} {n}", "actions": list(rates)} for n in range(100)
+        )
+        estimates.append({each["id"]: each["score"] for each in answers[0]["ranking"]}["b"])
+        clock.skip(DAY / 8)
+        await loop.settle("shop")
+        if orders:
+            await shop.reward_all({"event_id": each, "outcomes": {"order": 1}} for each in orders)
+        orders = [each["event_id"] for each in answers if random.random() < rates[each["action"]]]
+    assert estimates[20:] == pytest.approx([0.2] * 20, abs=0.04)

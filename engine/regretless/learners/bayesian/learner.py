@@ -96,6 +96,8 @@ class Bayesian(Layer):
     directions: Directions = scratch()
     robust: bool = scratch()
     """Set by a robust bandit: numbers may change their units, and any sub-model may be in use."""
+    expects_runs: bool = scratch()
+    """Set for a late outcome: high or low targets in a row are then no sign of a change."""
 
     def setup(self, demand: Demand) -> Demand:
         budget = (self.memory_mb - 0.5) * 2**20
@@ -246,7 +248,8 @@ class Bayesian(Layer):
             self.fits.learn(_owner(example, instance, action), self.context.topics.offset, gain)
         spread = self.targets.units(instance)[1] * variance  # σ²S
         self.priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
-        self._watch(instance, block, target, surprise * min(weight, 1.0))
+        if not self.expects_runs:
+            self._watch(instance, block, target, surprise * min(weight, 1.0))
 
     def _make_room(self, owner: int) -> int:
         """Give the context its dense coordinates and `owner` a block, if any is to be had."""

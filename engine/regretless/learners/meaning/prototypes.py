@@ -16,8 +16,8 @@ ROWS = _FIRST + MOST + 1
 """A label's vectors. Its centre is its mean and description as the `metric` sees them."""
 UNNAMED, NAMED, DESCRIBED = range(3)
 
-_DESCRIPTION_COUNT = 2.0
-"""A description weighs as so many examples."""
+_COUNTS = (0.0, 0.7, 2.0)
+"""No wording, a name and a description weigh as so many examples."""
 _MEMORY = 300.0
 
 
@@ -50,7 +50,7 @@ class Prototypes(Struct):
         """How many examples its `middle` is worth; 0 if nothing is known of it."""
         if label >= self.count:
             return 0.0
-        return self.examples[label] + _DESCRIPTION_COUNT * (self.wording[label] == DESCRIBED)
+        return self.examples[label] + _COUNTS[self.wording[label]]
 
     def middle(self, label: int, out: Floats) -> None:
         """The mean of its examples and its description."""

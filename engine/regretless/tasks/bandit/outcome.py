@@ -34,6 +34,8 @@ class Outcome(SingleAction):
     def tune(self, spec: Mapping[str, Any], learner: Layer) -> None:
         super().tune(spec, learner)
         self.actions.capacity = _MOST_ACTIONS
+        if hasattr(learner, "expects_runs"):
+            learner.expects_runs = "late" in spec["rewards"]
 
     def unit(self) -> float:
         return self.scale.unit if self.scale.count else 0.0

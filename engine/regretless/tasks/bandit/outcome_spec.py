@@ -32,6 +32,8 @@ class _Outcome(Struct, forbid_unknown_fields=True):
     worth: Number = 1.0
     range: Any = None
     budget: Budget | None = None
+    late: bool = False
+    """Whether its successes and its failures are learned at different times, and in bursts."""
 
 
 def settle_outcomes(given: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,4 +93,5 @@ def _outcome(name: Any, given: Any) -> dict[str, Any]:
     if budget is not None and len(budget) != 1:
         raise SpecError("give either `per_decision` or `per_day`", f"{pointer}/budget")
     ends = settle_range(outcome.range, f"{pointer}/range")
-    return {"worth": outcome.worth, "range": ends, "budget": budget}
+    late = {"late": True} if outcome.late else {}
+    return {"worth": outcome.worth, "range": ends, "budget": budget} | late

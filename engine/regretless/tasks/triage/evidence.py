@@ -21,8 +21,8 @@ ASKED, AUDITED = range(2)
 """Among the labels that were asked for: all, with w = 1/P; and the audits, with w = 1/P - 1."""
 NO_FAMILIARITY = -1
 
-_KNOWN_BITS = 2**23
-_ERRORS_REMEMBERED, _LABELLED_SHARE, _RECENT = 500.0, 0.25, 5000.0
+_KNOWN_BITS, _YOUTH = 2**23, 2.0
+_ERRORS_REMEMBERED, _LABELLED_SHARE, _RECENT = 250.0, 0.25, 5000.0
 
 
 @compiled
@@ -90,9 +90,9 @@ class Evidence(Struct):
 
     @borrowing
     def add_answer(self, confidence: float, weight: float, is_right: bool) -> None:
-        """Evidence fades with the answers given, and with the labels learned."""
+        """Evidence fades with the answers given, and with the labels: most while they are few."""
         turnover = (weight + 1.0 / _LABELLED_SHARE) * (1.0 - self.accuracy) / _ERRORS_REMEMBERED
-        kept = math.exp(-turnover)
+        kept = math.exp(-turnover - _YOUTH / (self.labels + 1.0))
         _fade(self.by_confidence, kept)
         _add(self.by_confidence[level_of(confidence) * SUMS :], weight, is_right)
         self.labels += 1

@@ -1,10 +1,13 @@
 """Which answers may go unchecked.
 
-The gate is the lowest confidence above which the estimated share of wrong answers, plus a standard
-error, is within what `accuracy` allows. An example that is less familiar than nearly all that were
-answered rightly goes to a person whatever its confidence, since a softmax is sure of something
-even when nothing fits. Of the answers that pass, some are audited with a chance that grows as the
-root of their doubt, which estimates their errors best for the labels spent (Neyman, 1934).
+A logistic curve with one corner, fitted to the labels that came back, says how often an answer of
+each confidence is wrong. The gate is the lowest confidence above which the share of wrong answers,
+by a cautious reading of that curve, is within what `accuracy` allows.
+
+An example that is less familiar than nearly all that were answered rightly goes to a person
+whatever its confidence, since a softmax is sure of something even when nothing fits. Of the answers
+that pass, some are audited with a chance that grows as the root of their doubt, which estimates
+their errors best for the labels spent (Neyman, 1934).
 
 Source: Geifman and El-Yaniv, Selective Classification for Deep Neural Networks (2017).
 """
@@ -14,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from regretless.native import Doubles
 from regretless.structures.random import lot_of
 from regretless.tasks.triage.evidence import (
     LEVELS,
@@ -26,8 +30,13 @@ from regretless.tasks.triage.evidence import (
 
 UNSURE, UNFAMILIAR, AUDIT = "unsure", "unfamiliar", "audit"
 
-_STANDARD_ERRORS = 1.0
-_UNFAMILIAR_SHARE = 0.015
+_ODDS = LOWEST_ODDS + np.arange(LEVELS) / LEVELS_PER_ODDS
+_CONFIDENCES = 1.0 / (1.0 + np.exp(-_ODDS))
+_CURVE = np.stack([np.ones(LEVELS), _ODDS, np.maximum(_ODDS - 3.0, 0.0)], axis=1)
+_PRECISIONS, _STEPS = np.array([0.5, 4.0, 2.0]), 12
+"""Its corner lets the errors level off among the surest answers, as wrong labels make them."""
+_STANDARD_ERRORS = 0.6
+_UNFAMILIAR_SHARE = 0.02
 _AUDIT_SLOPE, _LEAST_AUDIT, _MOST_AUDIT = 0.25, 0.02, 0.12
 
 
@@ -63,12 +72,30 @@ class Gate:
 
 
 def _least_confidence(evidence: Evidence) -> float:
-    above = evidence.by_confidence.reshape(LEVELS, SUMS)[::-1].cumsum(axis=0)[::-1]
-    mass, squares, wrong, wrong_squares = np.maximum(above, 1e-100).T
-    # One error more than were seen, so that a few right answers prove little.
-    unseen = squares / mass
-    bound = wrong + _STANDARD_ERRORS * np.sqrt(wrong_squares + 4.0 * unseen**2)
-    confidences = 1.0 / (1.0 + np.exp(-LOWEST_ODDS - np.arange(LEVELS) / LEVELS_PER_ODDS))
-    passes = (bound <= (1.0 - evidence.accuracy) * mass) & (confidences >= evidence.accuracy / 2)
-    passes[0] = False  # It holds the answers that had no choice.
-    return float(confidences[passes.argmax()]) if passes.any() else math.inf
+    mass, squares, wrong, _ = np.maximum(evidence.by_confidence.reshape(LEVELS, SUMS), 1e-100).T
+    counts, allowed = np.minimum(mass**2 / squares, mass), 1.0 - evidence.accuracy
+    counts[0] = 0.0  # It holds the answers that had no choice.
+    errors = _error_rates(counts, np.minimum(wrong / mass, 1.0))
+
+    def above(values: Doubles) -> Doubles:
+        return values[::-1].cumsum()[::-1]
+
+    passes = above(mass * errors) <= allowed * above(mass)
+    passes &= (above(counts) * allowed >= 1.0) & (_CONFIDENCES >= evidence.accuracy / 2)
+    return float(_CONFIDENCES[passes.argmax()]) if passes.any() else math.inf
+
+
+def _error_rates(counts: Doubles, shares: Doubles) -> Doubles:
+    """For each level, a cautious one, from the `shares` of so many labels that were wrong.
+
+    Whether a label was asked for depends only on the confidence, so the fit needs no weights.
+    """
+    weights = np.zeros(_CURVE.shape[1])
+    for _ in range(_STEPS):
+        rates = 1.0 / (1.0 + np.exp(_ODDS - _CURVE @ weights))
+        misses = shares - rates
+        bends = counts * np.maximum(rates * (1.0 - rates), abs(misses) / 4)  # So no step is wild.
+        covariance = np.linalg.inv(_CURVE.T @ (bends[:, None] * _CURVE) + np.diag(_PRECISIONS))
+        weights += covariance @ (_CURVE.T @ (counts * misses) - _PRECISIONS * weights)
+    doubts = np.sqrt((_CURVE @ covariance * _CURVE).sum(axis=1))
+    return 1.0 / (1.0 + np.exp(_ODDS - _CURVE @ weights - _STANDARD_ERRORS * doubts))

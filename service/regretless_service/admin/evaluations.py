@@ -126,6 +126,11 @@ async def promote(worker: Worker, name: str, job_id: str, candidate: int) -> str
         raise EvaluationConflictError(f"the evaluation is not done: its status is {status.state}")
     if candidate >= len(status.files):
         raise ExampleError(f"the candidates are numbered 0 to {len(job.specs) - 1}", "/candidate")
+    if not (status.result or {}).get("learned"):
+        raise EvaluationConflictError(
+            "the log had nothing to replay, so the candidate has learned nothing, and promoting it "
+            "would empty the model"
+        )
     context = worker.context
     snapshot = name_blob("replaced", (await context.clock.now()).time)
     promotion = Promotion(job_id, candidate, snapshot)

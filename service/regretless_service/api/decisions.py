@@ -15,6 +15,7 @@ from regretless.host import Pipeline, explanation
 from regretless.inputs.requests import PLAIN, Id, decode
 from regretless_service.admin import decisions
 from regretless_service.admin.decisions import Stored
+from regretless_service.admin.reasons import Reason, reason_for
 from regretless_service.api.bodies import SMALL_BYTES, json_of
 from regretless_service.api.call_shapes import PredictCall
 from regretless_service.api.dependencies import TheWorker
@@ -94,6 +95,8 @@ class StoredDecision(SlotOutcome):
     closed_by: str | None
     group: Literal["model", "holdout"] | None
     mode: str
+    reason: Reason = Field(description="Why `action` was shown.")
+    best: str = Field(description="The action that scored best.")
     model_version: int
     slots: list[NamedSlotOutcome] | None
     ranking: list[dict[str, Any]]
@@ -215,6 +218,7 @@ async def _shown(worker: Worker, name: str, stored: Stored, explained: bool) -> 
         "closed_by": closed_by or None,
         "group": decision.group,
         "mode": decision.mode,
+        **dict(zip(("reason", "best"), reason_for(decision))),
         "model_version": decision.model_version,
         **outcomes[0],
         "slots": slots or None,

@@ -17,6 +17,7 @@ from regretless_service.stats.aggregator import Aggregator
 from regretless_service.stats.hints.clicks_only import ClicksOnly
 from regretless_service.stats.hints.fields import Fields
 from regretless_service.stats.hints.rewards import RewardWatch
+from regretless_service.stats.history import History
 from regretless_service.stats.lift.lift import Lift
 from regretless_service.stats.outcomes import Outcomes
 from regretless_service.stats.spending import Spending
@@ -120,6 +121,7 @@ AGGREGATORS: dict[str, type[Aggregator]] = {
     "outcomes": Outcomes,
     "spending": Spending,
     "lift": Lift,
+    "history": History,
 }
 
 RETIRED = ("unique_features",)

@@ -90,9 +90,11 @@ class Cohort(Struct, gc=False):
         rates: Floats = (reports + _PRIOR * shape) / (
             np.maximum(exposed, reports) + _PRIOR / chance
         )
-        if reports.sum() >= _PRIOR:  # Silence that is counted too late would hit in a lump.
+        if reports.sum() >= _PRIOR and exposed[0] > 0:  # Silence counted late would hit in a lump.
             last = np.flatnonzero(exposed >= exposed[0] / 4)[-1]
-            rates[last:] = np.minimum(rates[last:], np.maximum(rates[last], reports[last:] / exposed[0]))
+            rates[last:] = np.minimum(
+                rates[last:], np.maximum(rates[last], reports[last:] / exposed[0])
+            )
         return rates
 
     def _exposed(self, now: int, window: int) -> Floats:

@@ -24,7 +24,7 @@ OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-PATIENCE = 240_000
+PATIENCE = 120_000
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,11 @@ def browser():
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture
+def service(sqlite_service):
+    return sqlite_service
 
 
 @pytest.fixture

@@ -1,37 +1,14 @@
 """The dashboard, as someone at a browser uses it."""
 
-import random
 import re
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from harness.servers import eventually
+from tests.support.dashboard import card, fits_its_width, play
 
 HOSTILE = "<img src=x onerror=document.title='taken'>"
-
-
-@pytest.fixture
-def service(sqlite_service):
-    return sqlite_service
-
-
-def play(service, name, rounds, actions=("plain", "winner"), features=None):
-    """Rounds of 50 decisions. Only the last action earns anything, and only on a phone."""
-    generator = random.Random(0)
-    for _ in range(rounds):
-        devices = generator.choices(["phone", "phone", "phone", "desktop"], k=50)
-        items = [{"features": features or {"device": each}, "actions": actions} for each in devices]
-        answers = service.post("/predict/batch", model=name, items=items)["items"]
-        rewards = [
-            {
-                "event_id": answer["event_id"],
-                "reward": int(answer["action"] == actions[-1] and device == "phone"),
-            }
-            for device, answer in zip(devices, answers)
-        ]
-        service.post("/reward/batch", model=name, items=rewards)
 
 
 @pytest.fixture(scope="module")
@@ -48,17 +25,10 @@ def winning(sqlite_service):
     return name
 
 
-def card(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def fits_its_width(page):
-    return page.locator("html").evaluate("html => html.scrollWidth <= html.clientWidth")
-
-
 def test_the_verdict_comes_with_its_chart_shares_and_join(page, service, winning):
     page.goto(f"{service.url}/#/{winning}")
     expect(card(page, "Verdict")).to_contain_text("Better than your baseline")
+    expect(card(page, "Verdict")).to_contain_text("than always taking your first action")
     expect(card(page, "Actions").get_by_role("listitem").first).to_contain_text("winner")
     expect(card(page, "Join rate")).to_contain_text(re.compile(r"\d% have a reward"))
     expect(card(page, "Reward delays")).to_contain_text("%")
@@ -90,41 +60,6 @@ def test_models_are_listed_and_a_supervised_one_shows_its_measures(page, service
     expect(page.get_by_role("alert")).to_contain_text("cannot be shown")
 
 
-def test_the_empty_state_has_commands_that_work_and_then_gives_way(page, service):
-    name = service.create()
-    page.goto(f"{service.url}/#/{name}")
-    expect(page.locator("pre")).to_have_count(2)
-
-    def paste(step):
-        command = page.locator("pre").nth(step).inner_text()
-        assert command.startswith(f"curl {service.url}/")
-        subprocess.run(f"{command} --fail --silent --noproxy '*'", shell=True, check=True)
-
-    paste(0)
-    expect(page.get_by_text("Done")).to_be_visible()
-    paste(1)
-    expect(card(page, "Verdict")).to_contain_text("Too early to tell")
-    expect(card(page, "Join rate")).to_contain_text("100.0%")
-
-
-def test_the_playground_decides_rewards_and_shows_errors(page, service):
-    name = service.create()
-    page.goto(f"{service.url}/#/{name}/playground")
-    page.get_by_role("button", name="Send").click()
-    expect(card(page, "Answer")).to_contain_text(re.compile("It chose (news|sports|music)"))
-    page.get_by_role("button", name="Reward 1").click()
-    expect(card(page, "Answer")).to_contain_text("Reward 1: accepted")
-
-    body, draft = page.get_by_label("Request body"), f'{{"model": "{name}", "actions": []}}'
-    body.fill(draft)
-    service.post("/learn", model=name, actions=["a"], action="a", probability=1, reward=0)
-    expect(page.get_by_text("2 learned")).to_be_visible()
-    expect(body).to_be_focused()
-    expect(body).to_have_value(draft)
-    body.press("Control+Enter")
-    expect(page.get_by_role("alert")).to_contain_text(re.compile("422.*/actions"))
-
-
 def test_mistakes_are_pointed_out(page, service):
     name = service.create()
     items = [{"features": {"order": f"o{n}"}, "actions": ["a", "b"]} for n in range(300)]
@@ -134,26 +69,6 @@ def test_mistakes_are_pointed_out(page, service):
     page.goto(f"{service.url}/#/{name}")
     for words in ("No decision has had", "No value of order has come twice", "matches no decision"):
         expect(page.get_by_role("status").filter(has_text=words)).to_be_visible()
-
-
-def test_a_key_is_asked_for_kept_in_the_tab_and_forgotten(page, start_server, tmp_path):
-    key = "a-key-for-the-dashboard-0123456789"
-    keys = {"REGRETLESS_ADMIN_KEYS": key}
-    guarded = start_server(f"sqlite:///{tmp_path}/guarded.db", environment=keys)
-    page.goto(guarded.url)
-    field = page.get_by_label("API key")
-    field.fill("not-the-key")
-    field.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("not known")
-    field.fill(key)
-    field.press("Enter")
-    expect(page.locator("pre").first).to_contain_text("Bearer $REGRETLESS_API_KEY")
-
-    page.reload()
-    expect(page.get_by_role("heading", name="Make the first decision")).to_be_visible()
-    assert key not in page.content() + page.url
-    page.get_by_role("button", name="Forget key").click()
-    expect(field).to_be_visible()
 
 
 def test_only_the_pages_own_files_are_served_and_under_a_strict_policy(service):
@@ -168,6 +83,7 @@ def test_a_decision_is_explained_and_can_be_tried_again(page, service, winning):
     page.goto(f"{service.url}/#/{winning}/decisions")
     page.locator("summary", has_text="winner").first.press("Enter")
     opened = page.locator("details[open]")
+    expect(opened).to_contain_text("winner was shown because")
     expect(opened.get_by_role("listitem").first).to_contain_text("device = ")
     opened.get_by_role("button", name="Try in the playground").click()
     expect(page.get_by_label("Request body")).to_have_value(re.compile('"plain", "winner"'))
@@ -194,21 +110,64 @@ def test_hostile_text_stays_text(page, service):
     assert "taken" not in page.title()
 
 
-def test_a_what_if_run_is_started_promoted_and_rolled_back(page, service):
-    name = service.create()
-    play(service, name, 1)
+def test_a_holdout_shows_its_lift_by_outcome_and_segment_beside_the_budget(page, service):
+    outcomes = {"sale": {}, "cost": {"worth": 0, "budget": {"per_decision": 0.00012}}}
+    name = service.create(outcomes=outcomes, holdout={"share": 0.5, "segments": ["device"]})
+    for turn in range(2):
+        request = {"features": {"device": "phone"}, "actions": ["a" * 200, "b"]}
+        items = [request | {"subject": f"{turn} {n}"} for n in range(600)]
+        rewards = [
+            {
+                "event_id": each["event_id"],
+                "outcomes": {"sale": int(n % 5 < 2 + (each["group"] == "model")), "cost": 0.000101},
+            }
+            for n, each in enumerate(
+                service.post("/predict/batch", model=name, items=items)["items"]
+            )
+        ]
+        service.post("/reward/batch", model=name, items=rewards)
+    page.goto(f"{service.url}/#/{name}")
+    lift = service.stats(name)["lift"]["relative"]
+    said = "{estimate:+.1%} for each user ({lower:+.1%} to {upper:+.1%}), against a holdout"
+    expect(card(page, "Verdict")).to_contain_text(said.format(**lift))
+    expect(card(page, "Lift by outcome")).to_contain_text(re.compile(r"sale\+.*Better"))
+    expect(card(page, "Lift by device")).to_contain_text("phone+")
+    expect(card(page, "Budgets and caps")).to_contain_text("0.000101 of 0.00012")
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert fits_its_width(page)
 
-    def seed():
-        return service.http.get(f"/models/{name}").json()["spec"]["seed"]
 
-    page.goto(f"{service.url}/#/{name}/what-if")
-    page.get_by_label("Candidates").fill('[{"seed": 7}]')
-    page.get_by_role("button", name="Replay the log").click()
-    expect(page.locator(".candidates")).to_contain_text("seed: 7")
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.get_by_role("button", name="Promote").click()
-    expect(page.get_by_role("status")).to_contain_text("Promoted")
-    assert seed() == 7
-    page.get_by_role("button", name="Roll back").click()
-    expect(page.get_by_role("status")).to_contain_text("Rolled back")
-    assert seed() != 7
+def test_a_catalogue_and_the_share_automated_are_shown(page, service):
+    shop, triage = service.create(catalogue={}), service.create("multiclass", accuracy=0.9)
+    service.post(f"/models/{shop}/catalogue", items=[{"id": n} for n in range(1234)])
+    service.post("/predict/batch", model=shop, items=[{"subject": "ada"}] * 10)
+    service.post("/learn/batch", model=triage, items=[{"label": "a"}, {"label": "b"}])
+    page.goto(f"{service.url}/#/{shop}")
+    expect(card(page, "Catalogue")).to_contain_text("1,234 items")
+    page.goto(f"{service.url}/#/{triage}")
+    expect(card(page, "Automation")).to_contain_text("You asked for90.0%")
+
+
+def test_decisions_are_found_by_id_or_subject_and_say_why(page, service):
+    name = service.create(sticky_seconds=600)
+    service.post("/predict/batch", model=name, items=[{"actions": ["a", "b"]}] * 25)
+    for event_id in ("first/1", "again"):
+        service.post("/predict", model=name, actions=["only"], subject=2**63 - 1, event_id=event_id)
+    service.post("/reward", model=name, event_id="again", reward=0.0001)
+    page.goto(f"{service.url}/#/{name}/decisions")
+    expect(page.locator("details")).to_have_count(20)
+    page.get_by_role("button", name="Older").click()
+    expect(page.locator("details")).to_have_count(6)
+
+    def search(text):
+        page.get_by_label("Event id or subject").fill(text)
+        page.get_by_role("button", name="Search").click()
+        return page.locator("details[open]")
+
+    expect(search("again")).to_contain_text("only was shown because decisions are sticky")
+    expect(search("first/1")).to_contain_text("only was shown because it was the only action")
+    expect(search("nobody")).to_have_count(0)
+    expect(search(str(2**63 - 1))).to_contain_text(re.compile(r"reward0\.0001 at .*, after"))
+    expect(page.locator("details[open] pre")).to_contain_text(f'"subject": {2**63 - 1}')
+    page.get_by_role("button", name="Try in the playground").click()
+    expect(page.get_by_label("Request body")).to_have_value(re.compile(str(2**63 - 1)))

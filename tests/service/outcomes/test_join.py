@@ -1,7 +1,6 @@
 """Outcomes are each joined and learned by themselves, and exactly once."""
 
 import asyncio
-
 from random import Random
 
 import pytest

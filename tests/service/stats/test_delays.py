@@ -38,3 +38,11 @@ def test_ever_new_actions_take_bounded_room():
         delays.decided("steady" if number % 2 else str(number), number)
     assert "steady" in delays.actions
     assert len(delays.actions) <= 2 * MOST_ACTIONS
+
+
+def test_reports_that_come_in_the_instant_of_their_decisions():
+    delays = Delays(7 * 86_400_000)
+    for _ in range(2000):
+        delays.decided("a", 0)
+        delays.reported("a", 0, 0)
+        assert 0 <= delays.schedule("a", 0).wait(0.5, delays.window) <= delays.window

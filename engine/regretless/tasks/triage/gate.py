@@ -81,7 +81,7 @@ def _least_confidence(evidence: Evidence) -> float:
         return values[::-1].cumsum()[::-1]
 
     passes = above(mass * errors) <= allowed * above(mass)
-    passes &= (above(counts) * allowed >= 1.0) & (_CONFIDENCES >= evidence.accuracy / 2)
+    passes &= (above(counts) * allowed >= 1.0) & (evidence.accuracy / 2 <= _CONFIDENCES)
     return float(_CONFIDENCES[passes.argmax()]) if passes.any() else math.inf
 
 

@@ -19,7 +19,7 @@ export const apiKey = {
 };
 
 /** The JSON that a call answers. `body` is an object, or text to send as it is. */
-export async function call(method, path, body) {
+export async function call(method, path, body, patience = PATIENCE) {
   const headers = { "Content-Type": "application/json" };
   if (apiKey.get()) headers.Authorization = `Bearer ${apiKey.get()}`;
   const response = await fetch(path, {
@@ -27,13 +27,26 @@ export async function call(method, path, body) {
     headers,
     body: typeof body === "object" ? JSON.stringify(body) : body,
     cache: "no-store",
-    signal: AbortSignal.timeout(PATIENCE),
+    signal: patience < Infinity ? AbortSignal.timeout(patience) : null,
   }).catch(() => {
     throw new Problem(0);
   });
-  const answer = await response.json().catch(() => null);
+  const answer = await response.text().then(parse).catch(() => null);
   if (!response.ok) throw new Problem(response.status, answer);
   return answer;
+}
+
+/** A number that JavaScript would round keeps its digits, and is written with them again. */
+function parse(text) {
+  return JSON.parse(text, (key, value, { source }) => {
+    const isRounded = typeof value === "number" && /^-?\d+$/.test(source) && !Number.isSafeInteger(value);
+    return isRounded || value === Infinity || value === -Infinity ? JSON.rawJSON(source) : value;
+  });
+}
+
+/** What a GET answers, or null if there is no such thing. */
+export function find(path) {
+  return call("GET", path).catch((problem) => (problem.status === 404 ? null : Promise.reject(problem)));
 }
 
 export function modelPath(name, rest = "") {

@@ -2,8 +2,11 @@
 
 import { chart, intervalScale, legend } from "./chart.js";
 import { h } from "./dom.js";
-import { count, duration, interval, number, percent, signed } from "./format.js";
-import { bars, card, facts, prose } from "./parts.js";
+import { count, duration, interval, number, percent, signed, signedPercent } from "./format.js";
+import { liftParts, liftVerdict } from "./lift.js";
+import { bars, card, facts, prose, verdictCard } from "./parts.js";
+import { catalogue, limits, outcomes } from "./resources.js";
+import { marksOf, rewardByTime } from "./timeline.js";
 
 const POLICIES = [
   { id: "live", name: "Model", meaning: "as it ran" },
@@ -11,63 +14,65 @@ const POLICIES = [
   { id: "random", name: "Random", meaning: "any action" },
 ];
 
-const VERDICTS = {
-  better: ["↑", "Better than your baseline"],
-  worse: ["↓", "Worse than your baseline"],
-  too_early: ["?", "Too early to tell"],
-  unsupported: ["–", "These logs cannot tell"],
-};
-
 const SHOWN_ACTIONS = 8;
 
-export function banditOverview(model) {
-  const { evaluation } = model.stats;
+export function banditOverview(model, snapshots) {
+  const { evaluation, lift } = model.stats;
   return [
-    verdict(model),
-    evaluation.history.length > 1 && rewardOverTime(evaluation),
-    h("div.columns", { key: "traffic" }, shares(model.stats), join(model), delays(model)),
+    lift ? liftVerdict(model) : verdict(model),
+    lift || evaluation.history.length < 2 ? rewardByTime(model, snapshots) : rewardSoFar(model, snapshots),
+    lift && liftParts(model),
+    h("div.columns", { key: "traffic" },
+      shares(model.stats), join(model), delays(model), outcomes(model), limits(model), catalogue(model)),
   ];
 }
 
 function verdict({ spec, stats }) {
   const { evaluation, agreement } = stats;
   const { decisions, gain, confidence } = evaluation;
-  const [mark, headline] = VERDICTS[evaluation.verdict];
   const range = intervalScale(POLICIES.map(({ id }) => evaluation[id]));
-  const window = duration(spec.rewards.window_seconds);
-  return h("section.card.verdict", { key: "verdict", class: evaluation.verdict, "aria-label": "Verdict" },
-    h("div",
-      h("h2", { "aria-live": "polite" }, h("span.mark", { "aria-hidden": "true" }, mark), headline),
+  return verdictCard(evaluation.verdict,
+    [
       h("p.lead", finding(evaluation)),
       agreement != null &&
         h("p.lead", "It agrees with the baseline in ", h("b", percent(agreement)), " of recent decisions."),
       h("p.note", decisions
-        ? `Gain ${interval(gain, signed)}, at ${count(100 * confidence)}% confidence over ` +
+        ? `Gain ${interval(gain, signed)} a decision, at ${count(100 * confidence)}% confidence over ` +
           `${count(decisions)} decisions.`
-        : spec.mode !== "apprentice" && `A decision counts once its reward window of ${window} has ended.`)),
+        : spec.mode !== "apprentice" && `A decision counts once its reward window of ${duration(windowOf(spec))} has ended.`),
+    ],
     decisions > 0 && h("ul.policies", POLICIES.map(({ id, name, meaning }) => h("li",
       h("span", h("span.series", { class: id }, name), h("small", meaning)),
       range(id, evaluation[id]),
       h("span.value", h("b", number(evaluation[id].estimate)), h("small", interval(evaluation[id])))))));
 }
 
-function finding({ verdict, detail, decisions, gain, baseline }) {
-  if (verdict === "too_early") {
-    if (!decisions) return "No decision has been counted yet.";
-    const isRarelyTried = decisions >= 1000 && baseline.effective_sample_size < decisions / 50;
-    return prose(isRarelyTried
-      ? "The baseline is rarely tried, so little is known of it. For a verdict sooner, raise the explorer's `floor` or `epsilon`."
-      : "The difference from your baseline could still be chance.");
+function finding({ verdict, detail, decisions, gain, live, baseline }) {
+  if (verdict === "too_early" && !decisions) return "No decision has been counted yet.";
+  if (!["better", "worse"].includes(verdict) || gain.estimate == null) return prose(detail);
+  const against = " than always taking your first action would have";
+  const direction = verdict === "better" ? " more" : " less";
+  if (!(baseline.estimate > 0 && live.estimate > 0)) {
+    return ["It earns ", h("b", number(Math.abs(gain.estimate))), direction, " a decision", against, "."];
   }
-  if (verdict === "unsupported" || gain.estimate == null) return prose(detail);
-  return ["It earns ", h("b", number(Math.abs(gain.estimate))), verdict === "better" ? " more" : " less",
-    " reward per decision than always taking your first action would have."];
+  // The baseline earns what the model did, less the gain. So each end of the gain gives one of the ratio.
+  const ratio = (value) => value / (live.estimate - value);
+  const ends = gain.upper < live.estimate
+    ? interval({ lower: ratio(gain.lower), upper: ratio(gain.upper) }, signedPercent)
+    : `at least ${signedPercent(ratio(gain.lower))}`;
+  return ["It earns ", h("b", percent(Math.abs(live.estimate / baseline.estimate - 1))), direction, against, ` (${ends}).`];
 }
 
-function rewardOverTime({ history }) {
-  const points = history.map((point) => ({ ...point, x: point.decisions }));
+function rewardSoFar(model, snapshots) {
+  const points = model.stats.evaluation.history.map((point) => ({ ...point, x: point.decisions }));
+  const marks = marksOf(model, snapshots).filter(({ time }) => time >= points[0].time)
+    .map((mark) => ({ ...mark, x: (points.find(({ time }) => time >= mark.time) ?? points.at(-1)).x }));
   return card("Reward over time", ["Mean of all decisions so far, with bands that hold however often you look", legend(POLICIES)],
-    chart({ label: "Mean reward by decisions made", unit: "decisions", points, series: POLICIES }));
+    chart({ label: "Mean reward by decisions made", unit: "decisions", points, series: POLICIES, marks }));
+}
+
+function windowOf({ outcomes: named, rewards }) {
+  return Math.max(...Object.values(named ?? { rewards }).map((each) => each.window_seconds));
 }
 
 function shares({ action_shares: all }) {
@@ -75,8 +80,8 @@ function shares({ action_shares: all }) {
   const rows = shown.map(({ id, share }) => ({ name: id, value: share, label: percent(share) }));
   const rest = 1 - shown.reduce((sum, { share }) => sum + share, 0);
   if (shown.length < all.length) rows.push({ name: "all others", value: rest, label: percent(rest), muted: true });
-  return card("Actions", "Share of recent choices",
-    rows.length ? bars(rows) : h("p.nothing", "No decision has closed yet."));
+  return card("Actions", "Share of recent decisions",
+    rows.length ? bars(rows) : h("p.nothing", "No decision has been made yet."));
 }
 
 function join({ stats, refused_rewards: refused }) {
@@ -95,7 +100,6 @@ function join({ stats, refused_rewards: refused }) {
 
 function delays({ spec, stats }) {
   const all = stats.reward_delays;
-  const window = spec.rewards.window_seconds;
   const total = all.reduce((sum, { rewards }) => sum + rewards, 0);
   const last = all.findLastIndex(({ rewards }) => rewards > 0);
   const first = all.findIndex(({ rewards }) => rewards > 0);
@@ -104,7 +108,7 @@ function delays({ spec, stats }) {
     value: rewards,
     label: percent(rewards / total),
   })).slice(first, last + 1);
-  return card("Reward delays", `The window is ${duration(window)}`,
+  return card("Reward delays", `The window is ${duration(windowOf(spec))}`,
     total ? bars(rows) : h("p.nothing", "No rewarded decision has closed yet."));
 }
 

@@ -9,9 +9,10 @@ let cursor = null;
 
 /**
  * `points` are {x, time?, [series id]: {estimate, lower?, upper?}}, by rising x.
- * `series` are {id, name}, the foremost first. `unit` names what x counts.
+ * `series` are {id, name}, the foremost first. `unit` names what x counts; with none, it is time.
+ * `marks` are {x, time, name, isSnapshot?}.
  */
-export function chart({ label, unit, points, series }) {
+export function chart({ label, unit, points, series, marks = [] }) {
   const end = points.at(-1).x;
   const levels = ticks(...extent(points, series));
   const [low, high] = [levels[0], levels.at(-1)];
@@ -46,7 +47,8 @@ export function chart({ label, unit, points, series }) {
   const leave = () => choose(null);
   const handlers = { onpointermove, onkeydown, onpointerleave: leave, onblur: leave };
   const description = `${label}. The arrow keys read its values.`;
-  return h("div.chart",
+  const widest = Math.max(...levels.map((level) => brief(level).length));
+  return h("div.chart", { style: `padding-left:${widest + 1.5}ch` },
     h("div.plot", { tabindex: 0, role: "group", "aria-label": description, ...handlers },
       levels.map((level) => h("span.level", { style: `top:${y(level)}%` }, h("span", brief(level)))),
       h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },
@@ -56,10 +58,12 @@ export function chart({ label, unit, points, series }) {
         backToFront.map(({ id }) => h("polyline.line", { class: id, points: trace(id, "estimate").join(" ") }))),
       backToFront.map(({ id }) => marked[id].estimate != null &&
         h("span.dot", { class: id, style: `left:${x(marked.x)}%;top:${y(marked[id].estimate)}%` })),
+      marks.map(({ x: at, time, name, isSnapshot }) => h("span.event",
+        { class: isSnapshot && "kept", style: `left:${x(at)}%`, role: "img", "aria-label": name, title: `${name}, ${moment(time)}` })),
       h("div", { "aria-live": "polite" }, chosen && readout(chosen, x(chosen.x), series, unit))),
-    h("div.axis", ticks(0, end).filter((at) => Number.isInteger(at) && at && x(at) <= 97).map((at) =>
-      h("span", { style: `left:${x(at)}%` }, brief(at),
-        points[0].time && h("small", moment(nearest(at).time))))));
+    h("div.axis", ticks(0, end).filter((at) => Number.isInteger(at) && at && x(at) <= 95).map((at) =>
+      h("span", { style: `left:${x(at)}%` }, unit && brief(at),
+        points[0].time && h("small", moment(unit ? nearest(at).time : points[0].time + at))))));
 }
 
 export function legend(series) {
@@ -69,7 +73,7 @@ export function legend(series) {
 function readout(point, left, series, unit) {
   return h("div.cursor", { style: `left:${left}%`, class: left > 50 && "flipped" },
     h("div.readout",
-      h("p.note", `${count(point.x)} ${unit}`, point.time && ` · ${moment(point.time)}`),
+      h("p.note", [unit && `${count(point.x)} ${unit}`, point.time && moment(point.time)].filter(Boolean).join(" · ")),
       series.map(({ id, name }) => h("p",
         h("span.series", { class: id }, name), h("b", number(point[id].estimate)),
         point[id].lower != null && h("span.note", interval(point[id]))))));

@@ -8,21 +8,31 @@ function formatter(options) {
   return (value) => (value == null ? NONE : format(value).replace("-", "−"));
 }
 
-/** Three decimals, or two digits of a small number, or four of a large one. */
+/** Three decimals, or three digits of a small number, or four of a large one. */
 function measured(options) {
   const usual = formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3, ...options });
-  const digits = formatter({ maximumSignificantDigits: 2, ...options });
+  const digits = formatter({ maximumSignificantDigits: 3, ...options });
+  const tiny = formatter({ maximumSignificantDigits: 3, notation: "scientific", ...options });
   const large = formatter({ maximumSignificantDigits: 4, notation: "compact", ...options });
   return (value) => {
     const size = Math.abs(value);
     if (size >= 10) return large(value);
-    return size >= 1e-6 && size < 0.01 ? digits(value) : usual(value);
+    if (size === 0 || size >= 0.01) return usual(value);
+    return size < 1e-6 ? tiny(value) : digits(value);
   };
+}
+
+/** One decimal, or two digits of a share that would read as 0. */
+function share(options) {
+  const usual = formatter({ style: "percent", minimumFractionDigits: 1, ...options });
+  const digits = formatter({ style: "percent", maximumSignificantDigits: 2, ...options });
+  return (value) => (value && Math.abs(value) < 0.001 ? digits(value) : usual(value));
 }
 
 export const count = formatter({ maximumFractionDigits: 0 });
 export const brief = formatter({ notation: "compact", maximumSignificantDigits: 3 });
-export const percent = formatter({ style: "percent", minimumFractionDigits: 1 });
+export const percent = share({});
+export const signedPercent = share({ signDisplay: "exceptZero" });
 export const number = measured({ signDisplay: "negative" });
 export const signed = measured({ signDisplay: "exceptZero" });
 
@@ -51,7 +61,7 @@ export function words(name) {
 
 /** JSON with each value on one line if it fits, and plain lists filled like a paragraph. */
 export function json(value, indent = "", lead = "") {
-  if (value === null || typeof value !== "object") return JSON.stringify(value);
+  if (value === null || typeof value !== "object" || JSON.isRawJSON(value)) return JSON.stringify(value);
   const isList = Array.isArray(value);
   const parts = Object.entries(value).map(([key, each]) => {
     const name = isList ? "" : `${JSON.stringify(key)}: `;

@@ -5,25 +5,29 @@ import { banditOverview } from "./bandit.js";
 import { decisions, loadDecisions } from "./decisions.js";
 import { h, mount, redraw } from "./dom.js";
 import { count } from "./format.js";
-import { notice } from "./parts.js";
+import { history, loadSnapshots, offerToForget } from "./history.js";
+import { notice, prose } from "./parts.js";
 import { playground } from "./playground.js";
 import { stack } from "./stack.js";
 import { supervisedOverview } from "./supervised.js";
-import { isNew, welcome } from "./welcome.js";
+import { isNew, loadFirstEvent, welcome } from "./welcome.js";
 import { loadRuns, whatIf } from "./what_if.js";
 
 const POLL_MILLISECONDS = 2000;
+/** With no answer for so long, what is shown is no longer live. */
+const SILENCE_MILLISECONDS = 2500;
 
 /** A tab's `load`, if it has one, fetches what its `view` needs besides the model. */
 const TABS = [
-  { id: "", name: "Overview", view: overview },
+  { id: "", name: "Overview", view: overview, load: loadOverview },
   { id: "decisions", name: "Decisions", view: decisions, load: loadDecisions, banditsOnly: true },
   { id: "what-if", name: "What if", view: whatIf, load: loadRuns, banditsOnly: true },
+  { id: "history", name: "History", view: history, load: loadSnapshots },
   { id: "playground", name: "Playground", view: playground },
   { id: "stack", name: "Stack", view: stack },
 ];
 
-const state = { models: [], model: null, loaded: {}, problem: null, isLocked: false, isPaused: false };
+const state = { models: [], model: null, loaded: {}, problem: null, isLocked: false, isPaused: false, isSilent: false };
 let timer;
 let latest = 0;
 
@@ -44,17 +48,16 @@ async function refresh() {
   const found = { problem: null };
   try {
     state.models = found.models = (await call("GET", "models")).models;
-    const { name, tab } = route();
-    found.model = await call("GET", modelPath(name));
-    if (tab.load && offers(found.model, tab)) {
-      found.loaded = { generation: found.model.generation, [tab.id]: await tab.load(found.model) };
-    }
+    found.model = await call("GET", modelPath(route().name));
+    const tab = tabOf(found.model);
+    if (tab.load) found.loaded = { generation: found.model.generation, [tab.id]: await tab.load(found.model) };
   } catch (problem) {
     found.problem = problem;
     if (problem.status === 404 && !found.model) found.model = null;
   }
   if (turn !== latest) return;
-  Object.assign(state, found, { isLocked: [401, 403].includes(found.problem?.status) });
+  const status = found.problem?.status;
+  Object.assign(state, found, { isLocked: status === 401 || (status === 403 && !found.models) });
   if (!state.isLocked && !state.isPaused && !document.hidden) timer = setTimeout(refresh, POLL_MILLISECONDS);
   redraw();
 }
@@ -63,33 +66,54 @@ function offers(model, tab) {
   return !tab.banditsOnly || model.spec.task === "bandit";
 }
 
-function overview(model) {
+function tabOf(model) {
+  return offers(model, route().tab) ? route().tab : TABS[0];
+}
+
+async function loadOverview(model) {
+  if (model.spec.task !== "bandit") return {};
+  return isNew(model) ? { first: await loadFirstEvent(model) } : { snapshots: await loadSnapshots(model) };
+}
+
+function overview(model, { first, snapshots = [] }) {
   const { spec, stats, refused_rewards: refused } = model;
   const hints = [...stats.hints, ...(refused?.hints ?? [])];
   const body = spec.task === "bandit" ? banditOverview : supervisedOverview;
   return [
-    hints.map(({ code, detail }) => notice("warning", code, detail)),
-    isNew(model) ? welcome(model) : body(model),
+    hints.map((hint) => notice("warning", `${hint.code} ${hint.outcome}`, hint.detail,
+      hint.until && h("button", { onclick: () => offerToForget(model, hint) }, "Forget this period…"))),
+    isNew(model) && (first || spec.task !== "bandit") ? welcome(model, first) : body(model, snapshots),
   ];
+}
+
+/** Any answer will do. It is a call of its own, since a view's may rightly take long. */
+async function listen() {
+  if (!state.isPaused && !document.hidden) {
+    const isSilent = await call("GET", "healthz", undefined, SILENCE_MILLISECONDS).then(() => false, ({ status }) => !status);
+    if (isSilent !== state.isSilent) {
+      state.isSilent = isSilent;
+      redraw();
+    }
+  }
+  setTimeout(listen, POLL_MILLISECONDS / 2);
 }
 
 function page() {
   if (state.isLocked) return keyForm();
-  const { name, tab } = route();
+  const { name } = route();
   const model = state.model?.name === name ? state.model : null;
   document.title = `${name} · Regretless`;
   return h("div.frame", { key: "frame" },
     sidebar(name),
     h("main",
       h("header.heading", h("h1", name), model && badges(model), liveSwitch()),
-      model && tabs(model, tab),
+      model && tabs(model, tabOf(model)),
       h("div.content",
         state.problem && notice("bad", "problem", complaint(state.problem, model)),
-        model ? contentOf(model, tab) : !state.problem && h("p.nothing", "Loading the model…"))));
+        model ? contentOf(model, tabOf(model)) : !state.problem && h("p.nothing", "Loading the model…"))));
 }
 
 function contentOf(model, tab) {
-  if (!offers(model, tab)) return overview(model);
   if (!tab.load) return tab.view(model);
   const loaded = state.loaded.generation === model.generation && state.loaded[tab.id];
   return loaded ? tab.view(model, loaded, refresh) : h("p.nothing", "Loading…");
@@ -129,7 +153,7 @@ function liveSwitch() {
     redraw();
     refresh();
   }
-  const status = state.isPaused ? "Paused" : state.problem ? "Retrying" : "Live";
+  const status = state.isPaused ? "Paused" : state.isSilent || state.problem ? "Not live" : "Live";
   const title = state.isPaused ? "Resume updates" : "Pause updates";
   return h("button.quiet.pulse", { class: status === "Live" && "on", title, onclick }, status);
 }
@@ -147,7 +171,7 @@ function keyForm() {
   }
   const field = { name: "key", type: "password", pattern: "[ -~]+", required: true, autofocus: true };
   return h("main.gate", { key: "gate" }, h("form.card", { onsubmit }, brand(),
-    h("p.lead", "This server needs a key with the scope ", h("code", "admin"), "."),
+    h("p.lead", prose("This server needs a key: `read` to look, or `admin` to act too.")),
     h("label", "API key", h("input", field)),
     apiKey.get() && notice("bad", "refusal", `Refused: ${state.problem.message}.`),
     h("button.primary", "Open the dashboard"),
@@ -161,4 +185,5 @@ addEventListener("hashchange", () => {
 });
 document.addEventListener("visibilitychange", () => document.hidden || state.isPaused || refresh());
 mount(document.getElementById("app"), page);
+listen();
 refresh();

@@ -7,14 +7,32 @@ export function card(title, note, ...content) {
     h("header", h("h2", title), note && h("p.note", note)), content);
 }
 
+const VERDICTS = {
+  better: ["↑", "Better than your baseline", "Better"],
+  worse: ["↓", "Worse than your baseline", "Worse"],
+  too_early: ["?", "Too early to tell", "Too early to tell"],
+  unsupported: ["–", "These logs cannot tell", "Logs cannot tell"],
+};
+
+export function verdictCard(verdict, sentences, figures) {
+  const [mark, headline] = VERDICTS[verdict];
+  return h("section.card.verdict", { key: "verdict", class: verdict, "aria-label": "Verdict" },
+    h("div", h("h2", { "aria-live": "polite" }, h("span.mark", { "aria-hidden": "true" }, mark), headline), sentences),
+    figures);
+}
+
+export function verdictBadge(verdict) {
+  return h("span.badge.toned", { class: verdict }, VERDICTS[verdict][2]);
+}
+
 /** A sentence in which `this` is code. */
 export function prose(text) {
   return text.split("`").map((part, position) => (position % 2 ? h("code", part) : part));
 }
 
-export function notice(kind, key, text) {
+export function notice(kind, key, text, button) {
   return h("p.notice", { class: kind, key, role: kind === "bad" ? "alert" : "status" },
-    h("span.mark", { "aria-hidden": "true" }, kind === "good" ? "✓" : "!"), h("span", prose(text)));
+    h("span.mark", { "aria-hidden": "true" }, kind === "good" ? "✓" : "!"), h("span", prose(text)), button);
 }
 
 /** Large figures, from [name, value, note]. */

@@ -1,10 +1,12 @@
 // Sends a real call to the model, and shows its answer and the same call as `curl`.
 
-import { call, curl } from "./api.js";
+import { call, curl, modelPath } from "./api.js";
 import { h, redraw } from "./dom.js";
 import { json, number, percent } from "./format.js";
+import { mistake } from "./mistakes.js";
 import { bars, card, notice, snippet } from "./parts.js";
-import { sample } from "./samples.js";
+import { allowed, report, sample } from "./samples.js";
+import { act, sessions } from "./sessions.js";
 
 const NOTES = {
   predict: "A prediction changes nothing.",
@@ -12,44 +14,33 @@ const NOTES = {
   learn: "This is the real model: it learns what you send.",
 };
 
-/** By model, so that a draft outlives a look at another tab. */
-const sessions = new Map();
-
-function sessionOf(model) {
-  if (!sessions.has(model.generation)) {
-    const deferred = model.spec.task === "bandit" ? { defer: true } : {};
-    const drafts = {
-      predict: json({ ...sample(model, "predict"), ...deferred }),
-      learn: json(sample(model, "learn")),
-    };
-    sessions.set(model.generation, { route: "predict", drafts, result: null, isBusy: false });
-  }
-  return sessions.get(model.generation);
-}
+const sessionOf = sessions((model) => {
+  const predict = json({ ...sample(model, "predict"), ...(model.spec.task === "bandit" && { defer: true }) });
+  return { route: "predict", drafts: { predict, learn: json(sample(model, "learn")) }, result: null };
+});
 
 /** Open the playground on a body of `/predict`, without its id, so that it is decided anew. */
-export function tryInPlayground(model, { event_id, ...body }) {
-  const session = Object.assign(sessionOf(model), { route: "predict", result: null });
-  session.drafts.predict = json({ model: model.name, ...body, defer: true });
+export function tryInPlayground(model, request) {
+  const session = Object.assign(sessionOf(model), { route: "predict", result: null, news: null });
+  const fields = Object.entries(request).filter(([name]) => !["event_id", "model"].includes(name));
+  session.drafts.predict = json({ ...Object.fromEntries(fields), defer: true });
   location.hash = `#/${model.name}/playground`;
 }
 
 export function playground(model) {
   const session = sessionOf(model);
   const { route, drafts, result } = session;
+  const path = modelPath(model.name, `/${route}`);
   const decides = route === "predict" && model.spec.task === "bandit";
 
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    if (session.isBusy) return;
-    session.isBusy = true;
-    redraw();
-    const body = drafts[route];
-    session.result = await call("POST", route, body).then(
-      (answer) => ({ answer, model: JSON.parse(body).model }),
-      (problem) => ({ problem, answer: problem.body }));
-    session.isBusy = false;
-    redraw();
+    const sent = drafts[route];
+    act(session, `${route} ${sent}`, async () => {
+      session.result = await call("POST", path, sent).then(
+        (answer) => ({ answer }),
+        (problem) => ({ problem, sent, answer: problem.body }));
+    });
   }
   function oninput({ target }) {
     drafts[route] = target.value;
@@ -59,7 +50,7 @@ export function playground(model) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) onsubmit(event);
   }
   function choose(next) {
-    Object.assign(session, { route: next, result: null });
+    Object.assign(session, { route: next, result: null, news: null });
     redraw();
   }
 
@@ -69,48 +60,57 @@ export function playground(model) {
         h("div.segments", { role: "group", "aria-label": "Route" }, Object.keys(drafts).map((each) =>
           h("button", { type: "button", "aria-pressed": `${each === route}`, onclick: () => choose(each) }, `/${each}`))),
         h("textarea", { "aria-label": "Request body", rows: 15, spellcheck: "false", value: drafts[route], oninput, onkeydown }),
-        h("p.actions", h("button.primary", { "aria-busy": `${session.isBusy}` }, "Send"),
+        h("p.actions", h("button.primary", { "aria-busy": `${!!session.busy}` }, "Send"),
           h("span.note", "or Ctrl+Enter"))),
-      h("details", h("summary", "As curl"), snippet(curl(route, drafts[route])))),
+      h("details", h("summary", "As curl"), snippet(curl(path, drafts[route])))),
     card("Answer", null, h("div.answer", { "aria-live": "polite" },
-      result ? answerOf(result) : h("p.nothing", "Send the request to see what the model answers."))));
+      result
+        ? [
+          result.problem ? mistake(result.problem, result.sent) : summary(model, result.answer),
+          session.news,
+          result.answer && snippet(json(result.answer)),
+        ]
+        : h("p.nothing", "Send the request to see what the model answers."))));
 }
 
-function answerOf(result) {
-  const { answer, problem } = result;
-  const pointer = answer?.errors?.[0]?.pointer;
-  return [
-    problem
-      ? notice("bad", "problem", `${problem.status || ""} ${problem.message}${pointer ? ` at \`${pointer}\`` : ""}`)
-      : summary(result),
-    answer && snippet(json(answer)),
-  ];
-}
-
-function summary(result) {
-  const { action, ranking, labels } = result.answer;
-  if (ranking && action != null) {
+function summary(model, answer) {
+  const { action, ranking, labels, slots, status } = answer;
+  if (status) return told("status", "The example", status);
+  if (slots) {
+    return slots.map((slot) => [
+      h("p.lead", `Slot ${slot.id} got `, h("b", h("bdi", slot.action)), `, with a chance of ${percent(slot.probability)}.`),
+      rewarding(model, answer, slot.id),
+    ]);
+  }
+  if (ranking) {
     return [
       h("p.lead", "It chose ", h("b", h("bdi", action)), ". Each action's chance was:"),
       bars(ranking.slice(0, 10).map(({ id, probability }) =>
         ({ name: id, value: probability, label: percent(probability), muted: id !== action }))),
-      rewarding(result),
+      rewarding(model, answer),
     ];
   }
   return labels?.[0]?.id != null &&
     bars(labels.slice(0, 10).map(({ id, score }) => ({ name: id, value: score, label: number(score) })));
 }
 
-function rewarding(result) {
-  async function send(reward) {
-    const body = { model: result.model, event_id: result.answer.event_id, reward };
-    result.outcome = await call("POST", "reward", body).then(
-      ({ status }) => notice("good", "outcome", `Reward ${reward}: ${status}.`),
-      (problem) => notice("bad", "outcome", problem.message));
-    redraw();
-  }
-  return [
-    h("p.actions", [1, 0].map((reward) => h("button", { onclick: () => send(reward) }, `Reward ${reward}`))),
-    result.outcome,
-  ];
+function told(key, what, status) {
+  return status === "accepted"
+    ? notice("good", key, `${what}: accepted.`)
+    : notice("warning", key, `${what}: ${status}. Nothing was learned from it.`);
+}
+
+function rewarding(model, { event_id }, slot) {
+  const { spec } = model;
+  const names = spec.outcomes ? Object.keys(spec.outcomes) : [undefined];
+  const buttons = names.flatMap((name) => [...new Set([1, 0].map((each) => allowed(spec, each, name)))].map((value) => {
+    const label = `${name ?? "Reward"} ${value}`;
+    const onclick = () => act(sessionOf(model), `${event_id} ${slot} ${label}`, async () => {
+      const body = { event_id, slot, ...report(spec, value, name) };
+      const { status } = await call("POST", modelPath(model.name, "/reward"), body);
+      return told("news", slot == null ? label : `Slot ${slot}, ${label}`, status);
+    });
+    return h("button", { onclick }, label);
+  }));
+  return h("p.actions", { role: "group", "aria-label": slot == null ? "Rewards" : `Rewards of slot ${slot}` }, buttons);
 }

@@ -5,7 +5,7 @@ const TICKET = { features: { title: "Cannot log in after the update" } };
 const SAMPLES = {
   bandit: [
     { features: { device: "phone", hour: 9 }, actions: ["news", "sports", "music"] },
-    { action: "sports", probability: 0.5, reward: 1 },
+    { action: "sports", probability: 0.5 },
   ],
   multilabel: [TICKET, { labels: ["login", "bug"] }],
   multiclass: [TICKET, { label: "accounts" }],
@@ -15,9 +15,20 @@ const SAMPLES = {
   sequence: [{ tokens: ["Fly", "to", "Lisbon"] }, { labels: ["O", "O", "B-city"] }],
 };
 
-/** The body of a call to `route`, which is `predict`, `learn` or `reward`. */
-export function sample({ name, spec }, route) {
+/** The fields that report `value`, of the first outcome if the model names any. */
+export function report({ outcomes }, value, name = Object.keys(outcomes ?? {})[0]) {
+  return name ? { outcomes: { [name]: value } } : { reward: value };
+}
+
+/** A reward that the spec allows, as near to `value` as it can be. */
+export function allowed({ outcomes, rewards }, value, name = Object.keys(outcomes ?? {})[0]) {
+  const [low, high] = (name ? outcomes[name] : rewards).range ?? [value, value];
+  return Math.min(Math.max(value, low), high);
+}
+
+/** The body of a call to `route`, which is `predict` or `learn`. */
+export function sample({ spec, stats }, route) {
   const [question, label] = SAMPLES[spec.task];
-  const fields = { predict: question, learn: { ...question, ...label }, reward: { event_id: "first", reward: 1 } };
-  return { model: name, ...fields[route] };
+  if (route === "predict") return stats.catalogue?.items ? { subject: "visitor-1" } : question;
+  return { ...question, ...label, ...(spec.task === "bandit" && report(spec, allowed(spec, 1))) };
 }

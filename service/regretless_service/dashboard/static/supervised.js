@@ -2,7 +2,7 @@
 
 import { chart } from "./chart.js";
 import { h } from "./dom.js";
-import { count, number, words } from "./format.js";
+import { count, interval, number, percent, words } from "./format.js";
 import { card, tiles } from "./parts.js";
 
 const LOSSES = {
@@ -25,6 +25,7 @@ export function supervisedOverview({ spec, stats }) {
     return value == null ? "" : `trivial: ${number(value)}`;
   };
   return [
+    stats.automation && automation(spec, stats),
     card("Progressive measures", "Each example is scored before it is learned, as a test set's would be",
       tiles([
         [loss, number(stats.recent_loss), "of late"],
@@ -38,4 +39,13 @@ export function supervisedOverview({ spec, stats }) {
     points.length > 1 && card(`${loss} over time`, "By examples learned. Lower is better",
       chart({ label: `${loss} by examples learned`, unit: "examples", points, series: [{ id: "live", name: loss }] })),
   ];
+}
+
+function automation(spec, { automation: { share, share_lower, share_upper, accuracy, audits, ...ends }, pending }) {
+  return card("Automation", `Estimated from ${count(audits)} random audits`, tiles([
+    ["Automated", percent(share), interval({ lower: share_lower, upper: share_upper }, percent)],
+    ["Of those, right", percent(accuracy), interval(ends, percent)],
+    ["You asked for", percent(spec.accuracy)],
+    ["Waiting for a person", count(pending)],
+  ]));
 }

@@ -3,6 +3,7 @@
 from regretless_client.answers import (
     CatalogueUpdate,
     Decision,
+    DecisionPage,
     FilledSlot,
     Forgetting,
     Item,
@@ -12,6 +13,7 @@ from regretless_client.answers import (
     Prediction,
     RankedAction,
     ScoredLabel,
+    Snapshot,
     SpecChange,
 )
 from regretless_client.clients import AsyncClient, Client
@@ -23,6 +25,7 @@ __all__ = [
     "Client",
     "ClientError",
     "Decision",
+    "DecisionPage",
     "FilledSlot",
     "Forgetting",
     "Item",
@@ -33,6 +36,7 @@ __all__ = [
     "RankedAction",
     "RefusedError",
     "ScoredLabel",
+    "Snapshot",
     "SpecChange",
     "UnavailableError",
 ]

@@ -91,12 +91,29 @@ class Item(Struct, frozen=True):
 
     id: str
     features: dict[str, Any]
+    value: Any = None
 
 
 class ItemPage(Struct, frozen=True):
     """Some items, and the `cursor` of the next page: None after the last."""
 
     items: tuple[Item, ...]
+    next: int | None
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    """A model as it was."""
+
+    name: str
+    time: int
+    model_version: int
+    automatic: bool = False
+
+
+class DecisionPage(Struct, frozen=True):
+    """Stored decisions, newest first, and the `before` of the next page: None after the last."""
+
+    decisions: tuple[dict[str, Any], ...]
     next: int | None
 
 

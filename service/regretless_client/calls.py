@@ -27,12 +27,14 @@ from msgspec import convert
 from regretless_client.answers import (
     CatalogueUpdate,
     Decision,
+    DecisionPage,
     Forgetting,
     Item,
     ItemPage,
     Lesson,
     ModelDescription,
     Prediction,
+    Snapshot,
     Status,
 )
 from regretless_client.errors import RefusedError, UnavailableError
@@ -253,7 +255,7 @@ class Calls:
     def update_catalogue(
         self, items: Iterable[Object] = (), *, remove: Iterable[Id] = ()
     ) -> Steps[CatalogueUpdate]:
-        """Remove ids, then add or replace items, each with an `id` and perhaps `features`.
+        """Remove ids, then add or replace items, each an `id`, and any `features` or `value`.
 
         Any number go in several calls, so a refusal leaves the earlier ones stored.
         """
@@ -283,13 +285,8 @@ class Calls:
     @Call
     def get_item(self, id: Id) -> Steps[Item | None]:
         """An item of the catalogue, or None."""
-        path = f"{self._path()}/catalogue/{quote(str(id), safe='').replace('.', '%2E')}"
-        try:
-            return convert((yield from exchange("GET", path, None, self._patience)), Item)
-        except RefusedError as error:
-            if error.code != "unknown_item":
-                raise
-            return None
+        found = yield from self._find(f"/catalogue/{_segment(id)}", "unknown_item")
+        return convert(found, Item) if found else None
 
     @Call
     def create(self, spec: Object) -> Steps[ModelDescription]:
@@ -311,6 +308,48 @@ class Calls:
         patience = self._patience.at_least(RELEARN_SECONDS)
         answer = yield from exchange("POST", f"{self._path()}/forget", period, patience)
         return convert(answer, Forgetting)
+
+    @Call
+    def list_snapshots(self) -> Steps[list[Snapshot]]:
+        """Oldest first, with the automatic ones."""
+        answer = yield from exchange("GET", f"{self._path()}/snapshots", None, self._patience)
+        return convert(answer["snapshots"], list[Snapshot])
+
+    @Call
+    def roll_back(self, snapshot: str) -> Steps[ModelDescription]:
+        """Return the model to a snapshot, such as the one that `forget` names."""
+        return self._change("POST", f"/snapshots/{_segment(snapshot)}/rollback", None)
+
+    @Call
+    def get_decision(self, event_id: str, *, explain: bool = False) -> Steps[dict[str, Any] | None]:
+        """A decision with its `reason` and what came of it, or None if the log has it no longer."""
+        path = f"/decisions/{_segment(event_id)}?{urlencode({'explain': explain})}"
+        return self._find(path, "unknown_event")
+
+    @Call
+    def list_decisions(
+        self,
+        *,
+        subject: Id | None = None,
+        status: Literal["open", "closed"] | None = None,
+        before: int | None = None,
+        limit: int = 20,
+    ) -> Steps[DecisionPage]:
+        """A page of the decisions, of all subjects or of one."""
+        asked = {"subject": subject, "status": status, "before": before, "limit": limit}
+        query = urlencode({name: value for name, value in asked.items() if value is not None})
+        answer = yield from exchange(
+            "GET", f"{self._path()}/decisions?{query}", None, self._patience
+        )
+        return convert(answer, DecisionPage)
+
+    @Call
+    def end_pending(self, *, learn: bool, before: int | datetime | None = None) -> Steps[int]:
+        """Close the open decisions or, without `learn`, drop them. Gives their number."""
+        path = f"{self._path()}/pending/{'close' if learn else 'drop'}"
+        body = {} if before is None else {"before": _milliseconds(before)}
+        answer = yield from exchange("POST", path, body, self._patience.at_least(RELEARN_SECONDS))
+        return int(answer["ended"])
 
     @Call
     def resume(self) -> Steps[ModelDescription]:
@@ -374,7 +413,17 @@ class Calls:
         path = path.replace("{model}", quote(self.model, safe=""))
         return exchange(method, path, body, self._patience._replace(may_retry=may_retry))
 
-    def _change(self, method: str, part: str, body: Object | Source) -> Steps[ModelDescription]:
+    def _find(self, part: str, code_if_absent: str) -> Steps[Any]:
+        try:
+            return (yield from exchange("GET", self._path() + part, None, self._patience))
+        except RefusedError as error:
+            if error.code != code_if_absent:
+                raise
+            return None
+
+    def _change(
+        self, method: str, part: str, body: Object | Source | None
+    ) -> Steps[ModelDescription]:
         patience = self._patience.at_least(COMPILE_SECONDS)
         answer = yield from exchange(method, self._path() + part, body, patience)
         return convert(answer, ModelDescription)
@@ -428,6 +477,10 @@ class Calls:
 
 def _identified(fields: Object, name: str = "event_id") -> Object:
     return fields if fields.get(name) is not None else {**fields, name: uuid.uuid4().hex}
+
+
+def _segment(name: Id) -> str:
+    return quote(str(name), safe="").replace(".", "%2E")
 
 
 def _milliseconds(time: int | datetime) -> int:

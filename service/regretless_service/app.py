@@ -33,6 +33,7 @@ from regretless_service.api.hot_routes import Application, HotRoutes
 from regretless_service.api.meter import Meter
 from regretless_service.api.worker_metrics import Board
 from regretless_service.dashboard import routes as dashboard
+from regretless_service.openfeature import routes as openfeature
 from regretless_service.personalizer.routes import Personalizer
 from regretless_service.runtime import process
 from regretless_service.serving.worker import Worker
@@ -91,6 +92,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(evaluations.router)
     app.include_router(health.router)
     app.include_router(dashboard.router)
+    app.include_router(openfeature.router)
     app.router.routes.extend(Personalizer().routes())
     problems.install(app)
     openapi.install(app)

@@ -149,7 +149,7 @@ class Candidates:
             context=request.features,
             conditions=request.filter,
             excluded=excluded,
-            baseline=baseline,
+            baseline=baseline or self.settings.baseline,
             required=required,
             slots=slots,
             event_id=request.event_id or "",

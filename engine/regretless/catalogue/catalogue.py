@@ -24,10 +24,11 @@ from regretless.saving.state_checks import restore
 
 
 def text_of(item: Item) -> bytes:
-    """An item as it is stored: the JSON of its id and of its features, a line each."""
+    """An item as it is stored: the JSON of its id and features, a line each, and of any value."""
     features = msgspec.json.format(item.features, indent=-1)
     features = b"{}" if features == b"null" else features
-    return b"%b\n%b\n" % (msgspec.json.encode(str(item.id)), features)
+    value = b"" if item.value is msgspec.UNSET else msgspec.json.encode(item.value)
+    return b"%b\n%b\n%b" % (msgspec.json.encode(str(item.id)), features, value)
 
 
 def sizes_of(changes: ItemChanges) -> dict[str, int]:
@@ -227,8 +228,9 @@ class Catalogue:
     def _item(self, row: int) -> Item:
         texts = self._contents.items.texts
         text = texts.cells[texts.starts[row] :][: texts.sizes[row]].tobytes()
-        identity, features, _ = text.split(b"\n")
-        return Item(msgspec.json.decode(identity), Raw(features))
+        identity, features, stored = text.split(b"\n")
+        value = msgspec.json.decode(stored) if stored else msgspec.UNSET
+        return Item(msgspec.json.decode(identity), Raw(features), value)
 
 
 def _marker() -> Path:

@@ -42,7 +42,7 @@ class Items(Struct):
     count: int
     """Of the listed."""
     texts: Texts
-    """The JSON of the id and of the features, a line each."""
+    """The JSON of the id and of the features, a line each, and then of any value."""
     attributes: Lists
     """A token, or for a number three cells: ~token, and the halves of its ordinal."""
     tokens: Rows

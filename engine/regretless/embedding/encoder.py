@@ -40,9 +40,9 @@ class Encoder:
         from tokenizers import Tokenizer
 
         self.digest = files.digest()
-        tokenizer = Tokenizer.from_file(str(files.tokenizer))
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         self._marks: list[int] = self._tokenizer.encode("").ids
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

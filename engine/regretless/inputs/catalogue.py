@@ -1,14 +1,14 @@
 """The JSON shapes of a catalogue: its settings, items and interactions."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from regretless.inputs.requests import NO_FEATURES, Id
 from regretless.inputs.subject import Subject
 
 ITEM_BYTES = 2**14
-"""The most JSON in one item: its id and features."""
+"""The most JSON in one item: its id, features and value."""
 MOST_IN_A_CALL = 10_000
 """Items, removals or interactions."""
 LATEST_TIME = 2**32 * 1000 - 1
@@ -29,6 +29,8 @@ class CatalogueSpec(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
     candidates: Annotated[int, Meta(ge=1, le=1000)] = 50
     skip: Literal["none", "liked", "shown"] = "none"
+    baseline: Annotated[tuple[Id, ...], Meta(max_length=1000)] = ()
+    """For the calls that give none."""
     limits: CatalogueLimits = CatalogueLimits()
 
 
@@ -37,6 +39,8 @@ class Item(Struct, forbid_unknown_fields=True, gc=False):
 
     id: Id
     features: Raw = NO_FEATURES
+    value: bool | int | float | str | dict[str, Any] | UnsetType = UNSET
+    """What a feature flag answers for it. It is never a feature."""
 
 
 class ItemChanges(Struct, forbid_unknown_fields=True, gc=False):

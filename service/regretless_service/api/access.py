@@ -27,6 +27,7 @@ OPEN = (
     "/docs",
     "/openapi.json",
     "(/loops/[^/]+)?/personalizer/.*",
+    "/ofrep/.*",
 )
 """Patterns of the paths that show no data, or whose routes call `Keys.require` themselves."""
 
@@ -124,7 +125,7 @@ class Access:
             path = scope["path"].removeprefix(scope.get("root_path", ""))
             if rights := rights_for(scope["method"], path):
                 try:
-                    scope["grant"] = grant = self._keys.require(_bearer(scope), *rights)
+                    scope["grant"] = grant = self._keys.require(bearer_in(scope), *rights)
                     if named := _model_in(path):
                         grant.require(named[1])
                 except (UnauthorizedError, ForbiddenError) as error:
@@ -132,7 +133,7 @@ class Access:
         await self._app(scope, receive, send)
 
 
-def _bearer(scope: Scope) -> bytes | None:
+def bearer_in(scope: Scope) -> bytes | None:
     for name, value in scope["headers"]:
         if name == b"authorization":
             scheme, _, key = value.partition(b" ")

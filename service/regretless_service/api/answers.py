@@ -29,31 +29,52 @@ class ScoredLabel(Struct):
     score: float
 
 
-class Prediction(Struct, kw_only=True):
+class Labelling(Struct, kw_only=True):
     """Has the fields of the model's task."""
 
-    action: str | UnsetType = UNSET
-    probability: float | UnsetType = UNSET
-    ranking: list[RankedAction] | UnsetType = UNSET
-    slots: list[FilledSlot] | UnsetType = UNSET
     label: str | bool | UnsetType | None = UNSET
     labels: list[ScoredLabel | str] | UnsetType = UNSET
+    probability: float | UnsetType = UNSET
     score_meaning: str | UnsetType = UNSET
     value: float | UnsetType = UNSET
+    event_id: str | UnsetType = UNSET
     query: bool | UnsetType = UNSET
     query_reason: str | UnsetType | None = UNSET
     query_probability: float | UnsetType = UNSET
     query_weight: float | UnsetType = UNSET
 
 
-class PredictAnswer(Prediction, kw_only=True):
-    """Has the fields of the model's task; a bandit's has `event_id` and `logged` too."""
+class Prediction(Labelling, kw_only=True):
+    """What a model of any task would have answered."""
 
-    event_id: str | UnsetType = UNSET
-    logged: bool | UnsetType = UNSET
+    action: str | UnsetType = UNSET
+    ranking: list[RankedAction] | UnsetType = UNSET
+    slots: list[FilledSlot] | UnsetType = UNSET
+
+
+class Decision(Struct, kw_only=True):
+    """A bandit's answer."""
+
+    event_id: str
+    action: str
+    probability: float
+    ranking: list[RankedAction]
+    slots: list[FilledSlot] | UnsetType = UNSET
+    logged: bool
     group: Literal["model", "holdout"] | UnsetType = UNSET
     sticky: bool | UnsetType = UNSET
     model_version: int
+
+
+class LabelAnswer(Labelling, kw_only=True):
+    """The answer of a model that is no bandit."""
+
+    logged: bool | UnsetType = UNSET
+    model_version: int
+
+
+class PredictAnswer(Struct):
+    """A `Decision`, which has `action`, or else a `LabelAnswer`."""
 
 
 class LearnAnswer(Struct, kw_only=True):

@@ -38,6 +38,9 @@ class StoredItem(BaseModel):
 
     id: str
     features: dict[str, Any]
+    value: Any = Field(
+        default=None, description="What a feature flag answers for it, if it has one."
+    )
 
 
 class ItemPage(BaseModel):

@@ -22,6 +22,7 @@ from regretless_service.api.call_shapes import (
     RewardBatch,
 )
 from regretless_service.api.problems import MEDIA_TYPE, Problem
+from regretless_service.log.spec_fields import OutcomeSpec
 from regretless_service.log.specs import ServiceFields
 from regretless_service.serving.requests import (
     ActivateCall,
@@ -108,8 +109,11 @@ _ENGINE_FIELDS = {
     "explore": _LAYER,
     "optimize": {"enum": ["precision", "recall"]},
     "center": {"type": "boolean"},
-    "features": {"type": "object", "description": "`text`, `categorical` and `crosses`."},
-    "catalogue": {"type": "object", "description": "`candidates`, `skip` and `limits`."},
+    "features": {"type": "object", "description": "`text`, `embed`, `categorical` and others."},
+    "catalogue": {"type": "object", "description": "`candidates`, `skip`, `baseline`, `limits`."},
+    "outcomes": {"type": "object", "additionalProperties": {"$ref": SCHEMAS + "OutcomeSpec"}},
+    "max_share": {"type": "object", "additionalProperties": {"type": "number"}},
+    "accuracy": {"type": "number"},
     "seed": {"type": "integer"},
 }
 
@@ -144,7 +148,28 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
     components = document["components"] | {"schemas": schemas, "securitySchemes": {"key": _KEY}}
-    return document | {"paths": paths, "components": components}
+    completed: dict[str, Any] = _explicit(document | {"paths": paths, "components": components})
+    return completed
+
+
+def _explicit(part: Any) -> Any:
+    """Generators of types take a bare object to be empty, and a field with a default to be there."""
+    if isinstance(part, list):
+        return list(map(_explicit, part))
+    if not isinstance(part, dict):
+        return part
+    own = {
+        key: each if key.startswith("example") else _explicit(each) for key, each in part.items()
+    }
+    if own.get("type") in ("object", _LAYER["type"]) and "properties" not in own:
+        own.setdefault("additionalProperties", True)
+    for field in (
+        own["properties"].values() if own.get("type") == "object" and "properties" in own else ()
+    ):
+        if (default := field.pop("default", None)) not in (None, {}, []):
+            said = f"{field.get('description', '')} By default {msgspec.json.encode(default).decode()}."
+            field["description"] = said.strip()
+    return own
 
 
 @functools.cache
@@ -178,9 +203,14 @@ def _schemas() -> dict[str, Any]:
     requests = [_decoded(kind) for call in CALLS.values() for kind in (call.request, call.item)]
     requests += map(_decoded, (ItemChanges, Interactions))
     kinds = [*filter(None, requests), *(call.answer for call in CALLS.values())]
+    either = answers.Decision, answers.LabelAnswer
     _, schemas = msgspec.json.schema_components(
-        [*kinds, Problem, ServiceFields], ref_template=SCHEMAS + "{name}"
+        [*kinds, *either, Problem, ServiceFields, OutcomeSpec], ref_template=SCHEMAS + "{name}"
     )
+    schemas["PredictAnswer"] = {
+        "description": answers.PredictAnswer.__doc__,
+        "anyOf": list(map(_reference, either)),
+    }
     for call in CALLS.values():
         if call.item is not None:
             schemas[call.request.__name__]["properties"]["items"]["items"] = _reference(call.item)

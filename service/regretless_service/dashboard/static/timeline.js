@@ -25,7 +25,8 @@ export function marksOf({ stats }, snapshots) {
 }
 
 export function rewardByTime(model, snapshots) {
-  const periods = model.stats.reward_by_time ?? [];
+  const all = model.stats.reward_by_time ?? [];
+  const periods = all.length > 10 ? all.slice(0, -1) : all; // The last has only just begun.
   if (periods.length < 2) return null;
   const [start, end] = [periods[0].time, periods.at(-1).time];
   const points = periods.map(({ time, model: own, holdout }) =>

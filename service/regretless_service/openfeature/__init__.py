@@ -1,0 +1,1 @@
+"""OpenFeature's remote evaluation protocol (OFREP): a flag is a model with a catalogue."""

@@ -1,14 +1,19 @@
 # docker build -t regretless .
 # docker run -p 127.0.0.1:8000:8000 -v regretless:/data -e REGRETLESS_ALLOW_NO_KEY=true regretless
+#
+# With --build-arg EXTRAS=parquet,text it also reads text by meaning, with the sentence model inside.
 
 FROM python:3.11-slim AS build
+ARG EXTRAS=parquet
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN python -m venv /opt/regretless
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY engine engine
 COPY service service
-RUN /opt/regretless/bin/pip install --constraint constraints.txt '.[parquet]'
+RUN /opt/regretless/bin/pip install --constraint constraints.txt ".[$EXTRAS]"
+RUN case "$EXTRAS" in *text*) HF_HOME=/opt/regretless/models /opt/regretless/bin/python -c \
+    "from regretless.embedding import model_files as files; files.find_files(files.DEFAULT_MODEL)";; esac
 
 FROM python:3.11-slim
 RUN useradd --system --uid 10001 --user-group --create-home regretless \
@@ -16,6 +21,7 @@ RUN useradd --system --uid 10001 --user-group --create-home regretless \
 COPY --from=build /opt/regretless /opt/regretless
 ENV PATH=/opt/regretless/bin:$PATH \
     PYTHONUNBUFFERED=1 \
+    HF_HOME=/opt/regretless/models \
     REGRETLESS_HOST=0.0.0.0 \
     REGRETLESS_PORT=8000 \
     REGRETLESS_STORE=sqlite:////data/regretless.db \

@@ -286,3 +286,19 @@ def test_it_imports_neither_the_engine_nor_the_server():
     assert not {"numba", "numpy", "fastapi", "regretless", "regretless_service"} & {
         *modules.split()
     }
+
+
+def test_decisions_are_found_ended_and_undone(connect, sqlite_service):
+    client = connect(sqlite_service.create())
+    made = [client.decide(actions=["a"], subject="ada", event_id=each) for each in ("..", "a/b")]
+    assert client.get_decision("..", explain=True)["reason"] == "only"
+    assert client.get_decision("never") is None
+    page = client.list_decisions(subject="ada", limit=1)
+    rest = client.list_decisions(subject="ada", before=page.next)
+    found = [each["event_id"] for each in page.decisions + rest.decisions]
+    assert found == [each.event_id for each in reversed(made)]
+    assert client.reward(subject="ada", outcomes={"reward": 1}) == "accepted"
+    assert client.end_pending(learn=True) == 1
+    forgetting = client.forget(0, 2**42)
+    assert forgetting.snapshot in [each.name for each in client.list_snapshots()]
+    assert (forgetting.model_version, client.roll_back(forgetting.snapshot).model_version) == (0, 2)

@@ -153,7 +153,7 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _explicit(part: Any) -> Any:
-    """Generators of types take a bare object to be empty, and a field with a default to be there."""
+    """Generated types take a bare object to be empty, and a field with a default to be there."""
     if isinstance(part, list):
         return list(map(_explicit, part))
     if not isinstance(part, dict):
@@ -167,8 +167,8 @@ def _explicit(part: Any) -> Any:
         own["properties"].values() if own.get("type") == "object" and "properties" in own else ()
     ):
         if (default := field.pop("default", None)) not in (None, {}, []):
-            said = f"{field.get('description', '')} By default {msgspec.json.encode(default).decode()}."
-            field["description"] = said.strip()
+            shown = msgspec.json.encode(default).decode()
+            field["description"] = f"{field.get('description', '')} By default {shown}.".strip()
     return own
 
 

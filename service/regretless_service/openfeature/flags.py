@@ -1,4 +1,4 @@
-"""Evaluates one flag: the targeting key is the subject, and the rest of the context its features."""
+"""Evaluates one flag: the targeting key is the subject, and the other attributes features."""
 
 from typing import Any
 

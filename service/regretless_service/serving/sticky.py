@@ -45,7 +45,8 @@ class Sticking:
 
     async def serve(self, items: Sequence[Sent], decide: Decide) -> list[Recorded]:
         """A subject's second item waits for the round after its first."""
-        given = [sent.request.event_id for sent in items]
+        # Retrieval makes an id for a request that has none. A repeat needs no alias of that.
+        given = [sent.request.event_id if b'"event_id"' in sent.body else None for sent in items]
         served: dict[int, Recorded] = {}
         while left := [at for at in range(len(items)) if at not in served]:
             try:

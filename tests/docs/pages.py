@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "loadtest/README.md"]
+PAGES = ["README.md", "CONTRIBUTING.md", "loadtest/README.md"]
 PAGES += sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md"))
 
 every_page = pytest.mark.parametrize("page", PAGES)

@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -12,6 +13,7 @@ from regretless import Model, registry
 from tests.docs.pages import PAGES, ROOT, blocks
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+TUTORIAL = "docs/tutorial.md"
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +71,29 @@ def test_the_calls_that_introduce_bandits(curl):
     assert (model["stats"]["rewarded"], model["stats"]["pending"]) == (1, 1)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_the_calls_that_introduce_outcomes(curl):
+    *_, order, router = curl("docs/outcomes.md")
+    assert (order["status"], order["event_id"]) == ("accepted", "v1")
+    assert router["spec"]["max_share"] == {"large": 0.2}
+
+
+def test_the_calls_that_introduce_flags(curl):
+    _, _, flag, reward = curl("docs/openfeature.md")
+    assert flag["value"] in ("#888", "#0a0")
+    assert reward["event_id"] == flag["metadata"]["event_id"]
+
+
+def test_the_tutorial_ends_with_a_proved_gain(curl, new_server, tmp_path):
+    assert curl(TUTORIAL)[2]["status"] == "accepted"
+    (tmp_path / "visitors.py").write_text(*blocks(TUTORIAL, "python"))
+    environment = os.environ | {"REGRETLESS_URL": new_server.url, "NO_PROXY": "127.0.0.1"}
+    said = subprocess.check_output([sys.executable, tmp_path / "visitors.py"], env=environment)
+    assert said.startswith(b"The model does better than the baseline")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and page != TUTORIAL]
+)
 def test_python_runs(page, request, tmp_path, monkeypatch):
     code = blocks(page, "python")
     if any("regretless_client" in block or DEFAULT_URL in block for block in code):
@@ -85,7 +109,7 @@ def test_python_runs(page, request, tmp_path, monkeypatch):
 
 
 def test_the_reduction_in_the_architecture_can_be_registered_and_learns(tmp_path, monkeypatch):
-    source, entry = blocks("docs/architecture.md", "py")
+    source, entry = blocks("CONTRIBUTING.md", "py")
     ((name, path),) = eval("{" + entry + "}").items()
     package, module, _ = f"regretless.{path}".rsplit(".", 2)
     (tmp_path / f"{module}.py").write_text(source, encoding="utf-8")

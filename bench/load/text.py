@@ -10,7 +10,6 @@ import itertools
 import random
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -62,8 +61,7 @@ def main() -> None:
                     ask() if is_busy else time.sleep(0.1)
 
             with paced(server.port, "/predict", requests, RATE, 8) as timings:
-                with ThreadPoolExecutor(1) as pool:
-                    pool.submit(keep_asking).result()
+                keep_asking()
             return 1000 * float(np.percentile([each.latency for each in timings], 99))
 
         runs = {

@@ -21,9 +21,9 @@ def _post(path: bytes, body: bytes) -> bytes:
 class _Load:
     """Each request is the reward of an answered decision if there is one, and else a new one."""
 
-    def __init__(self, bodies: list[bytes], reward_start: bytes) -> None:
+    def __init__(self, bodies: list[bytes], reward: bytes) -> None:
         self.decisions = itertools.cycle([_post(b"/predict", body) for body in bodies])
-        self.reward_start = reward_start
+        self.reward = reward
         self.idle: deque[_Connection] = deque()
         self.due: deque[float] = deque()
         self.unrewarded: deque[bytes] = deque()
@@ -35,8 +35,8 @@ class _Load:
             connection = self.idle.popleft()  # in turn, or the server closes the unused ones
             connection.due = self.due.popleft()
             if self.unrewarded:
-                fields = self.reward_start, self.unrewarded.popleft(), len(self.latencies) % 8 == 0
-                request = _post(b"/reward", b'%b"event_id":"%b","reward":%d}' % fields)
+                fields = self.unrewarded.popleft(), len(self.latencies) % 8 == 0
+                request = _post(b"/reward", self.reward % fields)
             else:
                 request = next(self.decisions)
             connection.transport.write(request)
@@ -67,7 +67,7 @@ class _Connection(asyncio.Protocol):
 
 
 def latencies(
-    port: int, bodies: list[bytes], reward_start: bytes, rate: float, seconds: int
+    port: int, bodies: list[bytes], reward: bytes, rate: float, seconds: int
 ) -> list[float]:
     """The latency in seconds of each of `rate` requests a second to a server on loopback."""
 
@@ -85,7 +85,7 @@ def latencies(
         for connection in load.idle:
             connection.transport.close()
 
-    load, total = _Load(bodies, reward_start), int(rate * seconds)
+    load, total = _Load(bodies, reward), int(rate * seconds)
     gc.disable()
     try:
         uvloop.run(run())

@@ -24,6 +24,10 @@ from harness.servers import RedisServer, Server
 SCRIPT = Path(__file__).with_name("load.lua")
 DISTINCT_REQUESTS, TRAINING_ROUNDS, BATCH = 2000, 1000, 100
 CHECKPOINT_SECONDS = 5
+FULL = {
+    "holdout": {"share": 0.1},
+    "outcomes": {"click": {}, "cost": {"worth": 0, "budget": {"per_decision": 2}}},
+}
 
 
 @dataclass
@@ -33,25 +37,31 @@ class Target:
     server: Server
     model: dict[str, str]
     """The field that names it in a request; the baseline has none."""
+    has_outcomes: bool = False
 
     def train(self) -> "Target":
         generator = random.Random(0)
         for request in itertools.islice(standard_requests(seed=1), TRAINING_ROUNDS):
             answer = self.server.post("/predict", **self.model, **request)
             reward = int(generator.random() < click_rate(request, answer["action"]))
-            self.server.post("/reward", **self.model, event_id=answer["event_id"], reward=reward)
+            self.server.post("/reward", **json.loads(self.reward() % (answer["event_id"], reward)))
         return self
 
     def bodies(self, batch: bool = False) -> list[str]:
         requests = list(itertools.islice(standard_requests(), DISTINCT_REQUESTS))
+        if self.has_outcomes:
+            requests = [each | {"subject": f"user-{at}"} for at, each in enumerate(requests)]
         if batch:
             requests = [
                 {"items": requests[at : at + BATCH]} for at in range(0, len(requests), BATCH)
             ]
         return [json.dumps(self.model | each, separators=(",", ":")) for each in requests]
 
-    def reward_start(self) -> str:
-        return "{" + "".join(f'"{key}":"{name}",' for key, name in self.model.items())
+    def reward(self) -> str:
+        """Its body, with %s for the event id and %d for the click."""
+        named = "".join(f'"{key}":"{name}",' for key, name in self.model.items())
+        values = '"outcomes":{"click":%d,"cost":1}' if self.has_outcomes else '"reward":%d'
+        return "{" + named + '"event_id":"%s",' + values + "}"
 
     def wrk(
         self, seconds: int, connections: int = 32, *, batch: bool = False, loop: bool = False
@@ -60,7 +70,7 @@ class Target:
         file.write_text("\n".join(self.bodies(batch)))
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", "-s", SCRIPT]
         command += [self.server.url, "--", file, "/predict/batch" if batch else "/predict"]
-        command += [self.reward_start()] if loop else []
+        command += [self.reward()] if loop else []
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         result = json.loads(output.splitlines()[-1])
         if result["errors"]:
@@ -100,6 +110,7 @@ def targets(*flags: str, rewrites: bool = True) -> Iterator[dict[str, Target]]:
             "baseline": Target(stack.enter_context(peer), {}).train(),
             "linear": linear(on_redis),
             "default": Target(on_redis, {"model": "default"}).train(),
+            "full": Target(on_redis, {"model": on_redis.create(**FULL)}, True).train(),
             "sqlite": linear(ours("sqlite", f"sqlite:///{folder}/store.db")),
         }
 
@@ -114,6 +125,7 @@ def peak_rates(arguments: Namespace) -> None:
                 "baseline loop": lambda: baseline.wrk(seconds, loop=True)["rate"] / 2,
                 "loop": lambda: linear.wrk(seconds, loop=True)["rate"] / 2,
                 "default loop": lambda: of["default"].wrk(seconds, loop=True)["rate"] / 2,
+                "full loop": lambda: of["full"].wrk(seconds, loop=True)["rate"] / 2,
                 "redis": lambda: linear.redis_microseconds(2),
                 "baseline lone": lambda: baseline.wrk(2, 1)["median_ms"],
                 "lone": lambda: linear.wrk(2, 1)["median_ms"],
@@ -133,6 +145,12 @@ def peak_rates(arguments: Namespace) -> None:
         row("`/predict` a second, default spec", "default", "VW", "baseline"),
         row("Whole loops a second, `linear`", "loop", "VW", "baseline loop"),
         row("The same, default spec", "default loop", "VW", "baseline loop"),
+        row(
+            "The same, with a holdout, two outcomes and a budget",
+            "full loop",
+            "VW",
+            "baseline loop",
+        ),
         row("A lone client's median, ms, `linear`", "lone", "VW", "baseline lone", ".2f"),
         row("The same, default spec", "default lone", "VW", "baseline lone", ".2f"),
         row("Decisions a second in batches of 100", "batch", "single calls", "linear"),
@@ -148,7 +166,7 @@ def latency(arguments: Namespace) -> None:
     with targets(*flags, rewrites=arguments.rewrites) as of:
 
         def run(target: Target, share: float) -> tuple[float, ...]:
-            bodies, start = [body.encode() for body in target.bodies()], target.reward_start()
+            bodies, start = [body.encode() for body in target.bodies()], target.reward()
             rate = share * target.wrk(2, loop=True)["rate"]
             got = latencies(
                 target.server.port, bodies, start.encode(), rate, 2 * CHECKPOINT_SECONDS

@@ -1,5 +1,5 @@
 -- For wrk, with one thread. Arguments: a file of request bodies, their path, and, to reward each
--- decision as its answer arrives, the start of the reward's body.
+-- decision as its answer arrives, the reward's body, with %s for the id and %d for the click.
 local requests, sent, answered, rewarded, ids = {}, 0, 0, 0, {}
 local headers = {["Content-Type"] = "application/json"}
 
@@ -7,8 +7,8 @@ function init(arguments)
   for body in io.lines(arguments[1]) do
     requests[#requests + 1] = wrk.format("POST", arguments[2], headers, body)
   end
-  reward_start = arguments[3]
-  if not reward_start then response = nil end
+  reward = arguments[3]
+  if not reward then response = nil end
 end
 
 function request()
@@ -16,8 +16,7 @@ function request()
     rewarded = rewarded + 1
     local id, click = ids[rewarded], rewarded % 8 == 0 and 1 or 0
     ids[rewarded] = nil
-    local body = string.format('%s"event_id":"%s","reward":%d}', reward_start, id, click)
-    return wrk.format("POST", "/reward", headers, body)
+    return wrk.format("POST", "/reward", headers, string.format(reward, id, click))
   end
   sent = sent + 1
   return requests[sent % #requests + 1]

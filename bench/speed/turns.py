@@ -19,7 +19,8 @@ def spread(values: Sequence[float], form: str = ",.0f") -> str:
 
 
 def ratio(ours: list[float], theirs: list[float]) -> str:
-    return f"{median(ours) / median(theirs):.2f}×"
+    """The median over the pairs of runs."""
+    return f"{median(one / other for one, other in zip(ours, theirs)):.2f}×"
 
 
 def table(*rows: list[str]) -> None:

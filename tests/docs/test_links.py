@@ -25,5 +25,8 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
-def test_the_readme_leads_to_every_page():
-    assert set(PAGES) - {link.partition("#")[0] for link in links("README.md")} == {"README.md"}
+def test_the_index_leads_to_every_page():
+    listed = {
+        (ROOT / "docs" / each.partition("#")[0]).resolve() for each in links("docs/README.md")
+    }
+    assert {page for page in PAGES if ROOT / page not in listed} == {"README.md", "docs/README.md"}

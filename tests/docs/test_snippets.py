@@ -108,7 +108,7 @@ def test_python_runs(page, request, tmp_path, monkeypatch):
         exec(compile(block, ROOT / page, "exec"), names)
 
 
-def test_the_reduction_in_the_architecture_can_be_registered_and_learns(tmp_path, monkeypatch):
+def test_the_reduction_for_contributors_can_be_registered_and_learns(tmp_path, monkeypatch):
     source, entry = blocks("CONTRIBUTING.md", "py")
     ((name, path),) = eval("{" + entry + "}").items()
     package, module, _ = f"regretless.{path}".rsplit(".", 2)

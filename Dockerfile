@@ -8,10 +8,12 @@ ARG EXTRAS=parquet
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN python -m venv /opt/regretless
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt hatch_build.py README.md ./
 COPY engine engine
 COPY service service
-RUN /opt/regretless/bin/pip install --constraint constraints.txt ".[$EXTRAS]"
+# Through the variables, the default model is compiled by the very numba that will run it.
+RUN PIP_CONSTRAINT=/source/constraints.txt PIP_BUILD_CONSTRAINT=/source/constraints.txt \
+    /opt/regretless/bin/pip install ".[$EXTRAS]"
 RUN case "$EXTRAS" in *text*) HF_HOME=/opt/regretless/models /opt/regretless/bin/python -c \
     "from regretless.embedding import model_files as files; files.find_files(files.DEFAULT_MODEL)";; esac
 
@@ -28,10 +30,6 @@ ENV PATH=/opt/regretless/bin:$PATH \
     REGRETLESS_CACHE_DIR=/var/cache/regretless
 USER 10001:10001
 WORKDIR /data
-
-# Compile the default model and its evaluation now. Compiled code is specific to a CPU model, so on
-# another one the first start compiles it again.
-RUN python -c "from regretless import Model; from regretless.evaluation import betting; Model({'task': 'bandit'}); betting.prepare()"
 
 VOLUME /data
 EXPOSE 8000

@@ -3,6 +3,7 @@
 It is no part of the public API. A service reaches nothing else, so all behind it may move.
 """
 
+from regretless import ahead
 from regretless.assembly.label_edits import change_label, check_descriptions, check_label_change
 from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.assembly.queries import Query
@@ -54,6 +55,7 @@ __all__ = [
     "Text",
     "TrainingExample",
     "add_labels",
+    "ahead",
     "arrow",
     "betting",
     "change_label",

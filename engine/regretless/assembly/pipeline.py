@@ -1,9 +1,7 @@
 """A model for those who hold JSON bytes: the service, the file readers and `Model` itself."""
 
-import contextlib
 import copy
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -34,6 +32,7 @@ from regretless.learners.meaning.meaning import most_labels
 from regretless.native import Bytes, cache
 from regretless.native.state import read_state, size_of, stored_fields, write_state
 from regretless.reductions.active import Active
+from regretless.saving.delta import apply_delta, delta_since
 from regretless.saving.derived import compile_deriving, derived_names
 from regretless.saving.model_file import CATALOGUE, Snapshot
 from regretless.saving.state_checks import restore
@@ -79,13 +78,12 @@ class Pipeline:
         empty.measure()
         compile_deriving(task)
         self.nbytes  # noqa: B018 (it compiles the access to arrays)
-        with contextlib.suppress(OSError):
-            _marker(self._stack).touch()
+        cache.mark(*_code_of(self._stack))
 
     @staticmethod
     def is_compiled(spec: Mapping[str, Any]) -> bool:
         """Whether the disk cache has all that this spec needs."""
-        return _marker(stack_of(complete(spec))).exists()
+        return cache.is_marked(*_code_of(stack_of(complete(spec))))
 
     @staticmethod
     def compile_reader(spec: Mapping[str, Any]) -> None:
@@ -318,11 +316,20 @@ class Pipeline:
         """A copy, which is quickest in `room_for(nbytes)`."""
         return Snapshot(self.spec, read_state(self._task, room), derived_names(self._task))
 
+    def delta_since(self, earlier: Snapshot) -> bytes:
+        """What it has learned since a snapshot of it, which is brought up to date."""
+        return delta_since(earlier.state, self._task)
+
+    def apply_delta(self, delta: bytes | memoryview) -> None:
+        """Take over what a pipeline that was equal to this one has learned since."""
+        apply_delta(self._task, delta)
+        self._stack.tune(self.spec)
+
 
 def _outcome_names(spec: Mapping[str, Any]) -> list[str]:
     return list(outcomes_of(spec)) if is_blended(spec) else []
 
 
-def _marker(stack: Stack) -> Path:
+def _code_of(stack: Stack) -> tuple[object, ...]:
     readers = parser.__name__, add_labels.__module__
-    return cache.entry_path(stack.code(), *map(cache.source_stamp, readers))
+    return stack.code(), *map(cache.source_stamp, readers)

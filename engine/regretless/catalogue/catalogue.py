@@ -1,9 +1,7 @@
 """A catalogue for those who hold ids and JSON: the service, and the library's `Model`."""
 
-import contextlib
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -64,12 +62,11 @@ class Catalogue:
         self._rows([])
         self.knows("")
         self.candidates.find(wanted=0)
-        with contextlib.suppress(OSError):
-            _marker().touch()
+        cache.mark(__name__, cache.source_stamp(__name__))
 
     @staticmethod
     def is_compiled() -> bool:
-        return _marker().exists()
+        return cache.is_marked(__name__, cache.source_stamp(__name__))
 
     def tune(self, settings: Mapping[str, Any]) -> None:
         """Take a spec's `catalogue`. A lower limit removes no item, and applies as likes come."""
@@ -231,7 +228,3 @@ class Catalogue:
         identity, features, stored = text.split(b"\n")
         value = msgspec.json.decode(stored) if stored else msgspec.UNSET
         return Item(msgspec.json.decode(identity), Raw(features), value)
-
-
-def _marker() -> Path:
-    return cache.entry_path(__name__, cache.source_stamp(__name__))

@@ -23,9 +23,7 @@ for contextual bandits"; Mineiro, "A lower confidence sequence for the changing 
 right heavy-tailed observations with bounded mean".
 """
 
-import contextlib
 import math
-from pathlib import Path
 
 import numpy as np
 
@@ -149,16 +147,11 @@ def interval(game: Doubles, lead: bool) -> tuple[float, float]:
 
 def is_compiled() -> bool:
     """Whether `prepare` would find its code in the disk cache."""
-    return _marker().exists()
+    return cache.is_marked(__name__, cache.source_stamp(__name__))
 
 
 def prepare() -> None:
     """Load or compile the kernels now, and not at their first use."""
     play(new_game(), np.zeros(0), np.zeros(0), np.zeros(0), False)
     bound(new_game(), 0)
-    with contextlib.suppress(OSError):
-        _marker().touch()
-
-
-def _marker() -> Path:
-    return cache.entry_path(__name__, cache.source_stamp(__name__))
+    cache.mark(__name__, cache.source_stamp(__name__))

@@ -3,13 +3,15 @@
 Numba's own cache checks only a function's file for staleness, and wants to write beside it. Here
 an entry is one file, named by a digest of all that its code depends on: the function's module,
 every engine module which that imports, the versions of Python and numba, and the CPU. So entries
-are never stale, and any number of processes and installs can share a folder.
+are never stale, and any number of processes and installs can share a folder. The entries that
+come with the package (`prebuilt.py`) are looked for first.
 """
 
 import atexit
 import contextlib
 import functools
 import hashlib
+import logging
 import os
 import re
 import shutil
@@ -24,6 +26,9 @@ from numba.core import compiler, serialize
 from numba.core.runtime import rtsys
 
 from regretless.atomic_write import write_atomically
+from regretless.native import prebuilt
+
+logger = logging.getLogger(__name__)
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^\s*from (regretless[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -71,11 +76,52 @@ def source_stamp(module: str) -> str:
     return hashlib.sha256(b"".join(sorted(digests.values()))).hexdigest()[:16]
 
 
-def entry_path(*identity: object) -> Path:
-    """Where the entry that `identity` describes is kept for this machine."""
-    machine = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
-    build = (sys.version, numba.__version__, machine, numba.config.BOUNDSCHECK)
-    return folder() / hashlib.sha256(repr((identity, build)).encode()).hexdigest()[:32]
+@functools.cache
+def _places() -> list[tuple[Path, str]]:
+    """The folders to look in, each with what its code is built for. The last is written to."""
+    triple, cpu, features = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
+    tools = (sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK, triple)
+    places = [(folder(), repr((tools, cpu, features)))]
+    if prebuilt.runs_on(cpu, features):
+        places.insert(0, (prebuilt.FOLDER, repr((tools, prebuilt.CPU, ""))))
+    return places
+
+
+def _paths(*identity: object) -> list[Path]:
+    """Where the entry that `identity` describes may be."""
+    return [
+        place / hashlib.sha256(f"{identity}{build}".encode()).hexdigest()[:32]
+        for place, build in _places()
+    ]
+
+
+def is_marked(*identity: object) -> bool:
+    """Whether some process has said that all the code which `identity` needs is here."""
+    return any(path.exists() for path in _paths(*identity))
+
+
+def mark(*identity: object) -> None:
+    """See `is_marked`."""
+    with contextlib.suppress(OSError):
+        if not is_marked(*identity):
+            _paths(*identity)[-1].touch()
+
+
+@functools.cache
+def _announce() -> None:
+    logger.warning(
+        "Regretless is compiling code for this machine, which can take half a minute. "
+        "It is kept in %s for later runs.",
+        folder(),
+    )
+
+
+def _read_entry(path: Path) -> bytes | None:
+    try:
+        entry = path.read_bytes()
+    except OSError:
+        return None
+    return entry[32:] if hashlib.sha256(entry[32:]).digest() == entry[:32] else None
 
 
 def symbol_for(struct: Any, method: str) -> str:
@@ -92,18 +138,15 @@ class FunctionCache:
         self._function = function
         self._options = options
 
-    def _path(self, signature: Any) -> Path:
+    def _paths(self, signature: Any) -> list[Path]:
         module, name = self._function.__module__, self._function.__qualname__
-        return entry_path(module, name, source_stamp(module), str(signature), self._options)
+        return _paths(module, name, source_stamp(module), str(signature), self._options)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)  # `context.refresh()` would import all that a compilation needs.
-        try:
-            entry = self._path(signature).read_bytes()
-        except OSError:
-            return None
-        digest, payload = entry[:32], entry[32:]
-        if hashlib.sha256(payload).digest() != digest:
+        payload = next(filter(None, map(_read_entry, self._paths(signature))), None)
+        if payload is None:
+            _announce()
             return None
         callees, result = serialize.loads(payload)
         for struct, method in callees:
@@ -118,4 +161,4 @@ class FunctionCache:
         payload = serialize.dumps((callees, result._reduce()))
         with contextlib.suppress(OSError):  # A full disk costs time, and nothing else.
             entry = hashlib.sha256(payload).digest() + payload
-            write_atomically(self._path(signature), entry, durable=False)
+            write_atomically(self._paths(signature)[-1], entry, durable=False)

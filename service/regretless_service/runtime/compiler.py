@@ -1,28 +1,23 @@
 """Makes pipelines without stalling the server.
 
-Compiling holds the GIL for seconds, so a stack that is not in the disk cache is first compiled by a
-subprocess: this module, run with a spec on its standard input. It begins with the layers, while a
-second one compiles the reader of requests.
+Compiling holds the GIL for seconds, so a stack that is not in the disk cache is first compiled by
+subprocesses.
 """
 
 import asyncio
 import contextlib
-import gc
 import json
 import logging
-import os
-import sys
 from collections import deque
 from typing import Any
 
-from regretless.host import Catalogue, Pipeline, Snapshot, betting, read_spec
+from regretless.host import Catalogue, Pipeline, Snapshot, ahead, betting, read_spec
 from regretless.inputs.limits import Limits
 from regretless_service.errors import UnavailableError
 
 logger = logging.getLogger(__name__)
 
 ANY_SIZE = 2**62
-_WHOLE, _READER, _CATALOGUE = "whole", "reader", "catalogue"
 
 
 class Compiler:
@@ -62,8 +57,8 @@ class Compiler:
         if not await asyncio.to_thread(Catalogue.is_compiled):
             async with self._catalogue_lock:
                 if not await asyncio.to_thread(Catalogue.is_compiled):
-                    logger.info("Compiling the catalogue; later starts will find it cached")
-                    await _compile_apart({}, _CATALOGUE)
+                    logger.info("Compiling the catalogue, which can take half a minute, once")
+                    await _compile_apart({}, ahead.CATALOGUE)
 
     async def compile(self, spec: dict[str, Any]) -> None:
         """Have the disk cache hold all that a spec needs."""
@@ -75,19 +70,18 @@ class Compiler:
         self._ready.append(spec)
 
     async def _fill_cache(self, spec: dict[str, Any]) -> None:
-        if await asyncio.to_thread(_is_cached, spec):
+        if await asyncio.to_thread(ahead.is_compiled, spec):
             return
         async with self._lock:
-            if await asyncio.to_thread(_is_cached, spec):
+            if await asyncio.to_thread(ahead.is_compiled, spec):
                 return
-            logger.info("Compiling a %s stack; later starts will find it cached", spec["task"])
-            parts = (_READER, _WHOLE) if (os.cpu_count() or 1) > 1 else (_WHOLE,)
-            await asyncio.gather(*(_compile_apart(spec, part) for part in parts))
+            logger.info("Compiling a %s model, which can take half a minute, once", spec["task"])
+            await asyncio.gather(*(_compile_apart(spec, part) for part in ahead.parts()))
 
 
 async def _compile_apart(spec: dict[str, Any], part: str) -> None:
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__, part),
+        *ahead.command(part),
         stdin=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
     )
@@ -100,27 +94,3 @@ async def _compile_apart(spec: dict[str, Any], part: str) -> None:
     if process.returncode:
         logger.error("Compiling failed:\n%s", complaint.decode(errors="replace"))
         raise UnavailableError("the stack could not be compiled; see the server's log")
-
-
-def _is_cached(spec: dict[str, Any]) -> bool:
-    return Pipeline.is_compiled(spec) and (spec["task"] != "bandit" or betting.is_compiled())
-
-
-def _main(spec: dict[str, Any], part: str) -> None:
-    if hasattr(os, "nice"):
-        os.nice(10)  # The server's other models come first.
-    gc.disable()  # Compiling makes millions of objects, and keeps most of them.
-    if part == _CATALOGUE:
-        Catalogue({})
-        return
-    if part == _READER:
-        Pipeline.compile_reader(spec)
-    else:
-        Pipeline(spec)
-    if spec["task"] == "bandit":
-        betting.prepare()
-
-
-if __name__ == "__main__":
-    _main(json.load(sys.stdin), sys.argv[1])
-    os._exit(0)  # All is on disk, and taking numba's objects apart would take a second.

@@ -27,7 +27,7 @@ def test_the_example_in_the_docstring():
 def test_a_completed_spec_is_complete(task):
     spec = complete({"task": task})
     assert complete(spec) == spec
-    assert spec["features"]["hashing"] == 1
+    assert spec["features"]["hashing"] == 2
 
 
 @pytest.mark.parametrize(

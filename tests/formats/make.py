@@ -253,7 +253,9 @@ async def pin_store(url):
                 model = Model.load(file)
             asked = {"subject": "visitor-2", "filter": {"price": {"min": 2}}, "event_id": "pinned"}
             asked = next(stream(task, 1, seed=1))[0] if task else asked
-            pinned[name] = {"version": model.version, "answers": [[asked, model.predict(**asked)]]}
+            answer = model.predict(**asked)
+            answer.pop("actions", None)  # Only the library hands out a catalogue's candidates.
+            pinned[name] = {"version": model.version, "answers": [[asked, answer]]}
         for model in list(loop.cache.loaded.values()):
             loop.cache.forget(model.key)
     return pinned

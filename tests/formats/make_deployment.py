@@ -71,10 +71,11 @@ def describe(server, name):
         question = {"features": {"device": "laptop", "age": 40}}
         question["actions"] = OFFERS if name == "offers" else STORIES
     explained = server.post(f"/models/{name}/explain", **question)
+    listed = server.http.get(f"/models/{name}/decisions?limit=20").json()["decisions"]
     return {
         "model": server.http.get(f"/models/{name}").json(),
         "snapshots": server.http.get(f"/models/{name}/snapshots").json()["snapshots"],
-        "decisions": server.http.get(f"/models/{name}/decisions?limit=3").json()["decisions"],
+        "decisions": [each for each in listed if each["closed_at"]][:3],
         "log": [json.loads(row) for row in server.http.get(f"/models/{name}/log").iter_lines()],
         "explained": [question, explained],
     }

@@ -254,5 +254,5 @@ async def test_a_newer_record_is_refused_and_hides_no_other_model(redis_server):
                 with pytest.raises(NewerStateError, match="later release"):
                     await serve(call)
             listed = [model["name"] for model in await models.list_models(loop)]
-            assert listed == ["colours", "spam"]
+            assert listed == ["colours", "offers", "shop", "spam", "tickets"]
         assert b"255" in client.hget("regretless:{default}:model", "record")

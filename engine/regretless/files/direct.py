@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from regretless.assembly.pipeline import Batch, Pipeline
@@ -44,7 +43,7 @@ class Direct:
         if (
             options.skip_bad_rows
             or pipeline.task_name == "bandit"
-            or pipeline.spec["features"] != msgspec.to_builtins(FeatureSpec())
+            or pipeline.spec["features"] != FeatureSpec().as_stored()
             or not all(name != STANDARD_INPUT and os.path.isfile(name) for name in names)
         ):
             return None

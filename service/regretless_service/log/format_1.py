@@ -33,10 +33,10 @@ class _Decision(Versioned):
 
 
 def migrate_decision(head: bytes) -> Decision:
-    """The same decision in today's form."""
+    """The same decision in today's form. Its `format` stays 1."""
     old = load(_Decision, head)
     fields = msgspec.structs.asdict(old)
-    del fields["format"], fields["choices"], fields["answer"], fields["preferred"]
+    del fields["choices"], fields["answer"], fields["preferred"]
     answer = msgspec.json.decode(old.answer)
     if not old.choices:
         return Decision(**fields, choice=None, query=LabelQuery(answer["query_weight"], old.answer))

@@ -96,6 +96,9 @@ class Traffic(Aggregator):
                 self.shares.add(pick.action)
         elif type(record) is Closed:
             self.arrivals.add(record)
+            if record.decision.format == 1:  # It was not logged when it was made.
+                for pick in record.decision.picks:
+                    self.shares.add(pick.action)
         elif type(record) is Step:
             for gain in record.gains:
                 if gain.delay is not None:

@@ -28,7 +28,7 @@ def vw_line(chance, task):
     for _ in range(chance.randint(1, 3)):
         parts.append(chance.choice(["| ", "|n ", "|m\t", "|n ", "|s:2 ", "|a "]))
         for name in (names.pop() for _ in range(chance.randint(0, 2))):
-            value = chance.choice(["", "", f":{chance.choice(NUMBERS)}", ":oslo"])
+            value = chance.choice(["", "", f":{chance.choice(NUMBERS)}", ":oslo", ":東京都"])
             parts.append(name + value + chance.choice([" ", "  "]))
         parts.append(chance.choice(["", "", "twice twice:2 ", ":3 "]))
     return "".join(parts)

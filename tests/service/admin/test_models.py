@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from regretless import Model
-from regretless_service.api import hot_routes, openapi
+from regretless_service.api import answers, hot_routes, openapi
 from regretless_service.log.specs import Spec, SubmittedSpec, fill, reread
 from tests.service.api.test_calls import without
 
@@ -105,7 +105,15 @@ def test_the_openapi_examples_run_and_answer_as_documented(sqlite_service):
     for path, call in openapi.CALLS.items():
         for example in examples(path, "post"):
             answer = sqlite_service.post(path, **example)
-            assert msgspec.to_builtins(msgspec.convert(answer, call.answer)) == answer
+            if call.answer in (answers.PredictAnswer, answers.PredictAnswers):
+                shaped = [
+                    (each, answers.Decision if "action" in each else answers.LabelAnswer)
+                    for each in answer.get("items", [answer])
+                ]
+            else:
+                shaped = [(answer, call.answer)]
+            for each, shape in shaped:
+                assert msgspec.to_builtins(msgspec.convert(each, shape)) == each
 
 
 def test_every_reference_in_the_openapi_document_resolves(sqlite_service):

@@ -27,7 +27,7 @@ def test_a_stopped_model_raises_its_alert(server, tmp_path):
     rewards = [
         {
             "event_id": each["event_id"],
-            "outcomes": {"sale": int(n % 2 < (each["group"] != "model"))},
+            "outcomes": {"sale": int(n % 2 < (each["group"] != "model")), "cost": 1},
         }
         for n, each in enumerate(answers)
     ]

@@ -14,6 +14,7 @@ from regretless_service.store import open_store
 from regretless_service.store.interface import Store
 
 REPLICAS = 2
+ONE_LEARNER = "redis, one learner"
 SPECS: dict[str, Any] = {
     MODEL: {"task": "bandit", "rewards": {"window_seconds": 2, "default": 0}},
     SHOP: {
@@ -27,7 +28,7 @@ SPECS: dict[str, Any] = {
 
 
 class Deployment(contextlib.ExitStack):
-    """`kind` is `redis`, `sentinel` or `sqlite`. `program` stands in for `regretless`."""
+    """`kind` is a key of `FAULTS`. `program` stands in for `regretless`."""
 
     redis: Node
     group: SentinelGroup
@@ -51,7 +52,7 @@ class Deployment(contextlib.ExitStack):
         return self
 
     def _start_store(self) -> str:
-        if self.kind == "redis":
+        if self.kind in ("redis", ONE_LEARNER):
             self.redis = self.enter_context(Node(self._folder / "redis"))
             self.backs = [self._proxy(self.redis.port) for _ in range(REPLICAS)]
             return f"redis://{LOOPBACK}:{self.redis.port}"
@@ -66,8 +67,9 @@ class Deployment(contextlib.ExitStack):
         self._store = open_store(url)
         self.callback(lambda: self._runner.run(self._store.close()))
         urls = [f"redis://{LOOPBACK}:{back.port}" for back in self.backs] or [url] * REPLICAS
+        flags = ["--one-learner", "--log-level", "debug"] if self.kind == ONE_LEARNER else []
         for its_url in urls:
-            replica = Server(self._folder, its_url, "--checkpoint-entries", 20)
+            replica = Server(self._folder, its_url, "--checkpoint-entries", 20, *flags)
             replica.command[:1] = self._program or replica.command[:1]
             self.push(replica)
             self.replicas.append(replica.start(wait=False))

@@ -12,7 +12,7 @@ from random import Random
 from typing import Literal
 
 from harness.faults.clients import MODEL
-from harness.faults.deployment import Deployment
+from harness.faults.deployment import ONE_LEARNER, Deployment
 from harness.servers import PATIENCE, Process, Server, eventually
 from regretless_service.log.versions import load
 from regretless_service.replication.manifest import Manifest
@@ -55,6 +55,29 @@ def kill_mid_checkpoint(deployment: Deployment, random: Random) -> None:
     _restart(victims.get(timeout=PATIENCE))
     while not victims.empty():
         _restart(victims.get())
+
+
+def _strike_learner(strike: signal.Signals, deployment: Deployment, random: Random) -> None:
+    """Strikes the next replica to publish, and waits for the other to take its place."""
+    publishers: queue.Queue[Server] = queue.Queue()
+
+    def watch(replica: Server, request: bytes) -> None:
+        if b"publication-" in request and b"put_chunk" in request and tag in request:
+            publishers.put(replica)
+
+    tag = b"{%b}" % MODEL.encode()
+    for back, replica in zip(deployment.backs, deployment.replicas):
+        back.watch = partial(watch, replica)
+    learner = publishers.get(timeout=PATIENCE)
+    learner.process.send_signal(strike)
+    while publishers.get(timeout=PATIENCE) is learner:
+        pass
+    for back in deployment.backs:
+        back.watch = None
+    if strike == signal.SIGKILL:
+        _restart(learner)
+    else:
+        learner.process.send_signal(signal.SIGCONT)
 
 
 def pause_replica(deployment: Deployment, random: Random) -> None:
@@ -150,6 +173,14 @@ FAULTS: dict[str, dict[str, Fault]] = {
         "kill -9 in a checkpoint": kill_mid_checkpoint,
         "Redis restart": restart_redis,
         "paused Redis": pause_redis,
+        "Redis out of memory": exhaust_memory,
+    },
+    ONE_LEARNER: {
+        "killed learner": partial(_strike_learner, signal.SIGKILL),
+        "paused learner": partial(_strike_learner, signal.SIGSTOP),
+        "kill -9": kill,
+        "dropped connections": _ANYWHERE["dropped connections"],
+        "Redis restart": restart_redis,
         "Redis out of memory": exhaust_memory,
     },
     "sentinel": {"Sentinel failover": fail_over, "paused replica": pause_replica},

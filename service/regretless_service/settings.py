@@ -58,6 +58,11 @@ class Settings(BaseModel):
         default=False,
         description="While the store is down, answer /predict with `logged: false`, not 503.",
     )
+    one_learner: bool = Field(
+        default=False,
+        description="One worker learns each model, and the others take that up within a second. "
+        "For a model that has outgrown one core.",
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         default="info", description="The least severe messages to print."
     )

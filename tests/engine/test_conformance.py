@@ -89,6 +89,19 @@ def test_save_load_and_continue_equals_never_stopping(spec, tmp_path):
 
 
 @every_layer
+def test_a_model_that_takes_deltas_equals_the_one_that_learned(spec):
+    learner, taker = Model(spec), Model(spec)
+    earlier = learner._pipeline.snapshot()
+    for seed, colours in enumerate([COLOURS, COLOURS, [*COLOURS, "mauve"]]):
+        teach(learner, 60, seed, colours)
+        taker._pipeline.apply_delta(learner._pipeline.delta_since(earlier))
+        assert digest(taker) == digest(learner) == earlier.digest()
+        for asked, _ in stream(spec["task"], 5, seed=7):
+            assert taker.predict(**asked) == learner.predict(**asked)
+    assert digest(teach(taker, 60, seed=8)) == digest(teach(learner, 60, seed=8))
+
+
+@every_layer
 def test_the_order_of_keys_actions_and_labels_changes_nothing(spec):
     forward, backward = Model(spec), Model(spec)
     for asked, taught in stream(spec["task"], 60):

@@ -59,6 +59,10 @@ T = TypeVar("T")
 class Listener(Protocol):
     """The follower, as the writer sees it."""
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether another may learn in its place, so that only a change of the model waits."""
+
     async def position(self) -> int:
         """The last entry that it has. It raises if the log is one that it cannot follow."""
 
@@ -207,7 +211,8 @@ class Writer:
 
     async def write(self, operation: Operation | None, items: int = 1, size: int = 0) -> Outcome:
         """Commit an operation, or with None only sweep. All but a decision wait to be learned."""
-        teaches = not only_decides(operation)
+        is_shared = self._follower.is_shared
+        teaches = isinstance(operation, Amend) if is_shared else not only_decides(operation)
         write = _Write(operation, items, teaches, time.monotonic())
         if isinstance(operation, Amend) and operation.frees:  # A full store takes it only alone.
             ((outcome, learned),) = await self._commit([write])
@@ -285,7 +290,9 @@ class Writer:
         self.backlog, self.is_waking = commit.swept == sweep, commit.is_waking
         learned = follower.follow(commit.tail) if teaches else None
         if not teaches:
-            follower.notice(commit.tail, _made_by(operations, now.time))
+            follower.notice(
+                commit.tail, [] if follower.is_shared else _made_by(operations, now.time)
+            )
         outcomes = iter(commit.outcomes)
         return [
             _Written(Outcome("done", []) if write.operation is None else next(outcomes), learned)

@@ -34,6 +34,9 @@ from regretless_service.store.lease import Lease
 logger = logging.getLogger(__name__)
 
 
+PUBLICATION = "publication"
+"""The purpose of the blobs of `--one-learner`. One that is old was left by a learner that died."""
+
 UPLOAD_GRACE = 3_600_000
 """Milliseconds that an uploaded file may wait for its log entry."""
 
@@ -200,7 +203,8 @@ class Checkpointer:
             needed |= {blob for blob, sequence in state.files.items() if sequence >= first}
         for blob in set(blobs) - needed:
             purpose, begun = origin_of(blob)
-            spent = purpose == "file" and (blob in state.files or begun < now - UPLOAD_GRACE)
+            is_old = begun < now - UPLOAD_GRACE
+            spent = purpose in ("file", PUBLICATION) and (blob in state.files or is_old)
             if purpose == "checkpoint" or spent:
                 await self._store.delete_blob(self._key, blob)
 

@@ -1,9 +1,11 @@
-"""Keeps a worker's replica of one model at the end of the log. Nothing else ever changes one."""
+"""Keeps a worker's replica of one model at the end of the log, by applying its entries."""
 
 import asyncio
+import contextlib
 import itertools
 import logging
 import time
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +28,7 @@ from regretless_service.runtime.context import Context
 from regretless_service.runtime.engine import SLICE_BYTES, Engine
 from regretless_service.runtime.scheduling import Batcher, Slices, in_thread
 from regretless_service.store.bulk import log_pages
-from regretless_service.store.interface import ModelKey, Tail
+from regretless_service.store.interface import END, ModelKey, Tail
 from regretless_service.store.log import Entry, chain_of, digest_of
 
 logger = logging.getLogger(__name__)
@@ -62,15 +64,27 @@ class Follower:
         """Held by whoever runs the pipeline, to predict or to learn."""
         self.paused = asyncio.Lock()
         """While this is held nothing is applied, so the replica can be read. Predictions go on."""
+        self.following = asyncio.Lock()
+        """Held while the replica is on its way to a later entry."""
         self._context, self._store, self._key = context, context.store, key
-        self._end = self._handed = 0
+        self._end, self._handed = Tail(0, b"", []), 0
         self._is_stuck = False
         self._tails: Batcher[Tail | None, None] = Batcher(self._follow_all)
 
     @property
     def lag(self) -> int:
         """The entries that are known to be in the log, and are not applied yet."""
-        return max(0, self._end - self.replica.sequence)
+        return max(0, self._end.sequence - self.replica.sequence)
+
+    @property
+    def is_at_end(self) -> bool:
+        """Whether the replica is where the log ended when it was last heard of."""
+        return self._end.chain == self.replica.chain
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the work is left to `OneLearner`. A catalogue is too large to be published."""
+        return self._context.settings.one_learner and self.replica.catalogue is None
 
     async def position(self) -> int:
         """The last entry that it has been handed. If it could not follow, it tries again first."""
@@ -81,6 +95,8 @@ class Follower:
     def notice(self, end: Tail, made: list[tuple[Entry, Decision]]) -> None:
         """If these decisions are all that is new, as the chain will show, they need no reading."""
         replica = self.replica
+        if self.is_shared:
+            return self._hear(end)
         is_retrieving = replica.catalogue is not None and self.running.locked()
         if self._tails.is_idle and not self.paused.locked() and not is_retrieving:
             sequence, chain = replica.sequence, replica.chain
@@ -92,13 +108,17 @@ class Follower:
                     note_showing(replica, entry, decision)
                     replica.advance(entry, decision)
                 self.read_at = time.monotonic()
-        self._end, self.moving = end.sequence, end.sequence != replica.sequence
+        self._hear(end)
         if self.lag >= EAGER_LAG and self._tails.is_idle:
             self.sync().add_done_callback(asyncio.Future.exception)  # `position` raises it again
 
+    def _hear(self, tail: Tail) -> None:
+        self._end = Tail(tail.sequence, tail.chain, []) if tail.entries else tail
+        self.moving = tail.sequence != self.replica.sequence
+
     def follow(self, tail: Tail) -> asyncio.Future[None]:
         """Apply a page that a commit brought, and go on to where the log then ended."""
-        self._end, self.moving = tail.sequence, tail.sequence != self.replica.sequence
+        self._hear(tail)
         if tail.entries:
             self._handed = tail.entries[-1].sequence
         return self._tails.submit(tail)
@@ -106,6 +126,12 @@ class Follower:
     def sync(self) -> asyncio.Future[None]:
         """Apply all that was logged before this call."""
         return self._tails.submit(None)
+
+    async def follow_to(self, goal: int, *, verify: bool = False) -> None:
+        """Apply entries up to `goal`. With `verify`, read the log even if it is there."""
+        if verify or self.replica.sequence < goal:
+            async with self._following():
+                await self._catch_up(self.replica, await self._read(self.replica), goal)
 
     async def finish(self) -> None:
         """Wait for what is being applied."""
@@ -138,21 +164,27 @@ class Follower:
         return replica
 
     async def _follow_all(self, tails: list[Tail | None]) -> list[None]:
-        replica = self.replica
-        try:
-            try:
-                fitted = [tail and await self._apply_if_next(replica, tail) for tail in tails]
-                if not all(fitted):
-                    self._handed = 0
-                    await self._catch_up(replica, await self._read(replica))
-            except DamagedError as error:
-                logger.warning("Reloading %s from its checkpoint: %s", self._key.name, error)
-                await self.restore()
-        except Exception:
-            self._is_stuck = True
-            raise
-        self._is_stuck = False
+        async with self._following():
+            replica = self.replica
+            fitted = [tail and await self._apply_if_next(replica, tail) for tail in tails]
+            if not all(fitted):
+                self._handed = 0
+                await self._catch_up(replica, await self._read(replica))
         return [None] * len(tails)
+
+    @contextlib.asynccontextmanager
+    async def _following(self) -> AsyncIterator[None]:
+        async with self.following:
+            try:
+                try:
+                    yield
+                except DamagedError as error:
+                    logger.warning("Reloading %s from its checkpoint: %s", self._key.name, error)
+                    await self.restore()
+            except Exception:
+                self._is_stuck = True
+                raise
+            self._is_stuck = False
 
     async def _apply_if_next(self, replica: Replica, tail: Tail) -> bool:
         """False if a read has overtaken the page, or the log was rewound: reading tells which."""
@@ -166,18 +198,18 @@ class Follower:
 
     async def _read(self, replica: Replica) -> Tail:
         tail = await self._store.read(self._key, replica.sequence)
-        self.read_at, self._end = time.monotonic(), tail.sequence
+        self.read_at, self._end = time.monotonic(), Tail(tail.sequence, tail.chain, [])
         self.moving = bool(tail.entries)
         return tail
 
-    async def _catch_up(self, replica: Replica, tail: Tail) -> None:
-        """Apply `tail`, and further pages up to where the log ended when it was read."""
-        goal = tail.sequence
+    async def _catch_up(self, replica: Replica, tail: Tail, last: int = END) -> None:
+        """Apply `tail`, and further pages up to where the log ended when it was read, or `last`."""
+        goal = min(tail.sequence, last)
         while True:
             at_end = (tail.sequence, tail.chain) == (replica.sequence, replica.chain)
             if not tail.entries and not at_end:
                 raise DamagedError(f"the log was rewound to entry {tail.sequence}")
-            await self._apply(replica, tail.entries)
+            await self._apply(replica, tail.entries[: max(0, last - replica.sequence)])
             if replica.sequence >= goal:
                 return
             await asyncio.sleep(0)
@@ -234,6 +266,7 @@ class Follower:
             adopt_catalogue(replica, catalogue, entry, change)
             replica.engine, replica.forgotten = engine, change.forgotten
             replica.adopt(change)
+            replica.changed_at = entry.sequence
             if change.file is not None:
                 replica.files[change.file.id] = entry.sequence
             replica.advance(entry, change)

@@ -72,6 +72,8 @@ class Replica:
     def __init__(self, spec: Spec, pipeline: Pipeline) -> None:
         self.spec, self.engine = spec, Engine(pipeline)
         self.sequence, self.chain = 0, b""
+        self.changed_at = 0
+        """The last entry applied here that was a `Change`."""
         self.aggregators = {name: kind() for name, kind in AGGREGATORS.items()}
         self.pulse = Pulse()
         self.files: dict[str, int] = {}
@@ -121,28 +123,34 @@ class Replica:
         for aggregator in self.aggregators.values():
             aggregator.add(entry, record)
 
+    def state(self) -> State:
+        aggregators = {name: Raw(encode(each)) for name, each in self.aggregators.items()}
+        return State(self.spec, aggregators, dict(self.files), self.skipped, self.forgotten)
+
     def copy(self, room: Bytes | None = None, with_catalogue: bool = False) -> ReplicaCopy:
         """Predictions may go on meanwhile, but nothing may be learned."""
-        aggregators = {name: Raw(encode(each)) for name, each in self.aggregators.items()}
-        state = State(self.spec, aggregators, dict(self.files), self.skipped, self.forgotten)
         version, model = self.pipeline.version, self.pipeline.snapshot(room)
         catalogue = self.catalogue.snapshot() if self.catalogue and with_catalogue else None
         time = self.dates.modified
-        return ReplicaCopy(self.sequence, self.chain, time, version, state, model, catalogue)
+        return ReplicaCopy(self.sequence, self.chain, time, version, self.state(), model, catalogue)
 
     @classmethod
     def restored(cls, state: State, pipeline: Pipeline, sequence: int, chain: bytes) -> "Replica":
         """The replica that a checkpoint was taken of."""
         replica = cls(state.spec, pipeline)
-        replica.sequence, replica.chain = sequence, chain
-        replica.files, replica.skipped = state.files, state.skipped
-        replica.forgotten = state.forgotten
+        replica.take_state(state, sequence, chain)
+        return replica
+
+    def take_state(self, state: State, sequence: int, chain: bytes) -> None:
+        """Move to another replica's entry. The pipeline is the caller's business."""
+        aggregators = dict(self.aggregators)
         for name, stored in state.aggregators.items():
             if name in RETIRED:
                 continue
             try:
-                replica.aggregators[name] = msgspec.json.decode(stored, type=AGGREGATORS[name])
+                aggregators[name] = msgspec.json.decode(stored, type=AGGREGATORS[name])
             except (KeyError, msgspec.DecodeError) as error:
                 # To start it afresh would lose, in silence, all that it has counted.
                 raise DamagedError(f"a checkpoint's `{name}` cannot be read: {error}") from None
-        return replica
+        self.sequence, self.chain, self.aggregators = sequence, chain, aggregators
+        self.files, self.skipped, self.forgotten = state.files, state.skipped, state.forgotten

@@ -99,7 +99,14 @@ class Engine:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline, pipeline.keeps_prices = pipeline, False
         self._answering, self._learning = Pace(), Pace()
-        self._is_large, self._weighed_at = False, -math.inf
+        self._size, self._weighed_at = 0, -math.inf
+
+    @property
+    def size(self) -> int:
+        """The pipeline's bytes, as of the last second."""
+        if (now := time.monotonic()) > self._weighed_at + 1:
+            self._size, self._weighed_at = self.pipeline.nbytes, now
+        return self._size
 
     async def answer(
         self, batches: list[Batch], step: Callable[[Pipeline, Batch], list[T]]
@@ -140,10 +147,10 @@ class Engine:
 
     async def _learn(self, batch: Batch, answering: bool) -> Sequence[dict[str, Any]]:
         pipeline = self.pipeline
-        if (now := time.monotonic()) > self._weighed_at + 1:
-            self._is_large, self._weighed_at = pipeline.nbytes > LARGE_MODEL, now
         run = functools.partial(pipeline.learn if answering else pipeline.train, batch)
-        answers = await self._learning.run(self._work(batch), run, may_stall=self._is_large)
+        answers = await self._learning.run(
+            self._work(batch), run, may_stall=self.size > LARGE_MODEL
+        )
         return answers or [{}] * len(batch)
 
     def _work(self, batch: Batch) -> int:

@@ -53,6 +53,7 @@ class Maintenance:
     def remove(self, model: ServedModel) -> None:
         """Start nothing more for `model`."""
         del self._tried_at[model]
+        model.one_learner.resign()
         self._complaints.pop(model, None)
         self._collects_at = min(self._collects_at, time.monotonic() + COLLECT_SECONDS)
 
@@ -97,7 +98,7 @@ class Maintenance:
 
     async def _follow(self, model: ServedModel) -> None:
         try:
-            await model.settle()
+            await model.settle(wholly=False)
         except GoneError:
             self._forget(model.key)
         except Exception as error:

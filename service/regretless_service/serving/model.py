@@ -13,6 +13,7 @@ from regretless_service.joining.waking import wake
 from regretless_service.log.specs import Spec
 from regretless_service.log.writer import Writer
 from regretless_service.replication.follower import Follower
+from regretless_service.replication.one_learner import OneLearner
 from regretless_service.replication.replica import Replica
 from regretless_service.runtime.context import Context
 from regretless_service.runtime.scheduling import in_thread
@@ -35,6 +36,7 @@ class ServedModel:
         self.called_at = time.monotonic()
         self.follower = Follower(context, key)
         self.writer = Writer(context, key, self.follower)
+        self.one_learner = OneLearner(context, key, self.follower)
         self.editing = asyncio.Lock()
         """Held from finding room in the catalogue until the items are logged."""
         self.cells = Cells(context, key, self.writer.write)
@@ -61,19 +63,25 @@ class ServedModel:
         """The number of examples that this worker's copy has learned."""
         return self.follower.replica.pipeline.version
 
-    async def sync(self) -> None:
-        """Close some of the windows that have ended, and apply all that was logged before this."""
+    async def sync(self, *, wholly: bool = True) -> None:
+        """Close some of the windows that have ended, and apply all that was logged before this.
+
+        Unless `wholly`, what a learner has published is enough.
+        """
+        was_shared = self.follower.is_shared
         try:
             await self.writer.write(None, 0)
         except StoreFullError:
             self.writer.backlog = False
-            await self.follower.sync()
+            return await self.follower.sync()
+        if was_shared:
+            await (self.one_learner.catch_up() if wholly else self.one_learner.refresh())
 
-    async def settle(self) -> None:
+    async def settle(self, *, wholly: bool = True) -> None:
         """`sync`, until every window that has ended is closed."""
-        await self.sync()
+        await self.sync(wholly=wholly)
         while self.writer.backlog:
-            await self.sync()
+            await self.sync(wholly=wholly)
         if self.writer.is_waking:
             async with self._waking:
                 with contextlib.suppress(StoreFullError):
@@ -109,10 +117,11 @@ class ServedModel:
     async def checkpoint(self, *, only_if_due: bool = True) -> bool:
         """Write a checkpoint, if there is anything new to keep. See `Checkpointer.save`."""
         checkpointer, replica = self.follower.checkpointer, self.follower.replica
-        is_behind = checkpointer.is_behind(replica)
+        is_behind = checkpointer.is_behind(replica) and not self.one_learner.is_led
         return is_behind and await checkpointer.save(replica, only_if_due=only_if_due)
 
     async def finish(self) -> None:
         """Wait for the commits that are under way, and for their learning."""
         await self.writer.finish()
+        await self.one_learner.close()
         await self.follower.finish()

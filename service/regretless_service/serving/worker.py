@@ -107,13 +107,13 @@ class Worker:
             try:
                 if now - model.follower.read_at > FRESH_SECONDS and self._trouble is None:
                     with contextlib.suppress(UnavailableError, TimeoutError):
-                        await asyncio.wait_for(model.sync(), FRESH_SECONDS)
+                        await asyncio.wait_for(model.sync(wholly=False), FRESH_SECONDS)
                 try:
                     return await work(model)
                 except ExampleError:
                     # The request may suit a namesake that another worker has just created.
                     with contextlib.suppress(UnavailableError):
-                        await model.sync()
+                        await model.sync(wholly=False)
                     raise
             except GoneError:
                 self.cache.forget(model.key)

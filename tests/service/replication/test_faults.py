@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.faults.deployment import Deployment
+from harness.faults.deployment import ONE_LEARNER, Deployment
 from harness.faults.faults import FAULTS
 from harness.faults.rounds import play, schedule
 
@@ -19,6 +19,7 @@ ROUNDS = {
         "Redis restart",
         "Redis out of memory",
     ],
+    ONE_LEARNER: ["killed learner", "paused learner"],
     "sentinel": ["Sentinel failover", "paused replica"],
     "sqlite": ["full disk", "corrupt newest checkpoint"],
 }
@@ -29,7 +30,7 @@ def test_nothing_is_lost_or_learned_twice(tmp_path, kind):
     with Deployment(kind, tmp_path, seed=1) as deployment:
         for played in play(deployment, ROUNDS[kind], seed=1):
             assert played.violations == [], played.fault
-            assert played.retries or played.fault == "paused replica", f"{played.fault} missed"
+            assert played.retries or "paused" in played.fault, f"{played.fault} missed"
 
 
 def test_the_harness_catches_planted_bugs(tmp_path):

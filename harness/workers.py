@@ -7,7 +7,8 @@ import msgspec
 
 from regretless_service.admin import archive
 from regretless_service.admin.description import describe
-from regretless_service.api.hot_routes import ROUTES, Call
+from regretless_service.api.hot_routes import ROUTES
+from regretless_service.api.single_calls import Call
 from regretless_service.serving.worker import Worker
 from regretless_service.settings import Settings
 from regretless_service.store import open_store

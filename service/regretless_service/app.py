@@ -29,8 +29,10 @@ from regretless_service.api import (
     undoing,
 )
 from regretless_service.api.access import Access, Keys
+from regretless_service.api.bodies import Admission
 from regretless_service.api.hot_routes import Application, HotRoutes
-from regretless_service.api.meter import Meter
+from regretless_service.api.meter import Counter, Meter
+from regretless_service.api.shortcut import Shortcut
 from regretless_service.api.worker_metrics import Board
 from regretless_service.dashboard import routes as dashboard
 from regretless_service.openfeature import routes as openfeature
@@ -44,10 +46,11 @@ from regretless_service.store import open_store
 def create_app(settings: Settings | None = None) -> FastAPI:
     """One worker's application, by default with the settings in `REGRETLESS_*` variables."""
     chosen = settings or Settings.from_environment()
-    board = Board()
+    board, keys, admission = Board(), Keys(chosen), Admission()
+    counter = Counter(board.tallies, chosen.log_requests)
 
     @contextlib.asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Worker]]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, object]]:
         worker = Worker(open_store(chosen.store), chosen)
         archive.attach(worker)
         worker.start()
@@ -57,7 +60,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         settling = asyncio.create_task(_settle(worker))
         posting = asyncio.create_task(board.keep_posting(worker))
         try:
-            yield {"worker": worker}
+            yield {"worker": worker, "shortcut": Shortcut(worker, keys, admission, counter)}
         finally:
             settling.cancel()
             posting.cancel()
@@ -71,13 +74,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.keys, app.state.board = Keys(chosen), board
+    app.state.keys, app.state.board = keys, board
 
     def guarded(inner: ASGIApp) -> ASGIApp:
-        inner = Access(inner, keys=app.state.keys) if app.state.keys else inner
-        return Meter(inner, board.tallies, chosen.log_requests)
+        inner = Access(inner, keys) if keys else inner
+        return Meter(inner, counter)
 
-    app.hot_routes = guarded(HotRoutes())
+    app.hot_routes = guarded(HotRoutes(admission))
     app.add_middleware(guarded)
     app.include_router(models.router)
     app.include_router(snapshots.router)

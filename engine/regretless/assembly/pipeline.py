@@ -76,6 +76,8 @@ class Pipeline:
         self.train(Batch())
         add_labels(empty := self.parse([]), [])
         empty.measure()
+        if isinstance(task, Bandit):
+            task.choices(empty, [])
         compile_deriving(task)
         self.nbytes  # noqa: B018 (it compiles the access to arrays)
         cache.mark(*_code_of(self._stack))

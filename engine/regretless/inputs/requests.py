@@ -5,6 +5,7 @@ fields a task needs or refuses is the task's business (`regretless.tasks`).
 """
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -82,6 +83,11 @@ class LearnRequest(Request, kw_only=True):
 def id_of(action: Id | Action) -> str:
     """The string that an action or label stands for."""
     return str(action.id if isinstance(action, Action) else action)
+
+
+def ids_of(actions: Iterable[Id | Action]) -> list[str]:
+    """`id_of` each, and quicker."""
+    return [str(each.id if type(each) is Action else each) for each in actions]
 
 
 T = TypeVar("T")

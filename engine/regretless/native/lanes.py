@@ -121,6 +121,20 @@ def store(typing_context: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, at: Any) -> Any:
+    """Begin to bring `array[at]` into the cache. It may lie outside the array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        form = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, near, data
+
+    return types.none(array, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def inverse_root(typing_context: Any, lanes: Any) -> Any:
     """1/√x of each."""
 

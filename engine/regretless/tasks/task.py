@@ -8,7 +8,7 @@ from regretless.features.batch import Batch
 from regretless.features.example import Example
 from regretless.features.reader import Reader
 from regretless.inputs.limits import Limits
-from regretless.inputs.requests import Action, Id, LearnRequest, Request, id_of
+from regretless.inputs.requests import Action, Id, LearnRequest, Request, ids_of
 from regretless.layer import Layer
 from regretless.native import compiled, scratch
 from regretless.tasks.progress import Progress
@@ -96,7 +96,7 @@ def check_ids(field: str, given: Sequence[Id | Action], most: int, limits: Limit
     """The ids in a list, if neither it nor any of them is too long."""
     if len(given) > most:
         raise LimitError(f"`{field}` may have at most {most} entries", f"/{field}")
-    ids = [each if type(each) is str else id_of(each) for each in given]
+    ids = ids_of(given)
     if ids and max(map(len, ids)) > limits.id_length:
         position = max(range(len(ids)), key=lambda at: len(ids[at]))
         detail = f"an id may have at most {limits.id_length} characters"

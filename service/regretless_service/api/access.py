@@ -8,6 +8,7 @@ elsewhere, or covers all of them, asks the request's `Grant`.
 import hashlib
 import hmac
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
@@ -88,6 +89,15 @@ class Keys:
     def __bool__(self) -> bool:
         return bool(self._known)
 
+    def admit(self, method: str, path: str, headers: Iterable[tuple[bytes, bytes]]) -> Grant:
+        """What a request's key reaches, or an error. On an open path, no model."""
+        if (rights := rights_for(method, path)) is None:
+            return Grant(())
+        grant = self.require(bearer_in(headers), *rights)
+        if named := _model_in(path):
+            grant.require(named[1])
+        return grant
+
     def require(self, key: str | bytes | None, *rights: Right) -> Grant:
         """The models on which `key` has one of `rights`; or an error, if there is none.
 
@@ -123,18 +133,15 @@ class Access:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             path = scope["path"].removeprefix(scope.get("root_path", ""))
-            if rights := rights_for(scope["method"], path):
-                try:
-                    scope["grant"] = grant = self._keys.require(bearer_in(scope), *rights)
-                    if named := _model_in(path):
-                        grant.require(named[1])
-                except (UnauthorizedError, ForbiddenError) as error:
-                    return await problem_for(error)(scope, receive, send)
+            try:
+                scope["grant"] = self._keys.admit(scope["method"], path, scope["headers"])
+            except (UnauthorizedError, ForbiddenError) as error:
+                return await problem_for(error)(scope, receive, send)
         await self._app(scope, receive, send)
 
 
-def bearer_in(scope: Scope) -> bytes | None:
-    for name, value in scope["headers"]:
+def bearer_in(headers: Iterable[tuple[bytes, bytes]]) -> bytes | None:
+    for name, value in headers:
         if name == b"authorization":
             scheme, _, key = value.partition(b" ")
             return bytes(key.strip()) if scheme.lower() == b"bearer" else None

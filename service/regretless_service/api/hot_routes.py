@@ -2,8 +2,10 @@
 
 These are served as plain ASGI, ahead of FastAPI's router, whose handling of a request costs more
 than the decision does. Each is also found under `/models/{name}`, where a proxy can route by it.
+Most single calls do not come even this far: see `shortcut.py`.
 """
 
+import functools
 import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeVar
@@ -16,88 +18,34 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from regretless.errors import ExampleError, LimitError, RegretlessError
 from regretless.inputs.requests import decode
-from regretless_service.api.access import EVERY_MODEL, Grant
+from regretless_service.api.access import EVERY_MODEL
 from regretless_service.api.bodies import Admission, Ticket, clarify, decode_batch, read_json
 from regretless_service.api.call_shapes import (
     Batch,
     LearnBatch,
-    LearnCall,
     PredictBatch,
-    PredictCall,
     RewardBatch,
 )
 from regretless_service.api.problems import problem, problem_for
-from regretless_service.errors import UnknownEventError, WindowClosedError
+from regretless_service.api.single_calls import READERS, Call, serve_alone
 from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.requests import (
-    ActivateCall,
     Answer,
-    CancelCall,
     LearnItem,
     PredictItem,
     RewardCall,
     Sent,
-    SignalCall,
 )
-from regretless_service.serving.worker import DEFAULT, Worker
+from regretless_service.serving.worker import Worker
 
 T = TypeVar("T")
 B = TypeVar("B", bound=Batch)
 
-_predict_call, _predict_item = Decoder(PredictCall), Decoder(PredictItem)
-_learn_call, _learn_item = Decoder(LearnCall), Decoder(LearnItem)
+_predict_item, _learn_item = Decoder(PredictItem), Decoder(LearnItem)
 _reward_call = Decoder(RewardCall)
-_activate_call, _cancel_call = Decoder(ActivateCall), Decoder(CancelCall)
 _predict_batch = Decoder(PredictBatch)
 _learn_batch = Decoder(LearnBatch)
 _reward_batch = Decoder(RewardBatch)
-
-
-class Call(NamedTuple):
-    """A request to a hot route."""
-
-    worker: Worker
-    body: bytes
-    in_path: str | None = None
-    grant: Grant = EVERY_MODEL
-
-    def model(self, in_body: str | None) -> str:
-        """The name of the model that is called, if the caller's key reaches it."""
-        if self.in_path and in_body and in_body != self.in_path:
-            detail = f"the path names the model {self.in_path[:80]!r}: leave `model` out"
-            raise ExampleError(detail, "/model")
-        name = self.in_path or in_body or DEFAULT
-        if self.grant is not EVERY_MODEL:
-            self.grant.require(name)
-        return name
-
-
-async def predict(call: Call) -> Answer:
-    """Choose an action, or predict a label."""
-    asked = decode(_predict_call, call.body)
-    name, items = call.model(asked.model), [Sent(call.body, asked)]
-    return (await call.worker.predict(name, items, asked.min_model_version))[0]
-
-
-async def learn(call: Call) -> Answer:
-    """Teach a model one example."""
-    example = decode(_learn_call, call.body)
-    return (await call.worker.learn(call.model(example.model), [Sent(call.body, example)]))[0]
-
-
-async def reward(call: Call) -> Answer:
-    """Report what came of a decision."""
-    return await _signal(call, decode(_reward_call, call.body))
-
-
-async def activate(call: Call) -> Answer:
-    """Report that a deferred decision, or one of its slots, was seen."""
-    return await _signal(call, decode(_activate_call, call.body))
-
-
-async def cancel(call: Call) -> Answer:
-    """Withdraw a decision, or one of its slots, that is still open or is yet to arrive."""
-    return await _signal(call, decode(_cancel_call, call.body))
 
 
 async def predict_batch(call: Call) -> Answer:
@@ -131,25 +79,6 @@ async def reward_batch(call: Call) -> Answer:
     return await _batch_answer(call, name, answers)
 
 
-async def _signal(call: Call, signal: SignalCall) -> Answer:
-    (answer,) = await call.worker.signal(call.model(signal.model), [signal])
-    match answer["status"]:
-        case "unknown":
-            detail = "this model made no decision with that id, or no longer remembers it"
-            raise UnknownEventError(detail, "/event_id")
-        case "wrong_slot" if signal.slot is None:
-            raise ExampleError("a slate is rewarded slot by slot: give the slot's id", "/slot")
-        case "wrong_slot":
-            raise ExampleError(f"the decision has no slot with the id `{signal.slot}`", "/slot")
-        case "late":
-            detail = (
-                "the decision is closed: it was cancelled or learned from, or its window has "
-                "ended; report sooner, or raise `window_seconds`"
-            )
-            raise WindowClosedError(detail, "/event_id")
-    return answer
-
-
 async def _batch(call: Call, decoder: Decoder[B]) -> tuple[B, str]:
     most = call.worker.context.settings.max_batch_items
     batch = await decode_batch(decoder, call.body, most)
@@ -171,11 +100,7 @@ async def _batch_answer(call: Call, name: str, answers: list[Answer]) -> Answer:
 
 
 ROUTES: dict[str, Callable[[Call], Awaitable[Answer]]] = {
-    "/predict": predict,
-    "/learn": learn,
-    "/reward": reward,
-    "/activate": activate,
-    "/cancel": cancel,
+    **{path: functools.partial(serve_alone, read) for path, read in READERS.items()},
     "/predict/batch": predict_batch,
     "/learn/batch": learn_batch,
     "/reward/batch": reward_batch,
@@ -214,8 +139,8 @@ class Application(FastAPI):
 class HotRoutes:
     """The ASGI application that answers them."""
 
-    def __init__(self) -> None:
-        self._admission = Admission()
+    def __init__(self, admission: Admission) -> None:
+        self._admission = admission
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         route: HotRoute = scope["route"]

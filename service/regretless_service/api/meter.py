@@ -9,9 +9,10 @@ import logging
 import os
 import re
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 
 from msgspec import Struct, field
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from regretless_service.api.problems import problem
@@ -34,25 +35,53 @@ class Tally(Struct, gc=False):
     seconds: float = 0.0
 
 
-class Meter:
-    """The outermost middleware."""
+class Counter:
+    """One worker's ids and tallies."""
 
-    def __init__(self, app: ASGIApp, tallies: dict[str, Tally], logs_requests: bool) -> None:
-        self._app = app
+    def __init__(self, tallies: dict[str, Tally], logs_requests: bool) -> None:
         self._tallies = tallies
         self._logs_requests = logs_requests
         self._id_format = os.urandom(6).hex().encode() + b"-%x"
         self._numbers = itertools.count(1)
 
+    def id_for(self, headers: Iterable[tuple[bytes, bytes]]) -> bytes:
+        """The client's, if it is sound, or a new one."""
+        for name, request_id in headers:
+            if name == _HEADER and _is_sound_id(request_id):
+                return request_id
+        return self._id_format % next(self._numbers)
+
+    def count(
+        self, method: str, route: str, status: int, seconds: float, request_id: bytes
+    ) -> None:
+        """By the route's template, since a path is the client's to invent, and may be personal."""
+        tally = self._tallies.get(route) or self._tallies.setdefault(route, Tally())
+        tally.statuses[status] = tally.statuses.get(status, 0) + 1
+        tally.buckets[bisect.bisect_left(BUCKETS, seconds)] += 1
+        tally.seconds += seconds
+        if self._logs_requests:
+            fields = {"method": method, "route": route, "status": status}
+            fields |= {"seconds": round(seconds, 6), "request_id": request_id.decode()}
+            logger.info("Answered", extra={"fields": fields})
+
+
+def failure(error: Exception) -> Response:
+    """Log an error that nobody expected, and give its answer."""
+    logger.error("A request failed", exc_info=error)
+    return problem(500, "internal_error", "the server failed; its log says why")
+
+
+class Meter:
+    """The outermost middleware."""
+
+    def __init__(self, app: ASGIApp, counter: Counter) -> None:
+        self._app, self._counter = app, counter
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, status = time.perf_counter(), 0
-        for name, request_id in scope["headers"]:
-            if name == _HEADER and _is_sound_id(request_id):
-                break
-        else:
-            request_id = self._id_format % next(self._numbers)
+        request_id = self._counter.id_for(scope["headers"])
 
         def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal status
@@ -64,23 +93,14 @@ class Meter:
         current_request.set(holder := [request_id])
         try:
             await self._app(scope, receive, send_with_id)
-        except Exception:
+        except Exception as error:
             if status:
                 raise
-            logger.exception("A request failed")
-            failure = problem(500, "internal_error", "the server failed; its log says why")
-            await failure(scope, receive, send_with_id)
+            await failure(error)(scope, receive, send_with_id)
         finally:
-            self._count(scope, status or 499, time.perf_counter() - started)
             holder.clear()
-
-    def _count(self, scope: Scope, status: int, seconds: float) -> None:
-        """By the route's template, since a path is the client's to invent, and may be personal."""
-        route = getattr(scope.get("route"), "path", "other")
-        tally = self._tallies.get(route) or self._tallies.setdefault(route, Tally())
-        tally.statuses[status] = tally.statuses.get(status, 0) + 1
-        tally.buckets[bisect.bisect_left(BUCKETS, seconds)] += 1
-        tally.seconds += seconds
-        if self._logs_requests:
-            fields = {"method": scope["method"], "route": route, "status": status}
-            logger.info("Answered", extra={"fields": fields | {"seconds": round(seconds, 6)}})
+            route, took = (
+                getattr(scope.get("route"), "path", "other"),
+                time.perf_counter() - started,
+            )
+            self._counter.count(scope["method"], route, status or 499, took, request_id)

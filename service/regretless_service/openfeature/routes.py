@@ -53,7 +53,7 @@ async def evaluate_flags(worker: TheWorker, request: Request) -> Response:
 
 
 def _grant_of(request: Request) -> Grant:
-    key = request.headers.get("X-API-Key") or bearer_in(request.scope)
+    key = request.headers.get("X-API-Key") or bearer_in(request.scope["headers"])
     grant: Grant = request.app.state.keys.require(key, "decide")
     return grant
 

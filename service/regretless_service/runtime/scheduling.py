@@ -22,52 +22,42 @@ _threads = ThreadPoolExecutor(64, "engine")
 
 
 class Batcher(Generic[Call, Result]):
-    """Hands calls to `handle` in order, one batch at a time unless batches may `overlap`.
+    """Hands calls to `handle` in order, one batch at a time.
 
     A batch starts on the event loop's next turn, or when the one before it ends, and takes all that
-    has arrived by then. `handle` gives each call a result or an exception of its own; an exception
-    that it raises goes to them all.
+    has arrived by then. `handle` gives each call a result; an exception goes to them all.
     """
 
-    def __init__(
-        self,
-        handle: Callable[[list[Call]], Awaitable[Sequence[Result | Exception]]],
-        *,
-        overlap: bool = False,
-    ) -> None:
-        self._handle, self._overlap = handle, overlap
+    def __init__(self, handle: Callable[[list[Call]], Awaitable[Sequence[Result]]]) -> None:
+        self._handle = handle
         self._waiting: deque[tuple[Call, int, int, asyncio.Future[Result]]] = deque()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._is_starting = False
+        self._task: asyncio.Task[None] | None = None
 
     @property
     def is_idle(self) -> bool:
-        return not self._tasks
+        return self._task is None
 
     def submit(self, call: Call, items: int = 1, size: int = 0) -> asyncio.Future[Result]:
         """Queue a call. It is handled even if the caller stops waiting."""
-        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[Result] = loop.create_future()
         self._waiting.append((call, items, size, future))
-        self._start()
+        if self._task is None:
+            self._task = loop.create_task(self._run())
         return future
 
     async def finish(self) -> None:
         """Wait for the calls that are queued."""
-        while self._tasks:
-            await asyncio.wait(self._tasks)
-
-    def _start(self) -> None:
-        if self._waiting and not self._is_starting and (self._overlap or not self._tasks):
-            self._is_starting = True
-            self._tasks.add(asyncio.create_task(self._run()))
+        while self._task is not None:
+            await asyncio.wait([self._task])
 
     async def _run(self) -> None:
-        self._is_starting = False
         try:
             await self._run_batch()
         finally:
-            self._tasks.remove(asyncio.current_task())  # type: ignore[arg-type]
-        self._start()
+            self._task = None
+        if self._waiting:
+            self._task = asyncio.create_task(self._run())
 
     async def _run_batch(self) -> None:
         calls, futures, total, total_size = [], [], 0, 0
@@ -76,18 +66,16 @@ class Batcher(Generic[Call, Result]):
             calls.append(call)
             futures.append(future)
             total, total_size = total + items, total_size + size
-        self._start()
         try:
             results = await self._handle(calls)
         except Exception as error:
-            results = [error] * len(calls)
-        for future, result in zip(futures, results, strict=True):
-            if future.done():
-                continue
-            if isinstance(result, Exception):
-                future.set_exception(result)
-            else:
-                future.set_result(result)
+            for future in futures:
+                if not future.done():
+                    future.set_exception(error)
+        else:
+            for future, result in zip(futures, results, strict=True):
+                if not future.done():
+                    future.set_result(result)
 
 
 class Slices:

@@ -3,24 +3,20 @@
 An error about one of several items has that item's position in `item`, and none of them is stored.
 """
 
-import asyncio
-import functools
-import itertools
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar, cast
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
 
 from msgspec import UNSET
 
 from regretless.errors import ExampleError, LimitError, MalformedError
 from regretless.host import Batch, Pipeline
-from regretless_service.errors import EventConflictError, PendingLimitError
 from regretless_service.log.records import Example
 from regretless_service.log.specs import Spec
 from regretless_service.log.writer import Writer, event_of
 from regretless_service.replication.follower import Awaited, Follower
 from regretless_service.runtime.context import Context
 from regretless_service.runtime.engine import measured
-from regretless_service.runtime.scheduling import Batcher, Slices, each_in_slices
+from regretless_service.runtime.scheduling import Slices, each_in_slices
 from regretless_service.serving.batch_limits import ScoreLimit
 from regretless_service.serving.candidates import Candidates
 from regretless_service.serving.embeddings import embedded
@@ -43,12 +39,6 @@ class Supervised:
     def __init__(self, context: Context, key: ModelKey, writer: Writer, follower: Follower) -> None:
         self._context, self._key, self._writer, self._follower = context, key, writer, follower
         self.candidates = Candidates(context, key, follower)
-        self._questions: Batcher[Sequence[Sent], list[Any]] = Batcher(
-            functools.partial(_together, self._serve), overlap=True
-        )
-        self._validations: Batcher[Sequence[Sent], list[Any]] = Batcher(
-            functools.partial(_together, self._validate), overlap=True
-        )
 
     async def predict(self, items: Sequence[Sent]) -> list[Answer]:
         """Answer each item."""
@@ -94,15 +84,15 @@ class Supervised:
 
     async def _validated(self, items: Sequence[Sent]) -> Sequence[Sent]:
         """Examples that can be logged."""
-        await self._validations.submit(items, len(items), await self._check(items))
+        await self._check(items)
+        await self._validate(items)
         return await self.embedded(items)
 
     async def _ask(self, items: Sequence[Sent]) -> list[Any]:
-        """Check a call, and `_serve` it along with the others that are in flight."""
-        size = await self._check(items)
-        if size > CHECKED_FIRST and len(items) > 1:
-            await self._validations.submit(items, len(items), size)
-        return await self._questions.submit(await self.embedded(items), len(items), size)
+        """Check a call, and `_serve` it."""
+        if await self._check(items) > CHECKED_FIRST and len(items) > 1:
+            await self._validate(items)
+        return await self._serve(await self.embedded(items))
 
     async def _serve(self, items: Sequence[Sent]) -> list[Any]:
         """A result for each item."""
@@ -120,10 +110,9 @@ class Supervised:
             results = await replica.engine.answer([each async for each in self._read(items)], step)
             return results, replica.pipeline.version, replica.spec
 
-    async def _validate(self, items: Sequence[Sent]) -> list[None]:
+    async def _validate(self, items: Sequence[Sent]) -> None:
         async for _ in self._read(items):
             pass
-        return [None] * len(items)
 
     async def _read(self, items: Sequence[Sent]) -> AsyncIterator[Batch]:
         """An item's size is refused last, since any other limit says more about the cause."""
@@ -172,18 +161,3 @@ class Supervised:
         except ExampleError:
             return None
         return answer
-
-
-async def _together(
-    step: Callable[[Sequence[Sent]], Awaitable[list[T]]], calls: list[Sequence[Sent]]
-) -> list[list[T] | Exception]:
-    """Run `step` on the items of all the calls at once or, if that is refused, on each call's."""
-    try:
-        results = iter(await step([sent for call in calls for sent in call]))
-    except (ExampleError, EventConflictError, PendingLimitError) as error:
-        if len(calls) == 1:
-            return [error]
-    else:
-        return [list(itertools.islice(results, len(call))) for call in calls]
-    alone = await asyncio.gather(*map(step, calls), return_exceptions=True)
-    return cast(list[list[T] | Exception], alone)

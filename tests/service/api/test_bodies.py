@@ -5,6 +5,7 @@ import asyncio
 import httpx
 import pytest
 
+from regretless_service.api.bodies import Admission
 from regretless_service.api.hot_routes import Application, HotRoutes
 from tests.service.replication import test_followers
 
@@ -15,7 +16,7 @@ workers = test_followers.workers
 @pytest.mark.parametrize("limit", [{"max_in_flight": 2}, {"max_in_flight_bytes": 2500}])
 async def test_overload_is_shed_before_the_body_is_read(workers, redis_server, limit):
     loop, calls = workers(redis_server.new_url(), **limit), Application()
-    calls.hot_routes = HotRoutes()
+    calls.hot_routes = HotRoutes(Admission())
     may_finish, begun = asyncio.Event(), asyncio.Semaphore(0)
 
     async def app(scope, receive, send):

@@ -31,9 +31,11 @@ class Blocks(Struct):
     @borrowing
     def estimate(self, block: int, vector: Floats) -> tuple[float, float]:
         """w·x and xᵀPx."""
-        means, mean = self.means[block * SIZE :], 0.0
-        for j in range(SIZE):
-            mean += means[j] * vector[j]
+        means, a, b, c, d = self.means[block * SIZE :], 0.0, 0.0, 0.0, 0.0
+        for j in range(0, SIZE, 4):  # Four sums, so that no addition waits for the one before.
+            a, b = a + means[j] * vector[j], b + means[j + 1] * vector[j + 1]
+            c, d = c + means[j + 2] * vector[j + 2], d + means[j + 3] * vector[j + 3]
+        mean = a + b + c + d
         return mean, max(quadratic_form(self.covariances[block * CELLS :], vector), 0.0)
 
     def observe(

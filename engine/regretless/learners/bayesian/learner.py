@@ -35,6 +35,7 @@ from regretless.learners.bayesian.changes import ChangeDetectors
 from regretless.learners.bayesian.directions import Directions
 from regretless.learners.bayesian.fits import Fits
 from regretless.learners.bayesian.journal import BYTES_PER_STEP
+from regretless.learners.bayesian.memo import Memo
 from regretless.learners.bayesian.pool import BYTES_PER_BLOCK, Pool
 from regretless.learners.bayesian.priors import FEATURE, OWN, SHARED, Priors
 from regretless.learners.bayesian.tail import BYTES_PER_WEIGHT, Partner, Tail
@@ -94,6 +95,7 @@ class Bayesian(Layer):
     last_target: float
 
     directions: Directions = scratch()
+    memo: Memo = scratch()
     robust: bool = scratch()
     """Set by a robust bandit: numbers may change their units, and any sub-model may be in use."""
     expects_runs: bool = scratch()
@@ -137,7 +139,9 @@ class Bayesian(Layer):
         before = self.updates
         for j in range(len(out)):
             if weights[j] > 0.0:
-                self._update(example, first + j, NO_ACTION, targets[j], weights[j])
+                self._make_room(_owner(example, first + j, NO_ACTION))
+                belief = self._predict(example, first + j, NO_ACTION)
+                self._update(example, first + j, NO_ACTION, targets[j], weights[j], belief)
         if self.updates > before:
             self._observe(example)
 
@@ -164,9 +168,12 @@ class Bayesian(Layer):
         self._read(example)
         if action != NO_ACTION:
             self._compare(example, instance)
-        predicted = self._mean(example, instance, action)
+        belief = self._predict(example, instance, action)
+        predicted = self.targets.confine(instance, belief[0])
         if weight > 0.0:
-            self._update(example, instance, action, target, weight)
+            if self._make_room(_owner(example, instance, action)):
+                belief = self._predict(example, instance, action)
+            self._update(example, instance, action, target, weight, belief)
             self._observe(example)
         return predicted
 
@@ -182,6 +189,7 @@ class Bayesian(Layer):
     def _project(self) -> None:
         self.basis.project(self.context)
         self.pool.refresh(self.basis, self.priors)
+        self.memo.clear()
 
     def _mean(self, example: Example, instance: int, action: int) -> float:
         return self.targets.confine(instance, self._predict(example, instance, action)[0])
@@ -207,7 +215,9 @@ class Bayesian(Layer):
         terms = self._action_terms(example, action)
         for term in range(terms.size):
             partner = _partner(terms, term, instance, owner, block >= 0)
-            part = self.tail.estimate(self.context, self.basis.slots, partner, self.priors)
+            part = self.memo.estimate(
+                self.tail, self.context, self.basis.slots, partner, self.priors
+            )
             mean, variance = mean + part[0], variance + part[1]
         if not self.directions.is_empty:
             self.directions.read(example, action)
@@ -234,12 +244,19 @@ class Bayesian(Layer):
         return self.action
 
     def _update(
-        self, example: Example, instance: int, action: int, target: float, weight: float
+        self,
+        example: Example,
+        instance: int,
+        action: int,
+        target: float,
+        weight: float,
+        belief: tuple[float, float],
     ) -> None:
-        block = self._make_room(_owner(example, instance, action))
+        """`belief` is what `_predict` gives, once there is room."""
+        block = self.pool.find(_owner(example, instance, action))
         self.updates += 1
         weight = min(max(weight, _LIGHTEST), _HEAVIEST)  # h
-        predicted, doubt = self._predict(example, instance, action)  # f, Σ xᵀPx
+        predicted, doubt = belief  # f, Σ xᵀPx
         variance = 1.0 / weight + doubt  # S
         error, surprise = self.targets.observe(instance, target, weight, predicted, 1.0 + doubt)
         self._correct(example, instance, action, block, error, variance)
@@ -250,19 +267,21 @@ class Bayesian(Layer):
         self.priors.step(error, 1.0 / spread if spread > 1e-200 else 0.0)
         if not self.expects_runs:
             self._watch(instance, block, target, surprise * min(weight, 1.0))
+        self.memo.clear()
 
-    def _make_room(self, owner: int) -> int:
-        """Give the context its dense coordinates and `owner` a block, if any is to be had."""
+    def _make_room(self, owner: int) -> bool:
+        """Give the context its dense coordinates and `owner` a block. False if none is new."""
         first, end = self.basis.admit(self.context, self.updates)
         for coordinate in range(first, end):
             for block in range(self.pool.count):
                 self.pool.forget(block, coordinate)
         if first < end:
             self._project()
-        block = self.pool.find(owner)
-        if block < 0 and not self.basis.is_empty:
-            return self.pool.grant(owner, self.updates)
-        return block
+        lacks_block = self.pool.find(owner) < 0 and not self.basis.is_empty
+        if lacks_block and self.pool.grant(owner, self.updates) >= 0:
+            self.memo.clear()
+            return True
+        return first < end
 
     def _correct(
         self,

@@ -13,7 +13,8 @@ from regretless.learners.bayesian.priors import FEATURE, SURPLUS, Priors, field_
 from regretless.learners.bayesian.terms import Terms
 from regretless.learners.joint import cross
 from regretless.native import Doubles, Integers, Struct, borrowing, compiled, grown
-from regretless.structures.index import BYTES_PER_ROW, Index, find
+from regretless.native.lanes import prefetch
+from regretless.structures.index import BYTES_PER_ROW, Index, find_all
 
 BYTES_PER_WEIGHT = BYTES_PER_ROW + 24
 
@@ -49,13 +50,17 @@ class Tail(Struct):
         self, context: Terms, slots: Integers, partner: Partner, priors: Priors
     ) -> tuple[float, float]:
         """The mean and the variance of the pairs' part of a prediction."""
-        keys, values, kinds, groups = context.keys, context.values, context.kinds, context.groups
-        table, evidence, factors = self.index.slots, self.evidence, priors.factors
+        values, kinds, groups = context.values, context.kinds, context.groups
+        evidence, factors, rows = self.evidence, priors.factors, context.rows
+        count = context.crossed if partner.side == FEATURE else context.size
+        find_all(self.index.slots, context.crossing[:count], partner.key, rows)
+        for i in range(count):
+            prefetch(evidence, 2 * rows[i])
         mean = variance = 0.0
-        for i in range(context.crossed if partner.side == FEATURE else context.size):
+        for i in range(count):
             kind, field = _factors(partner, kinds[i], groups[i], slots[i])
             spread, value = float(factors[kind] * factors[field]), values[i] * partner.value
-            row = find(table, cross(keys[i], partner.key))
+            row = rows[i]
             if row >= 0:
                 spread /= 1.0 + spread * evidence[2 * row]
                 mean += value * spread * evidence[2 * row + 1]

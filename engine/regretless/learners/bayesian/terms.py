@@ -15,6 +15,7 @@ from regretless.features.example import (
 )
 from regretless.learners.bayesian.topics import TOPICS, Topics
 from regretless.learners.bayesian.units import Units
+from regretless.learners.joint import cross
 from regretless.native import Floats, Integers, Struct, grown, scratch
 from regretless.structures.feature_stats import FeatureStats
 from regretless.structures.hashing import combine, key_of, mix
@@ -52,6 +53,10 @@ class Terms(Struct):
     frequent: Integers = scratch()
     """1 for a number or category that comes often enough to deserve a dense coordinate."""
     group_sizes: Floats = scratch()
+    crossing: Integers = scratch()
+    """`cross(key, other)` is this ^ `other`."""
+    rows: Integers = scratch()
+    """Room for the `tail` to note a number for each term."""
 
     def __init__(self, is_context: bool = False) -> None:
         super().__init__(is_context=is_context, group_sizes=np.zeros(_GROUPS, np.float32))
@@ -62,7 +67,8 @@ class Terms(Struct):
         if room > len(self.keys):
             self.keys, self.groups = grown(self.keys, room), grown(self.groups, room)
             self.kinds, self.frequent = grown(self.kinds, room), grown(self.frequent, room)
-            self.values = grown(self.values, room)
+            self.values, self.rows = grown(self.values, room), grown(self.rows, room)
+            self.crossing = grown(self.crossing, room)
 
     def read(self, example: Example, start: int, end: int) -> None:
         """Take the features from `start` to `end`, but for an action's id and its vector."""
@@ -125,6 +131,7 @@ class Terms(Struct):
         if value != 0.0:
             at = self.size
             self.keys[at], self.values[at], self.groups[at] = key, value, group
+            self.crossing[at] = cross(key, 0)
             self.kinds[at], self.frequent[at], self.size = kind, is_frequent, at + 1
 
     def _normalize(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 import xxhash
 
 from regretless.errors import ExampleError, pointer_to
@@ -15,9 +16,17 @@ from regretless.features.batch import (
     Batch,
 )
 from regretless.inputs.limits import Limits
-from regretless.inputs.requests import PLAIN, LearnRequest, Request, id_of
+from regretless.inputs.requests import PLAIN, LearnRequest, Request, ids_of
 from regretless.layer import Demand, Layer
-from regretless.native import Doubles, Integers, grown, scratch
+from regretless.native import (
+    DoubleMatrix,
+    Doubles,
+    IntegerMatrix,
+    Integers,
+    compiled,
+    grown,
+    scratch,
+)
 from regretless.structures.hashing import combine
 from regretless.structures.sorting import argsort
 from regretless.tasks.bandit.catalogue_spec import settle_catalogue
@@ -155,35 +164,55 @@ class Bandit(Slates):
 
     def choices(self, batch: Batch, requests: Sequence[Request]) -> list[Choice]:
         """What the last `run` left in working memory."""
-        size = batch.rows.row_count
-        order, positions = self.order[:size].tolist(), batch.positions[:size].tolist()
-        probabilities, scores = (
-            self.probabilities[:size].tolist(),
-            (0.0 - self.costs[:size]).tolist(),
-        )
-        eligible = batch.places[:-1, ELIGIBLE].tolist()
+        places, numbers = self._ranked(batch)
+        (positions, summaries), (probabilities, scores) = places.tolist(), numbers.tolist()
         choices = []
         end = slots_read = chances_read = 0
-        for request, count in zip(requests, eligible):
-            offered = [each if type(each) is str else id_of(each) for each in request.actions or ()]
+        for request in requests:
+            offered = ids_of(request.actions or ())
             first, end = end + 1, end + 1 + len(offered)
-            rows = [first + action for action in order[first:end]]
-            ranking = [offered[positions[row]] for row in rows]
+            ranking = [offered[position] for position in positions[first:end]]
+            eligible, baseline, best = positions[first - 1], summaries[first - 1], summaries[first]
             slots = [] if request.slots is None else slot_ids(request.slots)
             if slots and self.chances_used:
-                actions = [offered[position] for position in positions[first:end]]
-                picks = self._slot_picks(
-                    slots, actions, order[first:end], (slots_read, chances_read)
-                )
-                chances_first = zip(rows, picks[0].chances or ())
-                eligible_rows = [row for row, chance in chances_first if chance is not None]
+                actions = [offered[position] for position in batch.positions[first:end].tolist()]
+                order = self.order[first:end].tolist()
+                picks = self._slot_picks(slots, actions, order, (slots_read, chances_read))
+                chances = enumerate(picks[0].chances or (), first)
+                rows = [row for row, chance in chances if chance is not None]
+                best = positions[max(rows, key=scores.__getitem__)]
             else:
-                eligible_rows = [row for row in rows if row < first + count]
-                baseline = offered[min(positions[first : first + count])]
-                picks = [Pick(ranking[0], probabilities[rows[0]], baseline, count)]
-            chances = [probabilities[row] for row in rows]
-            best = offered[positions[max(eligible_rows, key=scores.__getitem__)]]
-            choices.append(Choice(picks, ranking, chances, [scores[row] for row in rows], best))
+                picks = [Pick(ranking[0], probabilities[first], offered[baseline], eligible)]
+            choices.append(
+                Choice(picks, ranking, probabilities[first:end], scores[first:end], offered[best])
+            )
             slots_read += len(slots)
             chances_read += len(slots) * len(offered)
         return choices
+
+    @compiled
+    def _ranked(self, batch: Batch) -> tuple[IntegerMatrix, DoubleMatrix]:
+        """Each item's actions in the order of its ranking, in the places of its rows.
+
+        The numbers are their probabilities and scores. The first line of integers has their
+        positions in the request, after the count of those eligible. The second begins with the
+        positions of the baseline and of the best eligible one.
+        """
+        size = batch.rows.row_count
+        places, numbers = np.zeros((2, size), np.int64), np.zeros((2, size), np.float64)
+        for item in range(batch.count):
+            first, eligible = batch.places[item, ROWS] + 1, batch.places[item, ELIGIBLE]
+            baseline, best = batch.positions[first], -1
+            for place in range(first, batch.places[item + 1, ROWS]):
+                row = first + self.order[place]
+                places[0, place] = batch.positions[row]
+                numbers[0, place], numbers[1, place] = (
+                    self.probabilities[row],
+                    0.0 - self.costs[row],
+                )
+                if row < first + eligible:
+                    baseline = min(baseline, batch.positions[row])
+                    best = place if best < 0 or numbers[1, place] > numbers[1, best] else best
+            places[0, first - 1], places[1, first - 1] = eligible, baseline
+            places[1, first] = places[0, best]
+        return places, numbers

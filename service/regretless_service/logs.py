@@ -86,6 +86,17 @@ class Formatter(logging.Formatter):
         return f"{self._trace(error.__cause__)}\ncaused\n{trace}" if error.__cause__ else trace
 
 
+class StartUp(logging.Filter):
+    """Uvicorn speaks of a complete start once it listens, which is before any model can answer."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        message = str(record.msg)
+        if message.startswith("Uvicorn running on "):
+            place = message.removeprefix("Uvicorn running on ").partition(" (")[0]
+            record.msg = f"Listening on {place}, and loading the default model"
+        return not message.startswith(("Waiting for application startup", "Application startup c"))
+
+
 def configuration(settings: Settings) -> dict[str, Any]:
     """For `logging.config.dictConfig`, in each process. All goes to standard error."""
     level = {"level": settings.log_level.upper()}
@@ -93,7 +104,12 @@ def configuration(settings: Settings) -> dict[str, Any]:
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {"ours": {"()": f"{__name__}.Formatter"}},
+        "filters": {"start": {"()": f"{__name__}.StartUp"}},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "ours"}},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
-        "loggers": {"regretless_service": level, "uvicorn": level},
+        "loggers": {
+            "regretless_service": level,
+            "uvicorn": level,
+            "uvicorn.error": {"filters": ["start"]},
+        },
     }

@@ -14,6 +14,11 @@ so the model still follows a change. Given gradients alone, c is taken as |g|·(
 exact for a binary target. When there is a sub-model for each label, the n-th starts at odds of 1/n:
 a label that arrives late is likely to be rare, and must not crowd out the rest.
 
+With `favour_rare`, a few examples suffice. A feature's starting precision in each sub-model is
+raised by twice what it has gained over all of them, up to 0.3. So a sub-model that comes late does
+not take a word that all share for its own. And the score follows the loss downhill for the time
+h·q, as in `linear`, with no bound of 4.
+
 Guarantee: none proved; it is the diagonal Laplace approximation of a Bayesian posterior.
 Cost: O(features) for each sub-model.
 Source: Spiegelhalter and Lauritzen, Sequential Updating of Conditional Probabilities on Directed
@@ -29,20 +34,21 @@ from regretless.errors import SpecError
 from regretless.features.example import Example
 from regretless.layer import Demand, Layer, parameter
 from regretless.learners.joint import NO_ACTION, Joint
-from regretless.learners.losses import sigmoid
+from regretless.learners.losses import logistic_step, sigmoid
 from regretless.learners.stripes import Stripes
 from regretless.native import Doubles, Floats, Integers, grown, scratch, vectorized
+
+_MOST_SHARED = 0.3
 
 
 @vectorized
 def _sum_variances(
-    table: Floats, places: Integers, inputs: Floats, prior: float, out: Floats
+    table: Floats, places: Integers, inputs: Floats, priors: Floats, out: Floats
 ) -> None:
-    least = np.float32(prior)
     for j in range(len(out)):
         out[j] = 0.0
     for i in range(len(places)):
-        at, square = np.uint64(places[i]), inputs[i] * inputs[i]
+        at, square, least = np.uint64(places[i]), inputs[i] * inputs[i], priors[i]
         for j in range(np.uint64(len(out))):
             out[j] += square / (table[at + j] + least)
 
@@ -55,12 +61,13 @@ def _move(
     inputs: Floats,
     steps: Floats,
     curvatures: Floats,
-    prior: float,
+    priors: Floats,
     horizon: float,
 ) -> None:
-    least, most, one = np.float32(prior), np.float32(horizon), np.float32(1.0)
+    most, one = np.float32(horizon), np.float32(1.0)
     for i in range(len(places)):
         weights, precisions, value = np.uint64(places[i] - width), np.uint64(places[i]), inputs[i]
+        least = priors[i]
         for j in range(np.uint64(len(steps))):
             variance = one / (table[precisions + j] + least)
             table[weights + j] += steps[j] * value * variance
@@ -72,6 +79,9 @@ class Newton(Layer):
 
     variance: float = parameter(2.0, "A weight's, at first; more is bolder.", ge=1e-6, le=1e6)
     horizon: float = parameter(10.0, "Less follows a change sooner, with more noise.", gt=0, le=1e9)
+    favour_rare: bool = parameter(
+        False, "Whether a feature learns less boldly once other labels have met it.", formerly=False
+    )
     memory_mb: int = parameter(256, "At this size, rare features are evicted.", ge=1, le=16384)
 
     stripes: Stripes
@@ -81,6 +91,8 @@ class Newton(Layer):
     scores: Floats = scratch()
     steps: Floats = scratch()
     curvatures: Floats = scratch()
+    priors: Floats = scratch()
+    """For each feature, the precision that its weights start at."""
     one: Doubles = scratch()
 
     def setup(self, demand: Demand) -> Demand:
@@ -166,7 +178,7 @@ class Newton(Layer):
 
     def _update(self, first: int, count: int) -> None:
         """Apply `steps`, which hold -h·g, and `curvatures`, which hold h·c."""
-        stripes, size, prior = self.stripes, self.joint.size, 1.0 / self.variance
+        stripes, size = self.stripes, self.joint.size
         span = max(count, 1) if stripes.is_striped else 1
         for start in range(0, count, span):
             steps, curvatures = self.steps[start : start + span], self.curvatures[start:]
@@ -181,9 +193,35 @@ class Newton(Layer):
             stripes.adapt(self.joint)
             self._normalize()
             table, places, variances = stripes.table, stripes.places[:size], self.scores[:span]
-            _sum_variances(table, places, stripes.inputs, prior, variances)
+            priors = self._find_priors(places, span)
+            _sum_variances(table, places, stripes.inputs, priors, variances)
             for j in range(span):
-                steps[j] /= 1.0 + variances[j] * max(curvatures[j], abs(steps[j]) / 4.0)
+                steps[j] = self._shortened(steps[j], curvatures[j], variances[j])
             _move(
-                table, places, stripes.width, stripes.inputs, steps, curvatures, prior, self.horizon
+                table,
+                places,
+                stripes.width,
+                stripes.inputs,
+                steps,
+                curvatures,
+                priors,
+                self.horizon,
             )
+
+    def _find_priors(self, places: Integers, span: int) -> Floats:
+        priors, table = grown(self.priors, len(places)), self.stripes.table
+        self.priors = priors
+        for i in range(len(places)):
+            gained = 0.0
+            for j in range(span if self.favour_rare else 0):
+                gained += table[places[i] + j]
+            priors[i] = 1.0 / self.variance + min(2.0 * gained, _MOST_SHARED)
+        return priors
+
+    def _shortened(self, step: float, curvature: float, variance: float) -> float:
+        """-h·g, less what the score's own move takes from it."""
+        if self.favour_rare and 0.0 < curvature < abs(step):
+            right = curvature / abs(step)  # The chance that it gave a binary target.
+            move = logistic_step(right, 1.0, variance * abs(step) / (1.0 - right))
+            return math.copysign(move / variance, step)
+        return step / (1.0 + variance * max(curvature, abs(step) / 4.0))

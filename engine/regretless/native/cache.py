@@ -22,17 +22,15 @@ from typing import Any
 
 import numba
 import platformdirs
-from numba.core import compiler, serialize
 from numba.core.runtime import rtsys
 
 from regretless.atomic_write import write_atomically
-from regretless.native import prebuilt
+from regretless.native import packing, prebuilt
 
 logger = logging.getLogger(__name__)
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^\s*from (regretless[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_symbols: dict[str, tuple[Any, str]] = {}
 
 
 @functools.cache
@@ -80,7 +78,13 @@ def source_stamp(module: str) -> str:
 def _places() -> list[tuple[Path, str]]:
     """The folders to look in, each with what its code is built for. The last is written to."""
     triple, cpu, features = numba.core.registry.cpu_target.target_context.codegen().magic_tuple()
-    tools = (sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK, triple)
+    tools = (
+        sys.implementation.cache_tag,
+        numba.__version__,
+        numba.config.BOUNDSCHECK,
+        triple,
+        packing.VERSION,
+    )
     places = [(folder(), repr((tools, cpu, features)))]
     if prebuilt.runs_on(cpu, features):
         places.insert(0, (prebuilt.FOLDER, repr((tools, prebuilt.CPU, ""))))
@@ -124,13 +128,6 @@ def _read_entry(path: Path) -> bytes | None:
     return entry[32:] if hashlib.sha256(entry[32:]).digest() == entry[:32] else None
 
 
-def symbol_for(struct: Any, method: str) -> str:
-    """The name by which code calls a method that it does not contain."""
-    symbol = f"regretless.{struct}.{method}"
-    _symbols[symbol] = (struct, method)
-    return symbol
-
-
 class FunctionCache:
     """The cache of one function, in the form that numba's dispatcher calls."""
 
@@ -148,17 +145,12 @@ class FunctionCache:
         if payload is None:
             _announce()
             return None
-        callees, result = serialize.loads(payload)
-        for struct, method in callees:
-            struct.export(method)
-        return compiler.CompileResult._rebuild(context, *result)
+        return packing.unpack(payload, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:
             return
-        names = (function.name for function in result.library._final_module.functions)
-        callees = [_symbols[name] for name in names if name in _symbols]
-        payload = serialize.dumps((callees, result._reduce()))
+        payload = packing.pack(result)
         with contextlib.suppress(OSError):  # A full disk costs time, and nothing else.
             entry = hashlib.sha256(payload).digest() + payload
             write_atomically(self._paths(signature)[-1], entry, durable=False)

@@ -24,7 +24,7 @@ from numba.extending import (
     unbox,
 )
 
-from regretless.native import cache
+from regretless.native import cache, packing
 from regretless.native.compiler import INTERNAL, Dispatcher, compiled
 
 WORD = 8
@@ -42,7 +42,7 @@ class StructType(types.Type):  # type: ignore[misc]
 
     def export(self, name: str) -> None:
         """Let other compiled code call a method by its symbol."""
-        binding.add_symbol(cache.symbol_for(self, name), method_address(self.owner, name))
+        binding.add_symbol(packing.symbol_for(self, name), method_address(self.owner, name))
 
 
 class MethodType(types.Callable):  # type: ignore[misc]
@@ -206,7 +206,7 @@ def _call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         function = context.declare_function(builder.module, result.fndesc)
     else:
         bound.struct.export(bound.method)
-        symbol = cache.symbol_for(bound.struct, bound.method)
+        symbol = packing.symbol_for(bound.struct, bound.method)
         function = cgutils.get_or_insert_function(builder.module, function_type, symbol)
     status, value = convention.call_function(builder, function, returned, kinds, args)
     with cgutils.if_unlikely(builder, status.is_error):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from regretless_service.environment import value_for, variable_for
+from regretless_service.runtime import process
 
 if TYPE_CHECKING:
     from regretless_service.settings import Settings
@@ -51,6 +52,10 @@ def _options() -> list[click.Parameter]:
 
 class SettingsCommand(click.Command):
     """Makes its options only when it is run, which keeps pydantic out of other commands."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        process.hurry()
+        return super().parse_args(ctx, args)
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         return [*_options(), *super().get_params(ctx)]

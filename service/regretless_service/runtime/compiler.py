@@ -26,6 +26,8 @@ class Compiler:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._lock, self._catalogue_lock = asyncio.Lock(), asyncio.Lock()
+        self.is_busy = False
+        """Whether a stack is being compiled."""
         self._ready: deque[dict[str, Any]] = deque(maxlen=32)
         """Recent specs that need no compiling. Asking the cache costs as much as a small model."""
 
@@ -76,7 +78,11 @@ class Compiler:
             if await asyncio.to_thread(ahead.is_compiled, spec):
                 return
             logger.info("Compiling a %s model, which can take half a minute, once", spec["task"])
-            await asyncio.gather(*(_compile_apart(spec, part) for part in ahead.parts()))
+            self.is_busy = True
+            try:
+                await asyncio.gather(*(_compile_apart(spec, part) for part in ahead.parts()))
+            finally:
+                self.is_busy = False
 
 
 async def _compile_apart(spec: dict[str, Any], part: str) -> None:

@@ -11,6 +11,11 @@ GIL_SECONDS = 0.0005
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
+def hurry() -> None:
+    """Call it before the imports. Starting makes many objects and little garbage: see `settle`."""
+    gc.set_threshold(1_000_000)
+
+
 def tune() -> None:
     """Call it at the start."""
     sys.setswitchinterval(GIL_SECONDS)

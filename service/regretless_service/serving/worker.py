@@ -68,7 +68,8 @@ class Worker:
     def why_not_ready(self) -> str | None:
         """None if `default` can serve."""
         if not self.started.is_set():
-            return self._trouble or "the default model is loading"
+            doing = "being compiled" if self.context.compiler.is_busy else "loading"
+            return self._trouble or f"the default model is {doing}"
         return None if self.context.settings.keep_deciding else self._trouble
 
     async def predict(

@@ -54,7 +54,7 @@ def test_two_workers_serve_one_model_and_leave_with_their_supervisor(start_serve
     server = start_server(
         f"sqlite:///{tmp_path}/shared.db", environment={"REGRETLESS_WORKERS": "2"}
     )
-    eventually(lambda: server.output().count("Application startup complete") == 2, 120)
+    eventually(lambda: server.output().count('"Ready"') == 2, 120)
     anew = {"Connection": "close"}
 
     def play(_):

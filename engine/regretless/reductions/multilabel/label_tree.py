@@ -44,7 +44,7 @@ _FORK = key_of("label tree fork")
 class LabelTree(Layer):
     defaults: ClassVar = {
         "learner": [
-            {"name": "newton", "variance": 5, "memory_mb": 1024},
+            {"name": "newton", "variance": 30, "favour_rare": True, "memory_mb": 1024},
             {"name": "linear", "rate": 1.5, "damping": 3, "memory_mb": 1024},
         ]
     }

@@ -1,6 +1,6 @@
 """Run us and the peer in turn, in alternating order, and print medians with their range.
 
-python -m bench.speed [http] [latency] [engine] [growth] [start] [--repeats 3] [--seconds 4]
+python -m bench.speed [http] [latency] [learner] [engine] [growth] [start] [--repeats 3]
 
 It needs `wrk` and `redis-server`, and a machine that is doing nothing else. All load goes to
 servers that it starts on loopback.
@@ -8,11 +8,12 @@ servers that it starts on loopback.
 
 import argparse
 
-from bench.speed import engine, growth, http, start
+from bench.speed import engine, growth, http, learner, start
 
 PARTS = {
     "http": http.peak_rates,
     "latency": http.latency,
+    "learner": learner.report,
     "engine": engine.report,
     "growth": growth.report,
     "start": start.report,

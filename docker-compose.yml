@@ -30,7 +30,12 @@ services:
     image: redis:8-alpine
     # With `always`, what was acknowledged outlives a power cut. `everysec` is faster, and may
     # lose the last second. An evicted key would be lost training data.
-    command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+    #
+    # Rewriting the append-only file takes a core and slows every call, and so does a snapshot.
+    # Redis's default of 64 MB is only 13,000 decisions. Give the volume 10 GB or more.
+    command: >
+      redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+      --auto-aof-rewrite-min-size 4gb --save ""
     volumes:
       - redis:/data
     healthcheck:

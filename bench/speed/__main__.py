@@ -25,12 +25,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=4, help="of each run of load")
-    parser.add_argument(
-        "--no-rewrites",
-        dest="rewrites",
-        action="store_false",
-        help="neither side's Redis rewrites its append-only file, which takes a core",
-    )
+    parser.add_argument("--earlier", help="`regretless` of another release, to time its start too")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - PARTS.keys():
         parser.error(f"unknown parts: {', '.join(sorted(unknown))}")

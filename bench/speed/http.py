@@ -24,6 +24,8 @@ from harness.servers import RedisServer, Server
 SCRIPT = Path(__file__).with_name("load.lua")
 DISTINCT_REQUESTS, TRAINING_ROUNDS, BATCH = 2000, 1000, 100
 CHECKPOINT_SECONDS = 5
+SHIPPED = ("--appendfsync", "everysec", "--auto-aof-rewrite-min-size", "4gb")
+"""Redis's settings, on both sides. The second is that of the compose file."""
 FULL = {
     "holdout": {"share": 0.1},
     "outcomes": {"click": {}, "cost": {"worth": 0, "budget": {"per_decision": 2}}},
@@ -87,14 +89,12 @@ class Target:
 
 
 @contextlib.contextmanager
-def targets(*flags: str, rewrites: bool = True) -> Iterator[dict[str, Target]]:
+def targets(*flags: str) -> Iterator[dict[str, Target]]:
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder = Path(name)
 
         def new_redis(part: str) -> str:
-            growth = ("--auto-aof-rewrite-percentage", "100" if rewrites else "0")
-            server = RedisServer(folder / part, "--appendfsync", "everysec", *growth)
-            return stack.enter_context(server).new_url()
+            return stack.enter_context(RedisServer(folder / part, *SHIPPED)).new_url()
 
         def ours(part: str, store: str) -> Server:
             return stack.enter_context(Server(folder / part, store, *flags))
@@ -117,7 +117,7 @@ def targets(*flags: str, rewrites: bool = True) -> Iterator[dict[str, Target]]:
 
 def peak_rates(arguments: Namespace) -> None:
     seconds = arguments.seconds
-    with targets(rewrites=arguments.rewrites) as of:
+    with targets() as of:
         baseline, linear = of["baseline"], of["linear"]
         got = in_turns(
             {
@@ -160,23 +160,24 @@ def peak_rates(arguments: Namespace) -> None:
 
 
 def latency(arguments: Namespace) -> None:
-    """Decisions and their rewards at a share of the peak that was measured just before."""
-    rows = [["Server", "Load", "Requests a second", "Median, ms", "p99, ms"]]
+    """Decisions and their rewards at half of a peak that was measured just before."""
+    rows = [["Server", "At half the peak of", "Requests a second", "Median, ms", "p99, ms"]]
     flags = ("--checkpoint-seconds", str(CHECKPOINT_SECONDS))
-    with targets(*flags, rewrites=arguments.rewrites) as of:
+    with targets(*flags) as of:
 
-        def run(target: Target, share: float) -> tuple[float, ...]:
+        def run(target: Target, paced_by: Target) -> tuple[float, ...]:
             bodies, start = [body.encode() for body in target.bodies()], target.reward()
-            rate = share * target.wrk(2, loop=True)["rate"]
+            rate = paced_by.wrk(2, loop=True)["rate"] / 2
             got = latencies(
                 target.server.port, bodies, start.encode(), rate, 2 * CHECKPOINT_SECONDS
             )
             return rate, *(1000 * np.percentile(got, [50, 99]))
 
-        loads = [(name, 0.5) for name in of] + [("linear", 0.25)]
-        runs = {load: functools.partial(run, of[load[0]], load[1]) for load in loads}
-        for (name, share), results in in_turns(runs, arguments.repeats).items():
+        loads = [("baseline", "baseline"), ("default", "baseline")]
+        loads += [(name, name) for name in ("default", "full", "sqlite")]
+        runs = {load: functools.partial(run, of[load[0]], of[load[1]]) for load in loads}
+        for (name, paced_by), results in in_turns(runs, arguments.repeats).items():
             rates, *figures = zip(*results)
             cells = [spread(rates), *(spread(each, ".1f") for each in figures)]
-            rows.append([name, f"{share:.0%} of its peak", *cells])
+            rows.append([name, paced_by, *cells])
     table(*rows)

@@ -19,7 +19,7 @@ import psutil
 import redis
 
 from bench.speed import fleet
-from bench.speed.http import Target
+from bench.speed.http import SHIPPED, Target
 from bench.speed.turns import ratio, spread, table
 from bench.standard_request import standard_requests
 from harness.servers import RedisServer, Server, eventually
@@ -38,8 +38,7 @@ def version_of(server: Server) -> int:
 
 class Bench:
     def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
-        options = ("--appendfsync", "everysec", "--auto-aof-rewrite-percentage", "0")
-        url = stack.enter_context(RedisServer(folder / "redis", *options)).new_url()
+        url = stack.enter_context(RedisServer(folder / "redis", *SHIPPED)).new_url()
         self.redis = stack.enter_context(redis.Redis.from_url(url))
         self.front, self.ordinary, self.learner, self.taker = (
             stack.enter_context(Server(folder / str(number), url, *FLAGS, *flag))
@@ -79,7 +78,9 @@ class Bench:
                 with self.stopped(self.learner):
                     goal = [self.play(BATCH) for _ in range(BACKLOG // BATCH)][-1]
                     shared = self.redis_cpu()
-                self.cell = eventually(lambda: self.redis.hget("regretless:{default}:cells", "learner"))
+                self.cell = eventually(
+                    lambda: self.redis.hget("regretless:{default}:cells", "learner")
+                )
             self.wait_for(self.taker, goal)
             spent = {name: cpu_of(servers[name]) - before[name] for name in ("learner", "taker")}
             reading = self.redis_cpu()

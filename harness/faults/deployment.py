@@ -67,7 +67,7 @@ class Deployment(contextlib.ExitStack):
         self._store = open_store(url)
         self.callback(lambda: self._runner.run(self._store.close()))
         urls = [f"redis://{LOOPBACK}:{back.port}" for back in self.backs] or [url] * REPLICAS
-        flags = ["--one-learner", "--log-level", "debug"] if self.kind == ONE_LEARNER else []
+        flags = ["--one-learner"] if self.kind == ONE_LEARNER else []
         for its_url in urls:
             replica = Server(self._folder, its_url, "--checkpoint-entries", 20, *flags)
             replica.command[:1] = self._program or replica.command[:1]

@@ -16,6 +16,7 @@ from harness.faults.deployment import ONE_LEARNER, Deployment
 from harness.servers import PATIENCE, Process, Server, eventually
 from regretless_service.log.versions import load
 from regretless_service.replication.manifest import Manifest
+from regretless_service.replication.one_learner import LEASE
 
 Fault = Callable[[Deployment, Random], None]
 
@@ -58,7 +59,7 @@ def kill_mid_checkpoint(deployment: Deployment, random: Random) -> None:
 
 
 def _strike_learner(strike: signal.Signals, deployment: Deployment, random: Random) -> None:
-    """Strikes the next replica to publish, and waits for the other to take its place."""
+    """Strikes the next replica to publish, until the other can have taken its place."""
     publishers: queue.Queue[Server] = queue.Queue()
 
     def watch(replica: Server, request: bytes) -> None:
@@ -70,14 +71,15 @@ def _strike_learner(strike: signal.Signals, deployment: Deployment, random: Rand
         back.watch = partial(watch, replica)
     learner = publishers.get(timeout=PATIENCE)
     learner.process.send_signal(strike)
-    while publishers.get(timeout=PATIENCE) is learner:
-        pass
-    for back in deployment.backs:
-        back.watch = None
     if strike == signal.SIGKILL:
+        while publishers.get(timeout=PATIENCE) is learner:
+            pass
         _restart(learner)
     else:
+        time.sleep(1.5 * LEASE / 1000)
         learner.process.send_signal(signal.SIGCONT)
+    for back in deployment.backs:
+        back.watch = None
 
 
 def pause_replica(deployment: Deployment, random: Random) -> None:

@@ -5,7 +5,6 @@ than the decision does. Each is also found under `/models/{name}`, where a proxy
 Most single calls do not come even this far: see `shortcut.py`.
 """
 
-import functools
 import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeVar
@@ -27,7 +26,7 @@ from regretless_service.api.call_shapes import (
     RewardBatch,
 )
 from regretless_service.api.problems import problem, problem_for
-from regretless_service.api.single_calls import READERS, Call, serve_alone
+from regretless_service.api.single_calls import Call, serve_alone
 from regretless_service.runtime.scheduling import each_in_slices
 from regretless_service.serving.requests import (
     Answer,
@@ -46,6 +45,31 @@ _reward_call = Decoder(RewardCall)
 _predict_batch = Decoder(PredictBatch)
 _learn_batch = Decoder(LearnBatch)
 _reward_batch = Decoder(RewardBatch)
+
+
+async def predict(call: Call) -> Answer:
+    """Choose an action, or predict a label."""
+    return await serve_alone("/predict", call)
+
+
+async def learn(call: Call) -> Answer:
+    """Teach a model one example."""
+    return await serve_alone("/learn", call)
+
+
+async def reward(call: Call) -> Answer:
+    """Report what came of a decision."""
+    return await serve_alone("/reward", call)
+
+
+async def activate(call: Call) -> Answer:
+    """Report that a deferred decision, or one of its slots, was seen."""
+    return await serve_alone("/activate", call)
+
+
+async def cancel(call: Call) -> Answer:
+    """Withdraw a decision, or one of its slots, that is still open or is yet to arrive."""
+    return await serve_alone("/cancel", call)
 
 
 async def predict_batch(call: Call) -> Answer:
@@ -100,7 +124,11 @@ async def _batch_answer(call: Call, name: str, answers: list[Answer]) -> Answer:
 
 
 ROUTES: dict[str, Callable[[Call], Awaitable[Answer]]] = {
-    **{path: functools.partial(serve_alone, read) for path, read in READERS.items()},
+    "/predict": predict,
+    "/learn": learn,
+    "/reward": reward,
+    "/activate": activate,
+    "/cancel": cancel,
     "/predict/batch": predict_batch,
     "/learn/batch": learn_batch,
     "/reward/batch": reward_batch,

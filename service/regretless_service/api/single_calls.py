@@ -89,8 +89,8 @@ async def serve_together(
     return list(map(_judged, await worker.signal(model, items), items))
 
 
-async def serve_alone(read: Reader, call: Call) -> Answer:
-    line, item = read(call)
+async def serve_alone(path: str, call: Call) -> Answer:
+    line, item = READERS[path](call)
     (answer,) = await serve_together(call.worker, line, [item])
     if isinstance(answer, RegretlessError):
         raise answer

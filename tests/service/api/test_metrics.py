@@ -9,7 +9,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from harness.servers import eventually
-from regretless_service.api.meter import Meter
+from regretless_service.api.meter import Counter, Meter
 from regretless_service.logs import Formatter
 from regretless_service.settings import Settings
 
@@ -82,7 +82,7 @@ def test_a_failure_is_a_problem_whose_id_is_in_the_log(caplog):
         raise KeyError(scope["query_string"])
 
     async def ask():
-        transport = httpx.ASGITransport(Meter(failing, tallies, False))
+        transport = httpx.ASGITransport(Meter(failing, Counter(tallies, False)))
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             return await client.get("/anything?private")
 

@@ -1,9 +1,11 @@
 """The server's HTTP protocol, under an application that reads each body."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 import uvicorn
+from uvicorn.lifespan.off import LifespanOff
 
 from harness.servers import PATIENCE, free_port
 from regretless_service.api.protocol import HttpProtocol
@@ -27,8 +29,13 @@ async def call(monkeypatch):
         await send({"type": "http.response.start", "status": 204})
         await send({"type": "http.response.body"})
 
+    lifespan = LifespanOff(uvicorn.Config(app))
+    lifespan.state["shortcut"] = SimpleNamespace(admit=lambda *request: None)
     config = uvicorn.Config(app, port=port, http=HttpProtocol, lifespan="off", log_config=None)
-    serving = asyncio.create_task((server := uvicorn.Server(config)).serve())
+    config.load()
+    server = uvicorn.Server(config)
+    config.lifespan_class = lambda config: lifespan
+    serving = asyncio.create_task(server.serve())
     async with asyncio.timeout(PATIENCE):
         while not server.started:
             await asyncio.sleep(0.01)

@@ -69,7 +69,7 @@ function run.search()
   local from = string.format('%d-0', math.min(before - 1, sequence))
   for _, entry in ipairs(redis.call('XREVRANGE', LOG, from, '-', 'COUNT', most)) do
     last = sequence_of(entry)
-    if has(entry[2][HEAD], in_head) then
+    if has(head_of(entry), in_head) then
       local payload = payload_of(entry)
       if has(payload, in_payload) then table.insert(found, reply_for(entry, payload)) end
       size = size + #entry[2][HEAD] + #payload

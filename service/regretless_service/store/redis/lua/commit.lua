@@ -52,8 +52,9 @@ end
 
 local function close(field, join, cause)
   local outcome = '{"closed_by":"' .. cause .. '","signals":[' .. join.signals .. ']}'
-  local head = redis.call('HGET', HEADS, field)
-  append(time, 'decision', head, outcome, join.digest, join.size)
+  local shared = redis.call('HGET', PAYLOADS, 'h' .. join.digest)  -- A restored one has none.
+  local head = shared or redis.call('HGET', HEADS, field)
+  append(time, 'decision', head, outcome, join.digest, join.size, shared)
   closed_bytes = closed_bytes + #head
   count('pending', -1)
   if cause == 'cancel' then
@@ -131,13 +132,13 @@ function run.decide()
     if event.known then
       items[i] = redis.call('HGET', HEADS, event.field)
     else
-      redis.call('HSET', PAYLOADS, event.digest, event.payload)
+      redis.call('HSET', PAYLOADS, event.digest, event.payload, 'h' .. event.digest, event.head)
       redis.call('HSET', HEADS, event.field, event.head)
       local slots, cancelled = {}, event.early and event.early.slots or {}
       for _, slot in ipairs(event.slots == '' and {''} or cjson.decode(event.slots)) do
         slots[slot] = {cancel = (cancelled[slot] or cancelled['']) and true}
       end
-      local made = append(time, 'made', event.head, '', event.digest, 0)
+      local made = append(time, 'made', event.head, '', event.digest, 0, true)
       enlist(event.owner, made, event.field)
       keep_or_close(event.field, {
         fingerprint = event.fingerprint, digest = event.digest, forgets = closes + remember,

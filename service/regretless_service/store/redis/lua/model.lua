@@ -63,7 +63,9 @@ function run.trim()
   for _, entry in ipairs(page) do
     local fields = entry[2]
     if bytes <= largest and tonumber(fields[TIME]) >= oldest then break end
-    if fields[KIND] ~= 'made' then redis.call('HDEL', PAYLOADS, fields[DIGEST]) end
+    if fields[KIND] ~= 'made' then
+      redis.call('HDEL', PAYLOADS, fields[DIGEST], 'h' .. fields[DIGEST])
+    end
     bytes = bytes - tonumber(fields[SIZE])
     trimmed, last = trimmed + 1, sequence_of(entry)
   end

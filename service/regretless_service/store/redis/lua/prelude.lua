@@ -2,6 +2,7 @@
 local MODEL = KEYS[1]     -- hash: format, generation, record, manifest, the log's end, counters
 local LOG = KEYS[2]       -- stream: entry n has the id n-0
 local PAYLOADS = KEYS[3]  -- hash: digest -> payload; apart, since a stream cannot be edited
+                          -- and 'h' .. digest -> the head that a decision's two entries share
 local JOINS = KEYS[4]     -- hash: 'd' or 'e' (decision, example) .. id -> the join's state, as JSON
 local HEADS = KEYS[5]     -- hash: 'd' .. id -> the decision's head
 local DUE = KEYS[6]       -- sorted set: field of JOINS -> uptime at which to close or forget it
@@ -33,18 +34,19 @@ local gone = model[2] ~= generation
 local sequence, chain, bytes = tonumber(model[3] or 0), model[4] or '', tonumber(model[5] or 0)
 
 -- Adds an entry, hashed as in store/log.py. `save_log` must follow the last of these.
-local function append(time, kind, head, outcome, digest, payload_size)
+local function append(time, kind, head, outcome, digest, payload_size, is_head_shared)
   sequence = sequence + 1
   chain = redis.sha1hex(table.concat({chain, sequence, time, kind, digest, head, outcome}, '\n'))
   local size = #head + #outcome + payload_size
   bytes = bytes + size
-  redis.call('XADD', LOG, sequence .. '-0', 'time', time, 'kind', kind, 'head', head,
-    'outcome', outcome, 'digest', digest, 'chain', chain, 'size', size)
+  redis.call('XADD', LOG, sequence .. '-0', 'time', time, 'kind', kind,
+    'head', is_head_shared and '' or head, 'outcome', outcome, 'digest', digest,
+    'chain', chain, 'size', size)
   return sequence
 end
 
 local function save_log()
-  redis.call('HSET', MODEL, 'sequence', sequence, 'chain', chain, 'bytes', bytes)
+  redis.call('HSET', MODEL, 'format', FORMAT, 'sequence', sequence, 'chain', chain, 'bytes', bytes)
 end
 
 -- Where `append` put each value among a stream entry's fields.
@@ -58,11 +60,17 @@ local function payload_of(entry)
   return redis.call('HGET', PAYLOADS, entry[2][DIGEST]) or ''
 end
 
+local function head_of(entry)
+  local fields = entry[2]
+  if fields[HEAD] == '' then fields[HEAD] = redis.call('HGET', PAYLOADS, 'h' .. fields[DIGEST]) or '' end
+  return fields[HEAD]
+end
+
 -- An entry as store/log.py has it.
 local function reply_for(entry, payload)
   local fields = entry[2]
   return {
-    sequence_of(entry), tonumber(fields[TIME]), fields[KIND], fields[HEAD], fields[OUTCOME],
+    sequence_of(entry), tonumber(fields[TIME]), fields[KIND], head_of(entry), fields[OUTCOME],
     fields[DIGEST], fields[CHAIN], payload,
   }
 end

@@ -11,6 +11,7 @@ from regretless.errors import ExampleError
 
 SLICE_SECONDS = 0.002
 """About how long one model may work before the others have their turn."""
+TURNS_OF_A_CALL = 4
 BATCH_ITEMS, BATCH_BYTES = 128, 2**19
 """A batch takes no further call once it has this much."""
 
@@ -78,6 +79,15 @@ class Batcher(Generic[Call, Result]):
                     future.set_result(result)
 
 
+async def _give_way() -> None:
+    """A short call takes several turns of the event loop, and must not wait for a slice at each."""
+    ends = time.perf_counter() + SLICE_SECONDS
+    for _ in range(TURNS_OF_A_CALL):
+        await asyncio.sleep(0)
+        if time.perf_counter() > ends:
+            break
+
+
 class Slices:
     """The time of one long piece of work."""
 
@@ -87,7 +97,7 @@ class Slices:
     async def pause(self) -> None:
         """Let others run, if this slice is used up."""
         if time.perf_counter() > self._ends:
-            await asyncio.sleep(0)
+            await _give_way()
             self._ends = time.perf_counter() + SLICE_SECONDS
 
 
@@ -97,7 +107,7 @@ async def each_in_slices(step: Callable[[Call], Result], items: Iterable[Call]) 
     ends = time.perf_counter() + SLICE_SECONDS
     for item in items:
         if results and time.perf_counter() > ends:
-            await asyncio.sleep(0)
+            await _give_way()
             ends = time.perf_counter() + SLICE_SECONDS
         try:
             results.append(step(item))

@@ -1,25 +1,18 @@
 """How long the costliest legal calls to one model hold up the decisions of another."""
 
-import itertools
 import json
 import tempfile
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
-import numpy as np
 
-from bench.speed.http import SHIPPED
-from bench.speed.paced import paced
-from bench.speed.turns import ratio, spread, table
 from bench.standard_request import standard_requests
 from harness.servers import RedisServer, Server
 
 LABEL = {"action": "a", "probability": 0.5, "reward": 1}
 BANDIT = {"task": "bandit"}
-BATCH, RATE, SECONDS = 5000, 50, 6
 
 
 def numbers(count):
@@ -92,56 +85,14 @@ def longest_wait(server, spec, route, body):
     return 1000 * longest
 
 
-def tails(server):
-    """The p99 of a quiet model in milliseconds: alone, and beside one that takes batches."""
-    busy, stop = server.create(**BANDIT), threading.Event()
-    calls = [
-        (f"/models/{busy}/{route}/batch", standard(BATCH, taught=route == "learn")["items"])
-        for route in ("predict", "learn")
-    ]
-    calls = [
-        (path, json.dumps({"items": [each | {"event_id": None} for each in items]}).encode())
-        for path, items in calls
-    ]
-
-    questions = list(itertools.islice(standard_requests(), 500))
-
-    def send_batches():
-        for path, content in itertools.cycle(calls):
-            server.http.post(path, content=content).raise_for_status()
-            if stop.is_set():
-                return
-
-    def p99():
-        with paced(server.port, "/predict", questions, RATE, 8) as timings:
-            time.sleep(SECONDS)
-        return 1000 * np.percentile([each.latency for each in timings], 99)
-
-    alone = p99()
-    with ThreadPoolExecutor(1) as sender:
-        sending = sender.submit(send_batches)
-        beside = p99()
-        stop.set()
-        sending.result()
-    server.http.delete(f"/models/{busy}")
-    return alone, beside
-
-
 def main():
     with (
         tempfile.TemporaryDirectory() as folder,
-        RedisServer(Path(folder, "redis"), *SHIPPED) as redis,
+        RedisServer(Path(folder, "redis")) as redis,
         Server(folder, redis.new_url()) as on_redis,
         Server(folder, f"sqlite:///{folder}/store.db") as on_sqlite,
     ):
-        rows = [["p99 of a quiet model, ms", "Alone", f"Beside batches of {BATCH:,}", "Ratio"]]
-        for name, server in (("Redis", on_redis), ("SQLite", on_sqlite)):
-            alone, beside = zip(*(tails(server) for _ in range(3)))
-            rows.append([name, spread(alone, ".1f"), spread(beside, ".1f"), ratio(beside, alone)])
-        table(*rows)
-        print(
-            "\n| Longest `/predict` on another model, ms, beside | Redis | SQLite |\n|---|--:|--:|"
-        )
+        print("| Longest `/predict` on another model, ms, beside | Redis | SQLite |\n|---|--:|--:|")
         for name, (spec, route, body) in CALLS.items():
             waits = [longest_wait(each, spec, route, body()) for each in (on_redis, on_sqlite)]
             print(f"| {name} | {waits[0]:.0f} | {waits[1]:.0f} |", flush=True)

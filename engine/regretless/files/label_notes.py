@@ -27,10 +27,11 @@ def note_spellings(labels: Iterable[str], report: Report) -> None:
 
 
 def _core(label: str) -> str | float:
-    """What is left of a label without its letter case, accents, spacing and number format."""
+    """What is left of a label without its letter case, accents, spacing, full stop and number format."""
     if not label.isascii():
         label = _UNSEEN.sub("", unicodedata.normalize("NFKD", label)).replace("’", "'")
     label = label.strip().casefold()
     if len(label) < 16 and NUMBER.fullmatch(label):
         return float(label)
+    label = label.removesuffix(".") if label[-2:-1].isalpha() else label
     return _BETWEEN_WORDS.sub("", label) if not label[:1].isdigit() else label

@@ -106,6 +106,7 @@ def test_a_log_of_a_fixed_rule_shows_no_gain(run):
         ("lost card", "lost_card", True),
         ("1", "1.0", True),
         ("ＡＢ", "AB", True),
+        ("maybe", "maybe.", True),
         ("1", "-1", False),
         ("A", "A-", False),
         ("1-2", "12", False),

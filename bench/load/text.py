@@ -10,6 +10,7 @@ import itertools
 import random
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -22,7 +23,7 @@ from regretless.embedding.encoder import load_encoder
 from regretless.embedding.model_files import DEFAULT_MODEL
 
 WORDS = "my card was lost why has the payment not arrived can I get a refund for this fee".split()  # noqa: SIM905
-COUNT, RATE = 500, 200
+COUNT, RATE, CLIENTS = 500, 200, 10
 
 world = random.Random(0)
 
@@ -47,10 +48,14 @@ def main() -> None:
         def ask() -> None:
             server.post("/predict", model=name, features={"text": new_text()})
 
-        def milliseconds(process: psutil.Process, work) -> float:
+        def milliseconds(process: psutil.Process, work, clients: int = 1) -> float:
             before = sum(process.cpu_times()[:2])
-            for _ in range(COUNT):
-                work()
+            with ThreadPoolExecutor(clients) as pool:
+                for each in [
+                    pool.submit(lambda: [work() for _ in range(COUNT // clients)])
+                    for _ in range(clients)
+                ]:
+                    each.result()
             return 1000 * (sum(process.cpu_times()[:2]) - before) / COUNT
 
         def tail(is_busy: bool) -> float:
@@ -66,6 +71,7 @@ def main() -> None:
 
         runs = {
             "served": lambda: milliseconds(psutil.Process(server.process.pid), ask),
+            "crowd": lambda: milliseconds(psutil.Process(server.process.pid), ask, CLIENTS),
             "bare": lambda: milliseconds(psutil.Process(), lambda: encoder.embed(new_text())),
             "beside": lambda: tail(True),
             "alone": lambda: tail(False),
@@ -73,6 +79,7 @@ def main() -> None:
         got = in_turns(runs, repeats)
     rows = {
         "CPU ms: a prediction, and its embedding alone": ("served", "bare"),
+        f"The same, with {CLIENTS} clients": ("crowd", "bare"),
         "Another model's p99 in ms: beside texts, and alone": ("beside", "alone"),
     }
     table(

@@ -27,7 +27,7 @@ def note_spellings(labels: Iterable[str], report: Report) -> None:
 
 
 def _core(label: str) -> str | float:
-    """What is left of a label without its letter case, accents, spacing, full stop and number format."""
+    """A label without its letter case, accents, spacing, full stop and number format."""
     if not label.isascii():
         label = _UNSEEN.sub("", unicodedata.normalize("NFKD", label)).replace("’", "'")
     label = label.strip().casefold()

@@ -28,6 +28,7 @@ from regretless.learners.losses import sigmoid
 from regretless.learners.ranged import Ranged
 from regretless.learners.stripes import Stripes
 from regretless.native import Bytes, Doubles, Floats, grown, scratch, vectorized
+from regretless.structures.dense import dot
 from regretless.structures.index import BYTES_PER_ROW, Index
 from regretless.structures.random import Random
 
@@ -35,14 +36,6 @@ _CEILING = 8.0
 _DAMPING = 1e-3
 """Where each sum of squared gradients starts."""
 _SMALLEST_GRADIENT, _LARGEST_GRADIENT = 1e-6, 1e4
-
-
-@vectorized
-def _dot(row: Floats, activations: Floats) -> float:
-    total = np.float32(0.0)
-    for j in range(len(activations)):
-        total += row[j] * activations[j]
-    return float(total)
 
 
 @vectorized
@@ -127,7 +120,7 @@ class Network(Ranged):
             activations[j] = min(max(activations[j], 0.0), _CEILING)
         for k in range(len(out)):
             row = self.sub_models.find(first + k)
-            out[k] = _dot(outputs[row * stride :], activations) if row >= 0 else 0.0
+            out[k] = dot(activations, outputs[row * stride :]) if row >= 0 else 0.0
 
     def _descend(self, first: int, gradients: Doubles, weight: float) -> None:
         """Update both layers, after `_score`."""

@@ -22,6 +22,7 @@ _COMMON = {
     "fastmath": False,
     "_nrt": True,
 }
+_FINITE_AND_FUSED = dict.fromkeys(("nnan", "ninf", "nsz", "contract"), True)
 INTERNAL = {"no_cpython_wrapper": True}
 
 
@@ -56,8 +57,12 @@ def compiled(function: Function) -> Function:
 
 
 def vectorized(function: Function) -> Function:
-    """`compiled`, for a kernel whose sums may be reordered and whose values are all finite."""
-    return cast(Function, Dispatcher(function, fastmath=True))
+    """`compiled`, for a kernel whose values are all finite. Products and sums may be fused.
+
+    Sums are not reordered: the compiler's order depends on the processor that it builds for, and
+    code from the package must round as code compiled here does. Write a fast sum with `Lanes`.
+    """
+    return cast(Function, Dispatcher(function, fastmath=_FINITE_AND_FUSED))
 
 
 def borrowing(function: Function) -> Function:

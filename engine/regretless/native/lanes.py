@@ -6,7 +6,6 @@ is vectorised by construction, and is compiled once for `wide` lanes and once fo
 Values must be finite, and indices are never checked.
 """
 
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -149,10 +148,17 @@ def inverse_root(typing_context: Any, lanes: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def sum_of(typing_context: Any, lanes: Any) -> Any:
-    """The lanes added up."""
+    """The lanes added up, half onto half."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        places = map(cgutils.int32_t, range(lanes.count))
-        return functools.reduce(builder.fadd, [builder.extract_element(*args, at) for at in places])
+        (total,), half = args, lanes.count // 2
+        while half:
+            places = [(lane + half) % lanes.count for lane in range(lanes.count)]
+            order = ir.VectorType(cgutils.int32_t, lanes.count)(places)
+            total, half = (
+                builder.fadd(total, builder.shuffle_vector(total, total, order)),
+                half // 2,
+            )
+        return builder.extract_element(total, cgutils.int32_t(0))
 
     return types.float32(lanes), generate

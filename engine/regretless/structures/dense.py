@@ -5,12 +5,20 @@ import math
 import numpy as np
 
 from regretless.native import Floats, borrowing, vectorized
+from regretless.native.lanes import LANES, load, sum_of, wide
 
 
-@vectorized
+@borrowing
 def dot(first: Floats, second: Floats) -> float:
-    total = np.float32(0.0)
-    for i in range(len(first)):
+    a = b = c = d = wide()  # Four sums, so that none waits for another.
+    whole = len(first) - len(first) % (4 * LANES)
+    for i in range(0, whole, 4 * LANES):
+        a = a + load(first, i, a) * load(second, i, a)
+        b = b + load(first, i + LANES, b) * load(second, i + LANES, b)
+        c = c + load(first, i + 2 * LANES, c) * load(second, i + 2 * LANES, c)
+        d = d + load(first, i + 3 * LANES, d) * load(second, i + 3 * LANES, d)
+    total = sum_of((a + b) + (c + d))
+    for i in range(whole, len(first)):
         total += first[i] * second[i]
     return float(total)
 

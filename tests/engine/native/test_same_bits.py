@@ -1,6 +1,7 @@
 """Replicas agree only if code that was just compiled rounds as code from the cache does.
 
-Kernels whose sums may be reordered are where the two have differed.
+The cache includes the code that came with the package, which is built for no processor in
+particular.
 """
 
 import random
@@ -13,6 +14,7 @@ from regretless.native.cache import FunctionCache
 from tests.engine.streams import stream
 
 SPECS = [
+    {"task": "bandit"},
     {"task": "regression"},
     {"task": "multilabel"},
     {"task": "multiclass"},
@@ -24,7 +26,8 @@ def digests():
     for spec in SPECS:
         model, rng = Model(spec), random.Random(0)
         for asked, taught in stream(spec["task"], 300):
-            model.learn(asked["features"] | {"wide": [rng.random() for _ in range(37)]}, **taught)
+            features = asked["features"] | {"wide": [rng.random() for _ in range(37)]}
+            model.learn(**asked | {"features": features}, **taught)
         yield model._pipeline.snapshot().digest()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless.learners.bayesian.basis import SIZE
 from regretless.native import Floats, borrowing, compiled, vectorized
-from regretless.native.lanes import LANES, Lanes, load, sum_of, wide
+from regretless.native.lanes import LANES, Lanes, load, store, sum_of, wide
 
 TILE = 32
 CELLS = SIZE * (SIZE + TILE) // 2
@@ -45,19 +45,21 @@ def quadratic_form(matrix: Floats, vector: Floats) -> float:
     return float(sum_of(total))
 
 
-@vectorized
+@borrowing
 def multiply(matrix: Floats, vector: Floats, out: Floats) -> None:
     """out = Mx."""
-    start, tile = np.uint64(0), np.uint64(TILE)
+    zero, start = wide(), 0
     for row in range(SIZE):
-        before, value, total = np.uint64(row // TILE * TILE), vector[row], np.float32(0.0)
-        for j in range(before + tile):
-            total += matrix[start + j] * vector[j]
-        out[row] = total
+        before, value, total = row // TILE * TILE, vector[row], zero
+        for j in range(0, before + TILE, TILE):
+            total = total + _tile(matrix, start + j, vector, j, zero)
+        out[row] = sum_of(total)
         if value != 0.0:
-            for j in range(before):
-                out[j] += matrix[start + j] * value
-        start += before + tile
+            for tile in range(0, before, TILE):
+                for j in range(0, TILE, LANES):
+                    at = tile + j
+                    store(out, at, load(out, at, zero) + value * load(matrix, start + at, zero))
+        start += before + TILE
 
 
 @vectorized

@@ -47,6 +47,11 @@ def upgraded(request, deployment, tmp_path, redis_server, start_server):
     return start_server(url), pinned[kind.partition("-")[0]]
 
 
+def named(snapshots):
+    """Automatic ones come and go with the time."""
+    return [each for each in snapshots if not each["name"].startswith("auto-")]
+
+
 def assert_model_is_whole(server, name, pinned):
     path = f"/models/{name}"
     described, then = server.http.get(path).json(), pinned["model"]
@@ -61,7 +66,7 @@ def assert_model_is_whole(server, name, pinned):
     listed = server.http.get(f"{path}/decisions?limit=20").json()["decisions"]
     assert_kept([each for each in listed if each["closed_at"]][:3], pinned["decisions"])
     snapshots = server.http.get(f"{path}/snapshots").json()["snapshots"]
-    assert_kept([each for each in snapshots if each["name"] == "early"], pinned["snapshots"])
+    assert_kept(named(snapshots), named(pinned["snapshots"]))
 
 
 @pytest.mark.parametrize("deployment", DEPLOYMENTS, ids=release_of)

@@ -12,6 +12,7 @@ import json
 import shutil
 import sys
 import tempfile
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from regretless_service.admin import catalogue, erasure, evaluations, labels, mo
 from regretless_service.admin.description import describe
 from regretless_service.backups.file import write_parts
 from regretless_service.backups.reading import parts_of
+from regretless_service.log.spec_fields import YEAR
 from regretless_service.personalizer import configuration, events
 from regretless_service.personalizer.call import Call
 from tests.engine.streams import every_spec, stream, teach
@@ -168,8 +170,9 @@ async def use_catalogue(loop):
 async def use_outcomes(loop):
     """Leaves waiting decisions, prices, a comparison and a sticky decision, around a checkpoint."""
     cost = {"worth": 0, "budget": {"per_decision": 1}}
-    outcomes = {"revenue": {"aggregate": "sum", "window_seconds": 86_400}, "cost": cost}
-    fields = {"holdout": {"share": 0.3, "segments": ["device"]}, "sticky_seconds": 86_400}
+    sticks_until = time.time() + YEAR
+    outcomes = {"revenue": {"aggregate": "sum", "window_seconds": YEAR}, "cost": cost}
+    fields = {"holdout": {"share": 0.3, "segments": ["device"]}, "sticky_seconds": YEAR}
     spec = {"task": "bandit", "outcomes": outcomes, "max_share": {"b": 0.3}} | fields
     await models.put(loop, "offers", spec)
     for number in range(24):
@@ -180,7 +183,7 @@ async def use_outcomes(loop):
         await loop.post("/reward", **who, outcomes=values, reward_id=f"order-{number}")
         if number == 12:
             await loop.checkpoint("offers")
-    return {"request": request}
+    return {"request": request, "sticks_until": sticks_until}
 
 
 async def fill_store(url, folder):

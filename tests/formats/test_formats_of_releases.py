@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import sqlite3
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -92,12 +93,12 @@ async def assert_outcomes_go_on(loop, pinned):
     request, stats = pinned["request"], await loop.stats("offers")
     assert stats["pending"] == sum(each["subjects"] for each in stats["lift"]["groups"].values())
     assert sum(each["total"] for each in stats["lift"]["groups"].values()) == sum(range(24))
-    answer = await loop.post("/predict", **request)
-    assert answer["sticky"]
     order = {"model": "offers", "subject": request["subject"], "outcomes": {"revenue": 23}}
     for reward_id, status in (("order-23", "duplicate"), ("another", "accepted")):
         answer = await loop.post("/reward", **order, reward_id=reward_id)
         assert (answer["status"], answer["event_id"]) == (status, "offer-23")
+    answer = await loop.post("/predict", **request)
+    assert bool(answer.get("sticky")) == (time.time() < pinned["sticks_until"])
 
 
 def test_this_version_has_its_samples():

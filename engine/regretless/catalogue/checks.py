@@ -8,6 +8,7 @@ import msgspec
 
 from regretless.assembly.pipeline import Pipeline
 from regretless.catalogue.catalogue import text_of
+from regretless.embedding.bodies import check_texts
 from regretless.errors import ExampleError, LimitError, pointer_to
 from regretless.inputs.catalogue import ITEM_BYTES, Interaction, Item, ItemChanges
 from regretless.inputs.requests import Id, decode
@@ -15,7 +16,7 @@ from regretless.inputs.retrieval import NAMESPACE
 
 _ANY = msgspec.json.Decoder(Any)
 _SHARE_OF_FEATURES = 0.8
-"""What the candidates may take of a request's features. The rest is for signals and context."""
+"""What the candidates may take of a request's features and texts. The rest is the context's."""
 _PARSED_TOGETHER = 256
 
 
@@ -31,14 +32,13 @@ def check_changes(changes: ItemChanges, pipeline: Pipeline) -> None:
         except ExampleError as error:
             raise type(error)(error.detail, f"/items/{position}{error.pointer}") from None
     candidates = pipeline.spec["catalogue"]["candidates"]
-    most = int(_SHARE_OF_FEATURES * pipeline.limits.features / candidates)
-    limits = dataclasses.replace(pipeline.limits, features=most)
+    share = _SHARE_OF_FEATURES / candidates
+    limits = dataclasses.replace(pipeline.limits, features=round(share * pipeline.limits.features))
     for start in range(0, len(changes.items), _PARSED_TOGETHER):
         part = changes.items[start : start + _PARSED_TOGETHER]
         try:
-            pipeline.parse(
-                [b'{"features":%b}' % each.features for each in part], limits=limits, resolved=True
-            )
+            bodies = [b'{"features":%b}' % each.features for each in part]
+            check_texts(pipeline.parse(bodies, limits=limits, resolved=True).texts, share)
         except ExampleError as error:
             detail = error.detail.replace("an example", f"with {candidates} candidates, an item")
             pointer = f"/items/{start + (error.item or 0)}{error.pointer}"

@@ -14,17 +14,18 @@ MOST_CHARACTERS = 100_000
 """In one example, of which the encoder takes a few seconds."""
 
 
-def check_texts(texts: Iterable[Text]) -> None:
-    """Refuse an example that has too much to embed, before any of it is."""
+def check_texts(texts: Iterable[Text], share: float = 1.0) -> None:
+    """Refuse an example that has over a `share` of what may be embedded, before any of it is."""
+    most_texts, most_characters = max(round(share * MOST_TEXTS), 1), round(share * MOST_CHARACTERS)
     item, count, size = -1, 0, 0
     for text in texts:
         if text.item != item:
             item, count, size = text.item, 0, 0
         count, size = count + 1, size + len(text.text)
-        if count > MOST_TEXTS or size > MOST_CHARACTERS:
+        if count > most_texts or size > most_characters:
             raise LimitError(
-                f"an example may have at most {MOST_TEXTS} texts in the fields of `features.embed`,"
-                f" with {MOST_CHARACTERS} characters between them: send less",
+                f"an example may have at most {most_texts} texts in the fields of `features.embed`,"
+                f" with {most_characters} characters between them: send less",
                 "/features",
                 item=item,
             )

@@ -41,6 +41,7 @@ BEAT_SECONDS = 0.5
 SILENCE = 60_000
 """Milliseconds without a beat after which a job's worker is taken to be gone."""
 
+INHERITED = ("task", "features", "outcomes", "max_share", "catalogue")
 INTERRUPTED = "the worker that ran it stopped; start it again"
 
 
@@ -73,14 +74,11 @@ class Order(Struct):
 
 
 async def start(worker: Worker, name: str, candidates: list[dict[str, Any]]) -> tuple[Job, Status]:
-    """Begin a job. A candidate has the model's `features` and `outcomes`, unless it names them."""
+    """Begin a job. A candidate has the model's `INHERITED` fields, unless it names them."""
     spec = (await worker.record(name)).spec
     if spec.task != "bandit":
         raise ExampleError(f"only a bandit's decisions can be replayed, and this is a {spec.task}")
-    inherited = {"task": "bandit", "features": spec.engine["features"]}
-    inherited |= {
-        field: spec.engine[field] for field in spec.engine.keys() & {"outcomes", "max_share"}
-    }
+    inherited = {field: value for field, value in spec.engine.items() if field in INHERITED}
     specs = []
     for position, candidate in enumerate(candidates):
         try:

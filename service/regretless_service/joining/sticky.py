@@ -1,4 +1,4 @@
-"""A subject's last decision, kept so that it can be given again.
+"""A subject's last decisions, kept so that they can be given again.
 
 A decision is recorded first, and then claims its subject's cell. So the cell never names one that
 is not stored, and of two that race, the loser is cancelled and answers as the winner. An id that a
@@ -16,6 +16,9 @@ from regretless_service.joining.transaction import Cells, Transaction
 from regretless_service.log.decisions import Decision, Group
 from regretless_service.store.cells import Cell
 
+MOST_STUCK = 16
+"""Of one subject, who may be asked about several products, each with actions of its own."""
+
 _STICKY, _ALIAS = b"s", b"a"
 
 
@@ -29,6 +32,7 @@ class Stuck(Struct, array_like=True, gc=False):
     picks: list[Pick]
     score: float
     outcomes: dict[str, list[float]]
+    is_deferred: bool
 
     @classmethod
     def of(cls, decision: Decision) -> "Stuck":
@@ -37,7 +41,7 @@ class Stuck(Struct, array_like=True, gc=False):
         picks = [msgspec.structs.replace(pick, chances=None) for pick in choice.picks]
         outcomes = {name: estimates[:1] for name, estimates in choice.outcomes.items()}
         facts = decision.event_id, decision.time, decision.model_version, decision.group
-        return cls(*facts, picks, choice.scores[0], outcomes)
+        return cls(*facts, picks, choice.scores[0], outcomes, bool(decision.shown_by))
 
     @property
     def choice(self) -> Choice:
@@ -48,6 +52,7 @@ class Stuck(Struct, array_like=True, gc=False):
         )
 
 
+_decode_stuck = msgspec.msgpack.Decoder(list[Stuck]).decode
 _decode_alias = msgspec.msgpack.Decoder(tuple[Stuck, bytes]).decode
 
 
@@ -55,16 +60,23 @@ def sticky_key(subject: str) -> bytes:
     return key_for(_STICKY, subject)
 
 
-def stuck_in(transaction: Transaction, subject: str) -> Stuck | None:
-    """Its cell must have been read."""
+def stuck_in(transaction: Transaction, subject: str) -> list[Stuck]:
+    """Newest first. Its cell must have been read."""
     cell = transaction.cell(sticky_key(subject))
     is_current = cell.value and cell.due > transaction.now.uptime
-    return msgspec.msgpack.decode(cell.value, type=Stuck) if is_current else None
+    return _decode_stuck(cell.value) if is_current else []
 
 
 def stick(transaction: Transaction, subject: str, stuck: Stuck, milliseconds: int) -> None:
-    due = transaction.now.uptime + milliseconds - (transaction.now.time - stuck.time)
-    transaction.put(Cell(sticky_key(subject), msgspec.msgpack.encode(stuck), due))
+    now = transaction.now
+    others = [
+        each
+        for each in stuck_in(transaction, subject)
+        if each.event_id != stuck.event_id and now.time < each.time + milliseconds
+    ]
+    kept = sorted([stuck, *others], key=lambda each: -each.time)[:MOST_STUCK]
+    due = now.uptime + milliseconds - (now.time - kept[0].time)
+    transaction.put(Cell(sticky_key(subject), msgspec.msgpack.encode(kept), due))
 
 
 def alias_key(event_id: str) -> bytes:
@@ -72,14 +84,14 @@ def alias_key(event_id: str) -> bytes:
 
 
 def alias_in(cell: Cell) -> tuple[Stuck, bytes] | None:
-    """What was answered under it, and the `sticky_key` of whom."""
+    """What was answered under it, and the `meaning_of` the request."""
     return _decode_alias(cell.value) if cell.value else None
 
 
-def add_alias(transaction: Transaction, alias: str, subject: str, stuck: Stuck, due: int) -> None:
+def add_alias(transaction: Transaction, alias: str, meaning: bytes, stuck: Stuck, due: int) -> None:
     """Its cell must have been read."""
     if not transaction.cell(key := alias_key(alias)).value:
-        transaction.put(Cell(key, msgspec.msgpack.encode((stuck, sticky_key(subject))), due))
+        transaction.put(Cell(key, msgspec.msgpack.encode((stuck, meaning)), due))
 
 
 async def originals(cells: Cells, event_ids: Sequence[str]) -> list[str]:

@@ -4,9 +4,11 @@ The store compares only fingerprints of the bytes. Where they differ it hands ba
 it has, and the slower comparison by meaning happens here, so a first attempt never pays for it.
 """
 
+import contextlib
 from typing import Any
 
 import msgspec
+import xxhash
 
 from regretless_service.errors import EventConflictError
 from regretless_service.log.logged_json import values_of
@@ -37,6 +39,13 @@ def same_request(body: bytes, other: bytes) -> bool:
         return _essence(body) == _essence(other)
     except (ValueError, RecursionError):
         return False
+
+
+def meaning_of(body: bytes) -> bytes:
+    """A hash that bodies share if they are the `same_request`."""
+    with contextlib.suppress(ValueError, RecursionError):
+        body = body if len(body) > LONGEST_COMPARED else _essence(body)
+    return xxhash.xxh3_64_digest(body)
 
 
 def _essence(body: bytes) -> bytes:

@@ -10,7 +10,7 @@ from regretless.inputs.requests import decode
 from regretless_service.admin import catalogue
 from regretless_service.errors import UnknownItemError, UnknownModelError
 from regretless_service.serving.model import ServedModel
-from regretless_service.serving.requests import ActivateCall, Answer, PredictItem, Sent
+from regretless_service.serving.requests import Answer, PredictItem, Sent
 from regretless_service.serving.worker import Worker
 
 
@@ -62,8 +62,6 @@ async def evaluate(worker: Worker, name: str, request: bytes) -> dict[str, Any]:
         if model.spec.catalogue is None:
             raise FlagError("FLAG_NOT_FOUND", "a flag is a bandit with a `catalogue`")
         (answer,) = await model.calls.predict([Sent(request, asked)])
-        if answer.get("sticky") and not asked.defer:  # A bulk evaluation may have deferred it.
-            await model.calls.signal([ActivateCall(event_id=answer["event_id"])])
         return answer
 
     try:

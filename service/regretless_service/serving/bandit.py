@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import msgspec
 
+from regretless.errors import LimitError
 from regretless.host import Batch, Choice, Pipeline, Quote, is_blended
 from regretless_service.joining.opening import Opening
 from regretless_service.joining.sticky import Stuck
@@ -103,7 +104,11 @@ class Bandit(Supervised):
         self._rewarding = Rewarding(self._cells, writer, follower)
 
     async def predict(self, items: Sequence[Sent]) -> list[Answer]:
-        return await each_in_slices(answer, await self._ask(await self.candidates.resolve(items)))
+        resolved = await self.candidates.resolve(items, repeated=self._repeated)
+        try:
+            return await each_in_slices(answer, await self._ask(resolved))
+        except LimitError as error:
+            raise self.candidates.explained(error, items) from None
 
     async def learn(self, items: Sequence[Sent]) -> list[Answer]:
         return await super().learn(await self.candidates.resolve(items))
@@ -117,11 +122,21 @@ class Bandit(Supervised):
         return await self._rewarding.signal(calls)
 
     async def _serve(self, items: Sequence[Sent]) -> list[Recorded]:
-        spec = self._follower.replica.spec
-        if not spec.sticky_seconds:
+        if not self._follower.replica.spec.sticky_seconds:
             return await self._decide(items)
-        sticking = Sticking(self._cells, self._rewarding, self.candidates, spec, self._allows)
-        return await sticking.serve(items, self._decide)
+        if len(items) > 1:  # They may be stored in several rounds.
+            await self._validate(items)
+        return await self._sticking().serve(items, self._decide)
+
+    async def _repeated(self, sent: Sent) -> list[str]:
+        """The actions that a request would get again."""
+        is_sticky = self._follower.replica.spec.sticky_seconds and sent.subject is not None
+        stuck = await self._sticking().repeat_of(sent) if is_sticky else None
+        return [pick.action for pick in stuck.picks] if stuck else []
+
+    def _sticking(self) -> Sticking:
+        spec = self._follower.replica.spec
+        return Sticking(self._cells, self._rewarding, self.candidates, spec, self._allows)
 
     async def _decide(self, items: Sequence[Sent]) -> list[Recorded]:
         questions = await each_in_slices(resolve, items)
@@ -152,8 +167,13 @@ class Bandit(Supervised):
         return lambda pipeline, batch: [(each, quote) for each in pipeline.choose(batch, quote)]
 
     def _allows(self, sent: Sent, stuck: Stuck) -> bool:
-        """A subject who is to get the baseline never gets what the model once chose."""
+        """A subject who is to get the baseline never gets what the model once chose.
+
+        A comparison meets its subjects by their decisions, so none from before it is repeated.
+        """
         replica = self._follower.replica
+        if replica.spec.holdout and stuck.time < replica.aggregator(Lift).comparison.since:
+            return False
         group = group_of(sent.subject or "", self._key.generation, replica.spec.holdout)
         mode = "stopped" if replica.aggregator(Lift).stop else replica.spec.mode
         is_baseline = all(pick.action == pick.baseline for pick in stuck.picks)

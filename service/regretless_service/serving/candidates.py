@@ -7,7 +7,7 @@ whatever becomes of its items.
 import asyncio
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -30,6 +30,9 @@ CATCH_UP_SECONDS = 0.1
 """The longest that a call waits to hear what other workers have just logged."""
 CANDIDATE_WORK = 20
 
+Repeated = Callable[[Sent], Awaitable[list[str]]]
+"""Gives the actions of a sticky decision, if the request has one."""
+
 
 class _Asked(msgspec.Struct, gc=False):
     actions: list[msgspec.Raw] | None = None
@@ -47,7 +50,9 @@ class Candidates:
         self._context, self._key, self._follower = context, key, follower
         self._pace, self._cells = Pace(), Cells(context, key)
 
-    async def resolve(self, items: Sequence[Sent], required: Sequence[str] = ()) -> Sequence[Sent]:
+    async def resolve(
+        self, items: Sequence[Sent], required: Sequence[str] = (), repeated: Repeated | None = None
+    ) -> Sequence[Sent]:
         """An error names its item. The `required` are candidates if they are listed."""
         if (settings := self._follower.replica.spec.catalogue) is None:
             return items
@@ -57,7 +62,7 @@ class Candidates:
         scores, slices = ScoreLimit(self._follower.replica.pipeline, most, len(items)), Slices()
         for position, sent in enumerate(items):
             try:
-                resolved.append(await self._resolve_or_recall(sent, required))
+                resolved.append(await self._resolve_or_recall(sent, required, repeated))
                 scores.add(resolved[-1].request)
             except ExampleError as error:
                 error.item = position
@@ -68,7 +73,7 @@ class Candidates:
     async def with_eligible(self, sent: Sent, ids: Sequence[str]) -> Sent:
         """If its actions were retrieved, a request that offers those of `ids` that are eligible."""
         catalogue = self._follower.replica.catalogue
-        if not (catalogue and sent.resolved) or (asked := _decode(sent.body)).actions is not None:
+        if not catalogue or (asked := _decode(sent.body)).actions is not None:
             return sent
         async with self._follower.running:
             actions: list[Any] = catalogue.candidates.eligible(
@@ -76,12 +81,29 @@ class Candidates:
             )
         return sent._replace(request=replace(sent.request, actions=actions))
 
-    async def _resolve_or_recall(self, sent: Sent, required: Sequence[str]) -> Sent:
+    def explained(self, error: LimitError, items: Sequence[Sent]) -> LimitError:
+        """A request is not to blame for the size of actions that it did not send."""
+        is_retrieved = items[error.item or 0].request.actions is None
+        is_about_size = error.pointer == "/features" or error.pointer.startswith("/actions")
+        if not (self._follower.replica.spec.catalogue and is_retrieved and is_about_size):
+            return error
+        detail = (
+            f"{error.detail}. The catalogue's items count too: shorten them, or lower "
+            "`catalogue.candidates`"
+        )
+        return LimitError(detail, error.pointer, item=error.item)
+
+    async def _resolve_or_recall(
+        self, sent: Sent, required: Sequence[str], repeated: Repeated | None
+    ) -> Sent:
         try:
             return await self._resolve(sent, required)
         except ExampleError:
-            if isinstance(sent.request, PredictItem) and (shown := await self._recall(sent)):
-                # A retry, after the items have run out. The store will answer with its decision.
+            is_question = isinstance(sent.request, PredictItem)
+            shown = await self._recall(sent) if is_question else []
+            if repeated and sent.request.actions is None and not shown:
+                shown = await repeated(sent)
+            if shown:  # The items have run out, but it will be answered with an earlier decision.
                 request = replace(sent.request, actions=shown, exclude=None, filter=None)
                 request.baseline = None
                 return Sent(sent.body, request, encode(request))

@@ -21,6 +21,7 @@ from regretless_service.joining.sticky import (
 )
 from regretless_service.joining.transaction import Cells, Transaction
 from regretless_service.log.decisions import Decision
+from regretless_service.log.idempotency import meaning_of
 from regretless_service.log.specs import Spec
 from regretless_service.log.writer import COMMIT_EVENTS, Recorded
 from regretless_service.serving.candidates import Candidates
@@ -45,8 +46,7 @@ class Sticking:
 
     async def serve(self, items: Sequence[Sent], decide: Decide) -> list[Recorded]:
         """A subject's second item waits for the round after its first."""
-        # Retrieval makes an id for a request that has none. A repeat needs no alias of that.
-        given = [sent.request.event_id if b'"event_id"' in sent.body else None for sent in items]
+        given = list(map(_given_id, items))
         served: dict[int, Recorded] = {}
         while left := [at for at in range(len(items)) if at not in served]:
             try:
@@ -64,48 +64,52 @@ class Sticking:
                 raise
             for part in _parts(sorted([*fresh, *repeats])):
                 own = [
-                    _Item(items[at], given[at], seen.get(at), repeats.get(at), made.get(at))
+                    _Item(items[at], given[at], seen.get(at, []), repeats.get(at), made.get(at))
                     for at in part
                 ]
                 served |= zip(part, await self._keep(own))
         return [served[at] for at in range(len(items))]
 
+    async def repeat_of(self, sent: Sent) -> Stuck | None:
+        """The decision that a request would get again."""
+        return (await self._look([sent], [0]))[1].get(0)
+
     async def _look(
         self, items: Sequence[Sent], places: list[int]
-    ) -> tuple[dict[int, Stuck | None], dict[int, Stuck]]:
+    ) -> tuple[dict[int, list[Stuck]], dict[int, Stuck]]:
         """What each one's subject has now, and those that get a decision again."""
         seen, repeats = {}, {}
-        for part in _parts([at for at in places if items[at].subject is not None]):
+        known = [at for at in places if items[at].subject is not None or _given_id(items[at])]
+        for part in _parts(known):
             transaction = await self._cells.begin()
-            await _read(
-                transaction, [(items[at].subject, items[at].request.event_id) for at in part]
-            )
-            fitting: dict[int, Stuck] = {}
+            await _read(transaction, [items[at] for at in part])
+            fitting: dict[int, list[Stuck]] = {}
             for at in part:
-                sent = items[at]
-                seen[at] = stuck = stuck_in(transaction, sent.subject or "")
-                if answered := _answered(transaction, sent, at):
+                if answered := _answered(transaction, sent := items[at], at):
                     repeats[at] = answered
-                elif stuck:
-                    shown = [pick.action for pick in stuck.picks]
-                    sent = await self._candidates.with_eligible(sent, shown)
-                    fitting |= {at: stuck} if self._fits(transaction, sent, stuck) else {}
-            ids = [
-                each
-                for at, stuck in fitting.items()
-                for each in (stuck.event_id, items[at].request.event_id)
-                if each
-            ]
-            cancelled = await self._cancelled(transaction, ids)
-            for at, stuck in fitting.items():  # The retry of a decision is answered as it was.
-                if items[at].request.event_id not in cancelled and not cancelled.get(
-                    stuck.event_id
-                ):
-                    repeats[at] = stuck
+                elif sent.subject is not None:
+                    seen[at] = stuck_in(transaction, sent.subject)
+                    if found := await self._fitting(transaction, sent, seen[at]):
+                        fitting[at] = found
+            ids = {each.event_id for found in fitting.values() for each in found}
+            ids.update(filter(None, (_given_id(items[at]) for at in fitting)))
+            cancelled = await self._cancelled(transaction, sorted(ids))
+            for at, found in fitting.items():
+                standing = [each for each in found if not cancelled.get(each.event_id)]
+                is_retry = _given_id(items[at]) in cancelled  # It is answered as it was.
+                if standing and not is_retry:
+                    repeats[at] = standing[0]
         return seen, repeats
 
-    def _fits(self, transaction: Transaction, sent: Sent, stuck: Stuck) -> bool:
-        return transaction.now.time < stuck.time + self._lasts and self._allows(sent, stuck)
+    async def _fitting(
+        self, transaction: Transaction, sent: Sent, decisions: list[Stuck]
+    ) -> list[Stuck]:
+        recent = [each for each in decisions if transaction.now.time < each.time + self._lasts]
+        if not recent:
+            return []
+        shown = dict.fromkeys(pick.action for each in recent for pick in each.picks)
+        sent = await self._candidates.with_eligible(sent, list(shown))
+        return [each for each in recent if self._allows(sent, each)]
 
     async def _cancelled(self, transaction: Transaction, ids: list[str]) -> dict[str, bool]:
         """For each of these decisions that is known, whether it was."""
@@ -128,33 +132,35 @@ class Sticking:
         """Claim each new decision's cell, and note the ids that were given to repeats."""
 
         async def plan(transaction: Transaction) -> list[Stuck | None]:
-            await _read(
-                transaction, [(each.sent.subject, each.given) for each in items if each.is_kept]
-            )
+            await _read(transaction, [each.sent for each in items if each.is_kept])
             return [
-                self._keep_one(transaction, each) if each.is_kept else each.repeat for each in items
+                await self._keep_one(transaction, each) if each.is_kept else each.repeat
+                for each in items
             ]
 
-        repeats = await self._cells.transact(plan)
-        losers = [
-            each.made.decision.event_id for each, won in zip(items, repeats) if each.made and won
-        ]
-        if losers:
-            await self._rewarding.join([Note("cancel", each, None, {}) for each in losers])
+        repeats, notes = await self._cells.transact(plan), []
+        for item, repeat in zip(items, repeats):
+            if repeat and item.made:  # It has lost a race.
+                notes.append(Note("cancel", item.made.decision.event_id, None, {}))
+            if repeat and repeat.is_deferred and not getattr(item.sent.request, "defer", None):
+                notes.append(Note("activate", repeat.event_id, None, {}))
+        for start in range(0, len(notes), COMMIT_EVENTS):
+            await self._rewarding.join(notes[start : start + COMMIT_EVENTS])
         return [self._recorded(*each) for each in zip(items, repeats)]
 
-    def _keep_one(self, transaction: Transaction, item: "_Item") -> Stuck | None:
+    async def _keep_one(self, transaction: Transaction, item: "_Item") -> Stuck | None:
         subject, repeat = item.sent.subject or "", item.repeat
         if item.made:
-            own, current = Stuck.of(item.made.decision), stuck_in(transaction, subject)
-            is_rival = current and current != item.seen and current.event_id != own.event_id
-            if current and is_rival and self._fits(transaction, item.sent, current):
-                repeat = current
-            elif current is None or current.time <= own.time:
+            own = Stuck.of(item.made.decision)
+            known = {each.event_id for each in (own, *item.seen)}
+            rivals = [each for each in stuck_in(transaction, subject) if each.event_id not in known]
+            if winners := await self._fitting(transaction, item.sent, rivals):
+                repeat = winners[0]
+            else:
                 stick(transaction, subject, own, self._lasts)
         if repeat and item.given and item.given != repeat.event_id:
             due = transaction.now.uptime + self._spec.patience
-            add_alias(transaction, item.given, subject, repeat, due)
+            add_alias(transaction, item.given, meaning_of(item.sent.body), repeat, due)
         return repeat
 
     def _recorded(self, item: "_Item", repeat: Stuck | None) -> Recorded:
@@ -178,7 +184,7 @@ class _Item(NamedTuple):
     sent: Sent
     given: str | None
     """The event id that the client gave."""
-    seen: Stuck | None
+    seen: list[Stuck]
     repeat: Stuck | None
     made: Recorded | None
 
@@ -201,17 +207,22 @@ def is_offered(sent: Sent, stuck: Stuck) -> bool:
     return is_alike and not is_barred and eligible.issuperset(pick.action for pick in stuck.picks)
 
 
-async def _read(transaction: Transaction, pairs: list[tuple[str | None, str | None]]) -> None:
-    keys = [sticky_key(subject or "") for subject, _ in pairs]
-    await transaction.read(keys + [alias_key(event_id) for _, event_id in pairs if event_id])
+def _given_id(sent: Sent) -> str | None:
+    """The server makes an id for a request that has none. A repeat needs no alias of that."""
+    return sent.request.event_id if b'"event_id"' in sent.body else None
+
+
+async def _read(transaction: Transaction, items: list[Sent]) -> None:
+    keys = [sticky_key(sent.subject) for sent in items if sent.subject is not None]
+    await transaction.read(keys + list(map(alias_key, filter(None, map(_given_id, items)))))
 
 
 def _answered(transaction: Transaction, sent: Sent, position: int) -> Stuck | None:
     """What an earlier try of a repeat was given."""
-    event_id = sent.request.event_id
+    event_id = _given_id(sent)
     if not (event_id and (alias := alias_in(transaction.cell(alias_key(event_id))))):
         return None
-    if alias[1] != sticky_key(sent.subject or ""):
+    if alias[1] != meaning_of(sent.body):
         detail = f"{event_id!r} was used for a different request; send a new id"
         raise EventConflictError(detail, "/event_id", item=position)
     return alias[0]

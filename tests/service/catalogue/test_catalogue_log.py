@@ -1,20 +1,24 @@
 """A catalogue is the same on every replica, and outlasts all but the erasure of a subject."""
 
 import asyncio
+import json
 
 import numpy as np
 import pytest
+from msgspec import Raw
 
 from harness.workers import worker
 from regretless.catalogue.attributes import key_of
+from regretless.errors import LimitError
 from regretless.host import Snapshot
 from regretless.inputs.catalogue import Interaction, Item, ItemChanges
-from regretless_service.admin import catalogue, forgetting, models, pending, snapshots
+from regretless_service.admin import catalogue, evaluations, forgetting, models, pending, snapshots
 from regretless_service.admin.erasure import Erased, erase
 from regretless_service.backups.reading import parts_of
 from regretless_service.backups.restoring import restore
 from regretless_service.replication.manifest import manifest_of
 from regretless_service.store.blobs import read_blob
+from tests.support.tickets import EMBED
 
 pytestmark = pytest.mark.anyio
 
@@ -167,7 +171,8 @@ async def test_a_page_sticks_while_its_items_are_eligible(store_url):
         page, again = [await loop.post("/predict", subject="ada", slots=2) for _ in range(2)]
         assert (again["sticky"], again["slots"]) == (True, page["slots"])
         other = await loop.post("/predict", subject="ada", slots=2, exclude=[page["action"]])
-        await catalogue.update(loop, "default", ItemChanges(remove=[other["action"]]))
+        gone = [page["action"], other["action"]]
+        await catalogue.update(loop, "default", ItemChanges(remove=gone))
         last = await loop.post("/predict", subject="ada", slots=2)
         assert (other["sticky"], last["sticky"]) == (False, False)
 
@@ -184,3 +189,34 @@ async def test_a_holdout_gets_the_most_popular_and_a_cap_holds(store_url):
             shown[answer["group"]].append(answer["action"] == "7")
         assert all(shown["holdout"])
         assert 0.1 < np.mean(shown["model"]) < 0.25
+
+
+async def test_items_that_make_a_page_too_large_are_named_as_the_cause(store_url):
+    def items(count, **features):
+        return ItemChanges([Item(n, Raw(json.dumps(features).encode())) for n in range(count)])
+
+    async with worker(store_url) as loop:
+        await stock(loop, count=0, candidates=10)
+        await catalogue.update(loop, "default", items(300, sizes=list(range(1, 601))))
+        await models.patch(loop, "default", {"catalogue": {"candidates": 300}})
+        with pytest.raises(LimitError, match=r"lower `catalogue\.candidates`"):
+            await loop.post("/predict")
+        await models.patch(loop, "default", {"features": EMBED})
+        with pytest.raises(LimitError, match="with 300 candidates, an item") as refusal:
+            await catalogue.update(loop, "default", items(1, text="a long one " * 30))
+        assert refusal.value.pointer == "/items/0/features"
+
+
+async def test_a_candidate_of_a_what_if_ranks_as_the_model_does(store_url):
+    async with worker(store_url) as loop:
+        await models.put(loop, "shop", {"task": "bandit", "catalogue": {}})
+        await catalogue.update(loop, "shop", ItemChanges([Item(n) for n in range(5)]))
+        await loop.post("/predict", model="shop", event_id="one")
+        await loop.post("/reward", model="shop", event_id="one", reward=1)
+        job, status = await evaluations.start(loop, "shop", [{"explore": {"floor": 0.05}}])
+        while status.state == "running":
+            await asyncio.sleep(0.1)
+            _, status = await evaluations.find(loop, "shop", job.id)
+        await evaluations.promote(loop, "shop", job.id, 0)
+        assert (await loop.record("shop")).spec.engine["learner"]["name"] == "ranker"
+        assert len((await loop.post("/predict", model="shop"))["ranking"]) == 5

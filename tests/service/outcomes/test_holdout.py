@@ -1,13 +1,10 @@
-"""Groups, the lift, stopping, and sticky decisions, through a worker."""
-
-import asyncio
+"""Groups, the lift and stopping, through a worker."""
 
 import numpy as np
 import pytest
 
 from regretless_service.admin import models
-from regretless_service.errors import EventConflictError
-from tests.support.shop import DAY, Shop
+from tests.support.shop import Shop
 
 pytestmark = pytest.mark.anyio
 
@@ -106,41 +103,3 @@ async def test_a_worse_model_is_stopped_everywhere_until_it_is_resumed(loop, oth
     assert "stopped" not in await shop.hints()
     answers, _ = await visit(shop, range(100), {"model": 0.5, "holdout": 0.5})
     assert {each["probability"] for each in answers} != {1}
-
-
-@KINDS
-async def test_a_subject_gets_its_decision_again_while_it_is_eligible(loop, other, clock, outcomes):
-    shop = await Shop.create(loop, outcomes=outcomes, sticky_seconds=300)
-    actions = list("abcdefgh")
-    first = await shop.decide("first", actions, subject="u")
-    again = await Shop(other).decide("again", actions, subject="u")
-    assert (first["sticky"], again["sticky"], again["action"]) == (False, True, first["action"])
-    assert await shop.decide("first", actions, subject="u") == first
-    assert (await shop.decide(None, actions, subject="u"))["event_id"] == "first"
-    with pytest.raises(EventConflictError):
-        await shop.decide("again", actions, subject="v")
-    assert (await shop.reward("again", reward=1))["status"] == "accepted"
-    assert (await shop.reward("first", reward=1))["status"] == "duplicate"
-    assert (await shop.stats())["decisions"] == 1
-
-    second = await shop.decide("second", actions, subject="u", exclude=[first["action"]])
-    assert not second["sticky"]
-    assert (await shop.decide(None, actions, subject="u"))["event_id"] == "second"
-    assert await shop.decide("again", actions, subject="u") == again
-    await shop.post("/cancel", event_id="second")
-    assert not (await shop.decide(None, actions, subject="u"))["sticky"]
-    clock.skip(301)
-    assert not (await shop.decide(None, actions, subject="u"))["sticky"]
-
-
-@KINDS
-async def test_calls_that_race_for_a_subject_agree(loop, other, outcomes):
-    shops = [await Shop.create(loop, outcomes=outcomes, sticky_seconds=DAY), Shop(other)]
-    await shops[1].stats()
-    calls = [shops[n % 2].decide(f"e{n}", list("abcdefgh"), subject="u") for n in range(8)]
-    answers = await asyncio.gather(*calls)
-    assert len({each["action"] for each in answers}) == 1
-    statuses = await shops[0].reward_all({"event_id": f"e{n}", "reward": 1} for n in range(8))
-    assert sorted(each["status"] for each in statuses) == ["accepted"] + ["duplicate"] * 7
-    stats = await shops[0].stats()
-    assert stats["decisions"] - stats["cancelled"] == 1

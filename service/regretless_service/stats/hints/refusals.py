@@ -10,7 +10,10 @@ LEAD = 10
 """By how many the recent refusals must outnumber the rewards that were joined."""
 
 ADVICE = {
-    "late": ("Most rewards come after their window has closed", "Raise `rewards.window_seconds`."),
+    "late": (
+        "Most rewards come after their window has closed",
+        "Raise `rewards.window_seconds`, and keep it no shorter than any `sticky_seconds`.",
+    ),
     "unknown": (
         "Most rewards have an id that matches no decision",
         "Send the `event_id` that `/predict` answered, to the same `model`.",

@@ -17,7 +17,7 @@ from regretless.assembly.queries import OpenQueries
 from regretless.atomic_write import write_atomically
 from regretless.catalogue.catalogue import Catalogue
 from regretless.catalogue.library import ModelCatalogue
-from regretless.errors import SpecError
+from regretless.errors import ExampleError, SpecError
 from regretless.evaluation.explanation import explain
 from regretless.inputs.label_change import (
     Describe,
@@ -169,6 +169,8 @@ class Model:
         self, features: Mapping[str, Any] | None = None, **fields: Unpack[LearnFields]
     ) -> dict[str, Any]:
         """Learn one example, and return what `predict` would have answered just before."""
+        if self._queries and features is None:
+            raise ExampleError("give the `features` with the label", "/features")
         with self._lock:
             if self._catalogue:
                 return self._catalogue._learn(self._named(features, fields))

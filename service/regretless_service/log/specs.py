@@ -68,6 +68,8 @@ class Spec(Struct, frozen=True, omit_defaults=True):
         So do the outcomes, if there are any and the file has learned one of them.
         """
         kept = {"rewards", "max_share"} | ({"catalogue"} & self.engine.keys())
+        if "accuracy" in self.engine and own.engine["reduction"]["name"] != "active":
+            kept.add("accuracy")
         outcomes, holdout = own.outcomes, self.holdout
         if self.outcomes.keys() & own.joins.keys():
             kept, outcomes = kept | {"outcomes"}, self.outcomes

@@ -72,6 +72,8 @@ class Sent(NamedTuple):
     """What `input` says."""
     resolved: bytes = b""
     """The body with what the server has added to it, if anything. It is stored beside `body`."""
+    bare: bytes = b""
+    """What was sent, if `body` has gained the features of an earlier request."""
 
     @property
     def input(self) -> bytes:

@@ -22,6 +22,7 @@ from regretless_service.serving.candidates import Candidates
 from regretless_service.serving.embeddings import embedded
 from regretless_service.serving.requests import Answer, Sent, SignalCall
 from regretless_service.store.interface import ModelKey
+from regretless_service.store.log import fingerprint_of
 from regretless_service.store.operations import Event
 
 CHECKED_FIRST = 2**20
@@ -132,7 +133,10 @@ class Supervised:
 
         def event(sent: Sent) -> Event:
             event_id = sent.request.event_id
-            return event_of(Example(event_id, weights.get(event_id, UNSET)), sent)
+            made = event_of(Example(event_id, weights.get(event_id, UNSET)), sent)
+            if sent.bare:  # A retry will be like that.
+                made.fingerprint = fingerprint_of(sent.bare)
+            return made
 
         follower, events = self._follower, await each_in_slices(event, items)
         remember = follower.replica.spec.rewards.join_settings.remember

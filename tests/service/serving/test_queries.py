@@ -7,7 +7,9 @@ import pytest
 
 from harness.workers import worker
 from regretless import Model
-from regretless_service.admin import export, models
+from regretless.errors import ExampleError
+from regretless_service.admin import export, models, snapshots
+from regretless_service.admin.erasure import erase
 from regretless_service.admin.span import span_of
 from regretless_service.errors import EventConflictError
 from regretless_service.log.specs import fill
@@ -80,3 +82,32 @@ def test_a_multiclass_model_asks_over_http(sqlite_service):
 def test_labels_may_take_a_week_unless_the_spec_says_otherwise():
     assert fill(SPEC).rewards.window_seconds == 7 * 86_400
     assert fill(SPEC | {"rewards": {"window_seconds": 5}}).rewards.window_seconds == 5
+
+
+async def test_a_label_alone_is_learned_with_the_features_of_its_query(store_url):
+    async with worker(store_url) as loop:
+        await models.put(loop, "tickets", {"task": "multiclass", "accuracy": 0.9})
+        for number, word in enumerate(["lost", "refund"] * 10):
+            named = {"model": "tickets", "event_id": str(number)}
+            answer = await loop.post("/predict", **named, features={"word": word}, subject="ada")
+            assert answer["query"]
+            lessons = [await loop.post("/learn", **named, label=word) for _ in range(2)]
+            assert [each["status"] for each in lessons] == ["accepted", "duplicate"]
+        for word in ("lost", "refund"):
+            answer = await loop.post("/predict", model="tickets", features={"word": word})
+            assert answer["label"] == word
+        with pytest.raises(ExampleError, match="send the `features`"):
+            await loop.post("/learn", model="tickets", event_id="unknown", label="lost")
+        await erase(loop, ["ada"], ["tickets"])
+        examples = [each for each in await loop.entries("tickets") if each.kind == b"example"]
+        assert [each.payload for each in examples] == [b""] * 20
+
+
+async def test_accuracy_outlasts_a_rollback(store_url):
+    async with worker(store_url) as loop:
+        await models.put(loop, "tickets", {"task": "multiclass"})
+        await loop.post("/learn", model="tickets", features={"word": "lost"}, label="lost")
+        await snapshots.take(loop, "tickets", "before")
+        await models.patch(loop, "tickets", {"accuracy": 0.9})
+        await snapshots.roll_back(loop, "tickets", "before")
+        assert (await loop.post("/predict", model="tickets", features={"word": "new"}))["query"]

@@ -31,6 +31,11 @@ def is_numeric(table: Table, at: int) -> bool:
     return 2 * sum(map(is_number, cells)) > len(cells)
 
 
+def has_codes(table: Table, at: int) -> bool:
+    """Whether the top of a text column has a value such as `01234`."""
+    return any(_CODE.fullmatch(cell) for _, cell in table.cells(at))
+
+
 def typed_values(cells: Sequence[Any], is_string: bool) -> list[Any]:
     """The values of a column that is not text. An absent one is `UNSET`."""
     if is_string:
@@ -80,7 +85,9 @@ class TextColumn:
         if _WITH_UNIT.fullmatch(cell):
             self._source.note(f"{name!r} has amounts with a sign or unit, read as categories")
         elif self._is_numeric:
-            self._source.note(f"{name!r} has text among its numbers, read as categories")
+            self._source.note(
+                f"{name!r} has text among its numbers; that text is read as categories"
+            )
         return cell
 
 

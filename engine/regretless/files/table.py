@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import UNSET
 
-from regretless.files.cells import TextColumn, is_numeric, typed_values
+from regretless.files.cells import TextColumn, has_codes, is_numeric, typed_values
 from regretless.files.column_notes import note_columns
 from regretless.files.columns import Columns, Part, Table, named_as_text
 from regretless.files.rows import Rows
@@ -33,18 +33,20 @@ def examples(source: Source, table: Table) -> Iterator[Rows]:
 
 
 def plain_rows(source: Source, table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each row's line, and its values by name."""
-    reader = _Reader(source, table)
+    """Each row's line, and its values by name. A column of codes is all strings, for filters."""
+    reader = _Reader(source, table, keeps_codes=True)
     for lines, rows in reader.each(reader.features):
         yield from zip(lines, msgspec.to_builtins(rows))
 
 
 class _Reader:
-    def __init__(self, source: Source, table: Table) -> None:
+    def __init__(self, source: Source, table: Table, *, keeps_codes: bool = False) -> None:
         self._source = source
         self._table = table
         self.columns = columns = Columns(source, table)
         strings = named_as_text(source)
+        if keeps_codes and table.delimiter:
+            strings |= {name for at, name in columns.features.items() if has_codes(table, at)}
         decimal = self._decimal(strings)
         self._labels = TableLabels(source, table, columns, decimal)
         self._features: dict[int, Callable[[Sequence[Any]], list[Any]]] = {

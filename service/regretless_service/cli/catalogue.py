@@ -50,6 +50,8 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @_shared_options
 @click.option("--id", "identity", default="id", metavar="COLUMN", help="Holds the item's id.")
+@click.option("--value", metavar="COLUMN", help="Holds what a feature flag answers for the item.")
+@click.option("--value", metavar="COLUMN", help="Holds what a feature flag answers for the item.")
 @click.option(
     "--split",
     multiple=True,
@@ -65,6 +67,7 @@ def catalogue(
     url: str,
     api_key: str | None,
     identity: str,
+    value: str | None,
     split: dict[str, str],
     ignore: tuple[str, ...],
     remove_others: bool,
@@ -78,9 +81,11 @@ def catalogue(
     loaded: set[str] = set()
 
     def item_of(row: Row) -> Row:
-        name = _take(row, identity, "--id")
+        item = {"id": _take(row, identity, "--id")}
+        if value:
+            item["value"] = _take(row, value, "--value")
         if remove_others:
-            loaded.add(str(name))
+            loaded.add(str(item["id"]))
         if row.keys() == {"features"} and isinstance(row["features"], dict):
             row = row["features"]
         for column, separator in split.items():
@@ -88,7 +93,7 @@ def catalogue(
                 row[column] = [part for each in text.split(separator) if (part := each.strip())]
         for column in ignore:
             row.pop(column, None)
-        return {"id": name, "features": row}
+        return item | {"features": row}
 
     with (
         reading.plain_errors(),

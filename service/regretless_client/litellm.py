@@ -24,6 +24,8 @@ __all__ = ["Routing"]
 logger = logging.getLogger("regretless_client")
 
 _REST_SECONDS = 5.0
+_LOG_SECONDS = 2.0
+"""How long a score waits to hear of its answer. LiteLLM names a stream only after its end."""
 _REMEMBERED, _LONGEST_PROMPT = 100_000, 2000
 _EVENT, _FEATURES = "regretless_event_id", "regretless_features"
 
@@ -64,7 +66,9 @@ class Routing(CustomLogger):  # type: ignore[misc]
 
     async def score(self, response_id: str, quality: float) -> Status:
         """Say how good an answer was, from 0 to 1, within a day."""
-        event_id = self.event_id(response_id)
+        ends = time.monotonic() + _LOG_SECONDS
+        while (event_id := self.event_id(response_id)) is None and time.monotonic() < ends:
+            await asyncio.sleep(0.01)
         if event_id is None:
             return "unknown"
         return await self._client.reward(event_id, outcomes={"quality": quality})
@@ -136,12 +140,21 @@ class Routing(CustomLogger):  # type: ignore[misc]
 
     async def _create(self) -> None:
         try:
-            await self._client.create(self._spec)
+            await self._apply_spec()
             self._is_created = True
         except ClientError as error:
             self._rest(str(error))
         finally:
             self._creating = None
+
+    async def _apply_spec(self) -> None:
+        """What an operator has set besides stays."""
+        try:
+            await self._client.update(self._spec)
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            await self._client.create(self._spec)
 
     def _rest(self, cause: str) -> None:
         logger.warning("LiteLLM routes %s by itself for a while: %s", self._group, cause)

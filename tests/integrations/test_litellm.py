@@ -69,14 +69,24 @@ async def test_it_buys_quality_up_to_the_budget(start, sqlite_service):
 async def test_a_stream_is_scored_and_a_failure_reported(start, sqlite_service):
     router, routing, client = start(sqlite_service.url, "llm-streams", fallback_after=240)
     chunks = [each async for each in await router.acompletion("chat", MESSAGES, stream=True)]
-    await reported(client, "latency", 1)
     assert await routing.score(chunks[0].id, 1) == "accepted"
+    await reported(client, "latency", 1)
 
     broken = [deployment("large", 1e-4, "litellm.InternalServerError")]
     router, routing, client = start(sqlite_service.url, "llm-failures", broken, fallback_after=240)
     with pytest.raises(Exception, match="InternalServerError"):
         await router.acompletion("chat", MESSAGES)
     assert (await reported(client, "failure", 1))["failure"]["mean"] == 1
+
+
+async def test_a_restart_brings_its_budget_and_keeps_what_an_operator_set(start, sqlite_service):
+    for budget in (0.001, 0.002):
+        router, _, client = start(sqlite_service.url, "llm-kept", budget=budget, fallback_after=240)
+        await router.acompletion("chat", MESSAGES)
+        spec = (await client.describe()).spec
+        await client.update({"holdout": {"share": 0.1}})
+    assert spec["outcomes"]["cost"]["budget"] == {"per_decision": 0.002}
+    assert spec["holdout"]["share"] == 0.1
 
 
 async def test_requests_go_through_while_we_are_down(start, start_server, tmp_path):

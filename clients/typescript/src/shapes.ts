@@ -3,10 +3,8 @@
 /** A `bigint` is sent as its digits in a string, which names the same action, label or subject. */
 export type Id = string | number | bigint;
 
-export type Feature = string | number | bigint | boolean | null | undefined | readonly Feature[] | Features;
-export interface Features {
-  readonly [name: string]: Feature;
-}
+/** Strings, numbers, booleans, lists and such objects, by name. No index signature, which an `interface` would not fit. */
+export type Features = object;
 
 export interface Action {
   id: Id;

@@ -22,11 +22,11 @@ function measured(options) {
   };
 }
 
-/** One decimal, or two digits of a share that would read as 0. */
+/** One decimal, or two digits of a share that would read as 0, unless it is only rounding. */
 function share(options) {
   const usual = formatter({ style: "percent", minimumFractionDigits: 1, ...options });
   const digits = formatter({ style: "percent", maximumSignificantDigits: 2, ...options });
-  return (value) => (value && Math.abs(value) < 0.001 ? digits(value) : usual(value));
+  return (value) => (Math.abs(value) > 1e-9 && Math.abs(value) < 0.001 ? digits(value) : usual(value));
 }
 
 export const count = formatter({ maximumFractionDigits: 0 });

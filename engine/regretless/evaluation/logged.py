@@ -61,7 +61,8 @@ class LoggedRow(LearnAbout, kw_only=True):
         if facts is None:
             return not self.earlier
         is_chosen = facts.mode not in ("apprentice", "stopped") and facts.group != "holdout"
-        return bool(facts.settled) and is_chosen and not (self.earlier or facts.earlier)
+        is_whole = bool(facts.settled) and facts.kind != "outcome"  # That has only one action.
+        return is_whole and is_chosen and not (self.earlier or facts.earlier)
 
 
 class Reordering(Generic[T]):

@@ -36,6 +36,8 @@ DETAILS = {
     "unsupported": "The logs cannot tell: they seldom or never try what it would choose.",
 }
 
+NONE_COUNTED = "No decision counts yet: one does once its reward window has ended."
+
 _ROW = msgspec.json.Decoder(LoggedRow)
 
 
@@ -184,13 +186,13 @@ def _ended(lesson: _Lesson, endings: Mapping[Any, Facts]) -> _Lesson | None:
 def _summary(pipeline: Pipeline, value: PolicyValue) -> dict[str, Any]:
     gain = value.lead()
     verdict = verdict_on(gain, value.unsupported)
-    if verdict == "too_early" and value.weights <= LEAST_MEAN_WEIGHT * value.count:
+    if verdict == "too_early" and value.count and value.weights <= LEAST_MEAN_WEIGHT * value.count:
         verdict = "unsupported"
     return {
         "spec": pipeline.spec,
         "stack": pipeline.stack,
         "verdict": verdict,
-        "detail": DETAILS[verdict],
+        "detail": DETAILS[verdict] if value.count else NONE_COUNTED,
         **value.summary(),
         "ips": value.ips,
         "snips": value.snips,

@@ -1,6 +1,7 @@
 """Notes on figures that look better than the model is."""
 
 from regretless.assembly.pipeline import Pipeline
+from regretless.files.exported import note_unsettled
 from regretless.files.label_notes import note_spellings
 from regretless.files.measures import Measures
 from regretless.files.order import FEWEST_ROWS
@@ -22,6 +23,7 @@ def note_training(pipeline: Pipeline, report: Report, *, is_shuffled: bool) -> N
         report.note(
             "`progressive_reward` is what the log earned, not the model: see `test` and `evaluate`"
         )
+        note_unsettled(report)
     if (trivial := stats.get("trivial_loss")) is None or pipeline.version < FEWEST_ROWS:
         return
     loss = stats["progressive_loss"]

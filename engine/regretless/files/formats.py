@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from regretless.files import conll, delimited, dsjson, fasttext, jsonl, libsvm, parquet, table, vw
 from regretless.files.columns import Table
-from regretless.files.other_formats import text_format
+from regretless.files.other_formats import SPACED_TABLE, is_spaced_table, text_format
 from regretless.files.rows import ReadOptions, Report, Rows
 from regretless.files.source import Source
 
@@ -105,6 +105,8 @@ def _format_of(source: Source) -> str:
         return "jsonl" if "jsonl" in found else "csv"
     if source.task == "sequence" and not {"jsonl", "vw"} & set(found[:1]):
         return "conll"
+    if not found and is_spaced_table(lines):
+        raise source.error(f"this is {SPACED_TABLE}")
     if not found:
         raise source.error(f"cannot tell the format; give --format, one of {', '.join(FORMATS)}")
     return found[0]

@@ -10,6 +10,7 @@ import msgspec
 from regretless.files import table
 from regretless.files.actions_above import ActionsAbove
 from regretless.files.columns import Part, Table
+from regretless.files.exported import count_if_unsettled, keep_known_outcomes
 from regretless.files.rows import Rows
 from regretless.files.source import Source
 from regretless.files.text import BLOCK_BYTES
@@ -72,8 +73,11 @@ def _body(source: Source, line: bytes, above: ActionsAbove) -> bytes | None:
     if not line.strip():
         return None
     fields = _decoded(_FIELDS, line)
-    source.report.is_exported_log |= "log" in fields
-    is_changed = "log" in fields and above.restore(fields)
+    is_changed = False
+    if "log" in fields:
+        source.report.is_exported_log = True
+        count_if_unsettled(source, fields)
+        is_changed = above.restore(fields) | keep_known_outcomes(source, fields)
     is_changed |= not source.options.keep_log and fields.pop("log", None) is not None
     if fields.pop("model", None) is not None:
         source.note("the field `model` is ignored: every row goes to the same model")

@@ -41,6 +41,7 @@ _OF_THE_LOG = {
     "erased": "bool",
     "forgotten": "bool",
 }
+_SPREAD = ("outcomes", "costs", "features")
 _LABELS = {"binary": "bool", "regression": "double", "multiclass": "string"}
 _MOST_NAMES = 50 * MOST_FEATURE_COLUMNS
 _BATCH_ROWS, _GROUP_BYTES = 256, 1 << 24
@@ -127,7 +128,10 @@ def _value(text: Raw) -> Any:
 
 
 def _spread(fields: Mapping[str, Raw]) -> dict[str, Any]:
-    """The scalars among a row's outcomes, costs and features, each under its column's name."""
+    """The scalars among a row's outcomes, costs and features, each under its column's name.
+
+    An outcome is counted in one row: the last of its decision, or its own if it has no decision.
+    """
     cells: dict[str, Any] = {}
 
     def add(name: str, value: Any) -> None:
@@ -137,9 +141,10 @@ def _spread(fields: Mapping[str, Raw]) -> dict[str, Any]:
         elif value is not None and not isinstance(value, list):
             cells.setdefault(name, value)
 
-    if b'"outcomes"' in bytes(fields["log"]):
-        add("outcomes", _value(fields["log"]).get("outcomes"))
-    for name in ("outcomes", "costs", "features"):
+    log = _value(fields["log"]) if b'"outcome' in bytes(fields["log"]) else {}
+    if log.get("kind") != "report" or log.get("event_id") is None:
+        add("outcomes", log.get("outcomes"))
+    for name in ("costs", "features") if log.get("kind") == "outcome" else _SPREAD:
         if name in fields:
             add(name, _value(fields[name]))
     return cells

@@ -2,6 +2,9 @@
 
 import re
 
+SPACED_TABLE = (
+    "a table with spaces between its columns; `awk -v OFS=, '{$1=$1} 1'` converts it to CSV"
+)
 _TO_TABLE = "save it as Parquet or CSV"
 _BY_MAGIC = {
     rb"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
@@ -36,3 +39,9 @@ def text_format(lines: list[str]) -> str | None:
     """What a file that starts with these lines is, if it is another tool's."""
     text = "".join(line.strip() + "\n" for line in lines)
     return next((what for start, what in _BY_TEXT.items() if re.match(start, text, re.I)), None)
+
+
+def is_spaced_table(lines: list[str]) -> bool:
+    """Ask last: the formats that are read have spaces too."""
+    widths = {len(line.split()) for line in lines}
+    return len(lines) > 1 and len(widths) == 1 and widths.pop() > 1

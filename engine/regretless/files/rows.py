@@ -89,6 +89,8 @@ class Report:
     unlabelled_rows: int = 0
     skipped_lines: int = 0
     """The lines of a decision log that are no decision."""
+    unsettled_rows: int = 0
+    """The decisions of an export that it may have only because of their rewards."""
     is_exported_log: bool = False
     """Whether rows had the field `log`, and so come in the order of time."""
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False, compare=False)

@@ -7,11 +7,13 @@ from typing import Any
 from regretless.assembly.pipeline import Pipeline
 from regretless.errors import RegretlessError
 from regretless.files.examples import Checker, labelled, read_ahead
+from regretless.files.exported import note_unsettled, whole_decisions
 from regretless.files.figure_notes import note_measures
 from regretless.files.formats import Paths, read_rows
 from regretless.files.measures import DEPTHS, Measures, measures_for
 from regretless.files.rows import ReadOptions, Report, Rows
 from regretless.inputs.requests import LearnRequest, id_of
+from regretless.tasks.bandit.outcome_spec import outcomes_of
 from regretless.tasks.taught import Overlap
 
 _ENOUGH_ALIKE = 20
@@ -44,10 +46,14 @@ def evaluate(
     """The task's measures over the labelled rows of files."""
     options, report = options or ReadOptions(), report or Report()
     checker = Checker(pipeline, options, report)
-    chunks = read_rows(paths, pipeline.spec, options, report)
+    chunks: Iterator[Rows] = read_rows(
+        paths, pipeline.spec, replace(options, keep_log=True), report
+    )
+    chunks = whole_decisions(chunks, outcomes_of(pipeline.spec), report)
     checked = (checker.to_learn(rows).rows for rows in chunks)
     measures = measure(pipeline, checked, report, on_progress)
     require_rows(measures.rows, report)
+    note_unsettled(report)
     note_measures(measures, report)
     return measures
 

@@ -110,7 +110,7 @@ def _rows(entry: Entry, span: Span) -> list[dict[str, Any]]:
         if isinstance(record, Decision):
             own = opened_rows(entry, record, span)
         elif isinstance(record, Step):
-            own = step_rows(entry, record, teaches and not is_held_out(record))
+            own = step_rows(entry, record, span, teaches and not is_held_out(record))
         else:
             own = _slots(entry, record, span, teaches and not is_held_out(record))
         rows = [fields | row for row in own]

@@ -41,7 +41,7 @@ def opened_rows(entry: Entry, decision: Decision, span: Span) -> list[Row]:
     ]
 
 
-def step_rows(entry: Entry, step: Step, teaches: bool) -> list[Row]:
+def step_rows(entry: Entry, step: Step, span: Span, teaches: bool) -> list[Row]:
     """One for each slot that had a report or a lesson, and for every slot of the last step."""
     waiting, rows = step.waiting, []
     lessons = {lesson.place: lesson for lesson in step.lessons}
@@ -69,6 +69,7 @@ def step_rows(entry: Entry, step: Step, teaches: bool) -> list[Row]:
                 waiting.closed_by,
                 shown.is_seen and not shown.is_cancelled,
             )
+            facts.settled = span.covers(waiting.time, step.uptime + waiting.window)
             facts.outcomes, facts.reward = waiting.values_of(shown), waiting.reward_of(shown)
         labels = step.taught_by(lessons[place]) if teaches and place in lessons else {}
         rows.append(labels | {"log": facts})

@@ -25,7 +25,11 @@ class Span(Struct):
 
     def has_settled(self, decision: Decision) -> bool:
         """Whether it would have all of this decision, whatever its reward."""
-        return self.since <= decision.time and window_end_of(decision)[0] < self.uptime
+        return self.covers(decision.time, window_end_of(decision)[0])
+
+    def covers(self, start: int, end: int) -> bool:
+        """From a time to an uptime."""
+        return self.since <= start and end < self.uptime
 
 
 async def span_of(worker: Worker, name: str) -> Span:

@@ -51,7 +51,6 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @_shared_options
 @click.option("--id", "identity", default="id", metavar="COLUMN", help="Holds the item's id.")
 @click.option("--value", metavar="COLUMN", help="Holds what a feature flag answers for the item.")
-@click.option("--value", metavar="COLUMN", help="Holds what a feature flag answers for the item.")
 @click.option(
     "--split",
     multiple=True,

@@ -117,6 +117,7 @@ def test_fasttext(read):
         ("% iris\n@RELATION iris\n@ATTRIBUTE a {x,y}\n@DATA\nx,1\n", "ARFF"),
         ("%%MatrixMarket matrix coordinate real\n1 1 1\n", "Matrix Market"),
         ("1 0:3:1 1:7:0.5\n", "libffm"),
+        (" 0.7  0.5 2.6\n 0.1  0.2 1.1\n", "spaces between its columns"),
         (b"ARROW1\0\0\xff", "Feather"),
         (b"\x28\xb5\x2f\xfd\0", "zstd -dc"),
         (pickle.dumps([1]), "pickle"),

@@ -177,13 +177,6 @@ def test_a_table_keeps_its_codes_and_may_hold_a_flags_values(sqlite_service, tmp
     assert (client.get_item("b").features, client.get_item("b").value) == ({"zip": "99999"}, "#888")
 
 
-def test_a_table_keeps_its_codes_and_may_hold_a_flags_values(sqlite_service, tmp_path):
-    client = Client(sqlite_service.url, model="coded", http=sqlite_service.http)
-    (table := tmp_path / "shops.csv").write_text("id,zip,colour\na,01234,#0a0\nb,99999,#888\n")
-    run(client, "catalogue", table, "--value", "colour")
-    assert (client.get_item("b").features, client.get_item("b").value) == ({"zip": "99999"}, "#888")
-
-
 def test_the_commands_load_tables(sqlite_service, tmp_path):
     client = Client(sqlite_service.url, model="loaded", http=sqlite_service.http)
     films, more, ratings = (tmp_path / name for name in ("films.csv", "more.jsonl", "ratings.csv"))

@@ -84,6 +84,7 @@ def test_labels_may_take_a_week_unless_the_spec_says_otherwise():
     assert fill(SPEC | {"rewards": {"window_seconds": 5}}).rewards.window_seconds == 5
 
 
+@pytest.mark.anyio
 async def test_a_label_alone_is_learned_with_the_features_of_its_query(store_url):
     async with worker(store_url) as loop:
         await models.put(loop, "tickets", {"task": "multiclass", "accuracy": 0.9})
@@ -103,6 +104,7 @@ async def test_a_label_alone_is_learned_with_the_features_of_its_query(store_url
         assert [each.payload for each in examples] == [b""] * 20
 
 
+@pytest.mark.anyio
 async def test_accuracy_outlasts_a_rollback(store_url):
     async with worker(store_url) as loop:
         await models.put(loop, "tickets", {"task": "multiclass"})

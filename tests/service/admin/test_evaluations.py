@@ -211,7 +211,7 @@ def test_a_job_is_seen_and_cancelled_from_another_server(redis_service, start_se
     assert other.http.post(f"{cancelled}/promote", json={"candidate": 0}).status_code == 409
     assert other.http.delete(cancelled).status_code == 204
     eventually(lambda: other.http.get(kept).json()["status"] != "running", PATIENCE)
-    assert other.http.get(kept).json()["result"]["candidates"][0]["verdict"] == "unsupported"
+    assert other.http.get(kept).json()["result"]["candidates"][0]["verdict"] == "too_early"
     assert redis_service.http.get(cancelled).status_code == 404
 
 

@@ -41,7 +41,7 @@ class Limits:
 
     def too_deep(self) -> str:
         """What to say of an example that is past `nesting`."""
-        return f"features may be nested at most {self.nesting} deep"
+        return f"objects and lists may be nested at most {self.nesting} deep"
 
 
 UNLIMITED = Limits(

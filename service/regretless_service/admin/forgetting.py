@@ -18,6 +18,7 @@ from regretless_service.admin.lineage import Stretch, lineage_of
 from regretless_service.admin.span import span_of
 from regretless_service.errors import LogTrimmedError, UnavailableError
 from regretless_service.log.changes import ModelRecord, Origin, Period, Periods, Snapshot
+from regretless_service.log.outcomes import Step
 from regretless_service.log.records import examples_in, record_of, time_of
 from regretless_service.log.versions import load
 from regretless_service.replication.replay import pipeline_after, replay
@@ -75,12 +76,12 @@ async def _attempt(
         lineage.start.spec, await pipeline_after(worker.context, model.key, lineage.start)
     )
     rebuilt.adopt(lineage.start)
-    rebuilt.forgotten, count = (*record.forgotten, period), 0
+    rebuilt.forgotten = (*record.forgotten, period)
+    lost: set[int] = set()
 
     async def learn(stretch: Stretch) -> None:
-        nonlocal count
         async for page in log_pages(store, model.key, stretch.after, stretch.last):
-            count += await _count(page, period, record.forgotten)
+            lost.update(await _taught(page, period, record.forgotten))
             await replay(rebuilt, page, with_changes=stretch.with_changes)
 
     for stretch in lineage.stretches:
@@ -95,7 +96,7 @@ async def _attempt(
     def plan(current: ModelRecord) -> Amendment | None:
         if current.revision != record.revision:
             return None
-        forgotten = (*current.forgotten, replace(period, count=count, snapshot=undo))
+        forgotten = (*current.forgotten, replace(period, count=len(lost), snapshot=undo))
         amended = replace(
             current, forgotten=forgotten, snapshots=current.snapshots | {undo: before}
         )
@@ -106,17 +107,22 @@ async def _attempt(
     await snapshots.collect_abandoned(worker, model, before.time)
 
 
-async def _count(entries: list[Entry], period: Period, forgotten: Periods) -> int:
-    """The decisions and examples of a period that teach something, and are not forgotten yet."""
+async def _taught(entries: list[Entry], period: Period, forgotten: Periods) -> set[int]:
+    """The decisions and examples of a period that teach something, and are not forgotten yet.
 
-    def counts(entry: Entry) -> bool:
+    Each is a sequence number, which all the steps of a decision with outcomes share.
+    """
+
+    def number_of(entry: Entry) -> int:
         if entry.kind == MADE or entry.time < period.start - LONGEST_BEAT:
-            return False
+            return 0
         record = record_of(entry)
         is_within = period.start <= time_of(entry, record) <= period.end
-        return is_within and bool(examples_in(entry, record, forgotten))
+        if not (is_within and examples_in(entry, record, forgotten)):
+            return 0
+        return record.opened_in(entry) if isinstance(record, Step) else entry.sequence
 
-    return sum(await each_in_slices(counts, entries))
+    return set(await each_in_slices(number_of, entries)) - {0}
 
 
 def _out_of_reach(kept: dict[str, Snapshot], period: Period) -> str:

@@ -111,5 +111,7 @@ def _judged(answer: Answer, signal: SignalCall) -> Answer | RegretlessError:
                 "the decision is closed: it was cancelled or learned from, or its window has "
                 "ended; report sooner, or raise `window_seconds`"
             )
+            if getattr(signal, "outcomes", None):
+                detail += ". Nor does a decision take an outcome that was added after it was made"
             return WindowClosedError(detail, "/event_id")
     return answer

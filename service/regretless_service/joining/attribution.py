@@ -14,6 +14,7 @@ from regretless_service.log.logged_json import subject_in, subject_of
 from regretless_service.log.outcomes import REPORT, Report
 from regretless_service.log.records import load_decision
 from regretless_service.log.versions import encode
+from regretless_service.runtime.scheduling import Slices
 from regretless_service.store.bulk import Held, listed_pages
 from regretless_service.store.cells import Cell, owner_of
 from regretless_service.store.interface import END
@@ -42,6 +43,7 @@ class Attribution:
 
     def __init__(self, transaction: Transaction, patience: int) -> None:
         self._transaction, self._patience = transaction, patience
+        self._slices = Slices()
         self._taken: set[tuple[bytes, str | None]] = set()
         """Slots of plain decisions that an earlier note is about to close."""
 
@@ -77,6 +79,7 @@ class Attribution:
             plain = await cells.store.bulk.look_up(cells.key, fields) if fields else []
             held = {each.field: each for each in plain}
             for key in keys:
+                await self._slices.pause()
                 found = (
                     self._try_plain(note, held[key]) if key in held else await self._try(note, key)
                 )

@@ -145,6 +145,9 @@ def _answer(note: Note, joined: Joined, version: int) -> Answer:
         answer["event_id"] = None if joined.status == "unattributed" else joined.event_id
         if answer["event_id"] and joined.slot is not None:
             answer["slot"] = joined.slot
-    if len(joined.outcomes) > 1:
-        answer["outcomes"] = joined.outcomes
+    statuses = joined.outcomes
+    if joined.is_plain and answer["status"] in ("accepted", "duplicate", "late"):
+        statuses = {name: answer["status"] if name == PLAIN else "late" for name in note.values}
+    if len(statuses) > 1:
+        answer["outcomes"] = statuses
     return answer

@@ -93,7 +93,7 @@ class Outcomes(Aggregator):
         for name, own in self.named.items():
             stats["outcomes"][name]["reported"] = own.reported
             for hint in own.watch.hints(
-                spec.outcomes[name], own.reported, stats["pending"], now.time
+                spec.outcomes[name], own.reported, stats["pending"], now.time, f"outcomes.{name}"
             ):
                 stats["hints"].append(
                     hint | {"outcome": name, "detail": f"`{name}`: {hint['detail']}"}

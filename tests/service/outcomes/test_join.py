@@ -206,9 +206,10 @@ async def test_a_plain_model_gains_outcomes_with_decisions_in_flight(loop, other
         {each["id"]: each["score"] for each in answer["ranking"]} for answer in (before, after)
     ]
     assert scores[1] == pytest.approx(scores[0])
-    with pytest.raises(WindowClosedError):
+    with pytest.raises(WindowClosedError, match="added after"):
         await shop.reward("plain", outcomes={"click": 1})
-    await shop.reward("plain", reward=1)
+    both = await shop.reward("plain", outcomes={"reward": 1, "revenue": 50})
+    assert both["outcomes"] == {"reward": "accepted", "revenue": "late"}
     assert (await shop.learned("reward"))[0] == 31
 
     await shop.patch(outcomes=None)
@@ -216,6 +217,19 @@ async def test_a_plain_model_gains_outcomes_with_decisions_in_flight(loop, other
     clock.skip(7 * DAY)
     assert (await shop.stats())["pending"] == 0
     assert await loop.digest("shop") == await other.digest("shop")
+
+
+async def test_a_hint_names_its_outcome_and_that_ones_range(loop):
+    shop = await Shop.create(loop, outcomes={"revenue": {}})
+    for values in ([1, 2, 0] * 200, [1e9]):
+        answers = await shop.decide_all({"actions": ["a", "b"]} for _ in values)
+        await shop.reward_all(
+            {"event_id": each["event_id"], "outcomes": {"revenue": value}}
+            for each, value in zip(answers, values)
+        )
+    (hint,) = (await shop.stats())["hints"]
+    assert (hint["code"], hint["outcome"]) == ("reward_outlier", "revenue")
+    assert "`outcomes.revenue.range`" in hint["detail"]
 
 
 async def test_a_spec_must_keep_one_outcome_and_name_its_mistakes(loop):

@@ -96,7 +96,8 @@ async def test_a_forgotten_day_is_not_learned_when_its_outcomes_come(loop, clock
     clock.skip(DAY)
     await shop.decide("bad")
     await shop.reward("bad", outcomes={"revenue": 100})
-    await forgetting.forget(loop, "shop", clock.time - 1000, clock.time)
+    await shop.reward("bad", outcomes={"revenue": 50})
+    assert (await forgetting.forget(loop, "shop", clock.time - 1000, clock.time)).count == 1
     await shop.reward_all(
         {"event_id": each, "outcomes": {"revenue": 1}} for each in ("good", "bad")
     )

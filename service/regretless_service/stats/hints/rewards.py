@@ -42,7 +42,7 @@ STAYS = {
 
 ALL_ZERO = "Every reward has been 0"
 SEND = "Send each outcome to `/reward`, with this `model` and the decision's `event_id`."
-MEND = "Mend what sends them, and declare `rewards.range` to have impossible ones refused."
+MEND = "Mend what sends them, and declare `{}.range` to have impossible ones refused."
 MEANT = "If the change is meant, this goes after a day."
 LOOK = "Look for spoilt rewards or a changed field just before that, and forget their period."
 
@@ -225,10 +225,14 @@ class RewardWatch(Aggregator):
                 spec.rewards, stats["rewarded"], stats["pending"], now.time
             )
 
-    def hints(self, rewards: Rewards, rewarded: int, pending: int, now: int) -> list[Hint]:
-        hints = [self._silence(rewards, rewarded, pending, now), self._jump(now)]
+    def hints(
+        self, rewards: Rewards, rewarded: int, pending: int, now: int, place: str = "rewards"
+    ) -> list[Hint]:
+        """`place` is where the spec has `rewards`."""
+        mend = MEND.format(place)
+        hints = [self._silence(rewards, rewarded, pending, now), self._jump(now, mend)]
         if outlier := self._recent("reward_outlier", now):
-            hints.append(_spoilt("reward_outlier", outlier, MEND))
+            hints.append(_spoilt("reward_outlier", outlier, mend))
         collapse = self.collapse.incident
         if collapse and now - collapse.until <= DAY and not self.any_reward.is_odd:
             hints.append(hint("one_action", collapse.cause, LOOK, collapse.since))
@@ -260,15 +264,15 @@ class RewardWatch(Aggregator):
             return hint("no_rewards", outage.cause, SEND, outage.since, outage.until)
         return _spoilt("no_rewards", outage, SEND)
 
-    def _jump(self, now: int) -> Hint | None:
+    def _jump(self, now: int, mend: str) -> Hint | None:
         jump, gains = self.jumps.current(), self.any_gain
         # Rewards are still reported, or it is an outage.
         if not jump and gains.is_odd and 2 * self.any_reward.length < gains.length:
             jump = Incident(ALL_ZERO, gains.since, gains.last)
         if jump and jump.until - jump.since <= NEW_NORMAL and now - self.time <= DAY:
-            return _spoilt("reward_jump", jump, f"{MEND} {MEANT}")
+            return _spoilt("reward_jump", jump, f"{mend} {MEANT}")
         jump = self._recent("reward_jump", now)
-        return _spoilt("reward_jump", jump, MEND) if jump else None
+        return _spoilt("reward_jump", jump, mend) if jump else None
 
 
 def _spoilt(code: str, incident: Incident, remedy: str) -> Hint:

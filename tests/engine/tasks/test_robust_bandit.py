@@ -7,6 +7,8 @@ import pytest
 
 from regretless import Model
 from regretless.assembly.pipeline import Pipeline
+from regretless.reductions.bandit.explore.payoffs import Payoffs
+from regretless.reductions.bandit.interface import Feedback
 from tests.engine.bandits import bandit, column, play
 from tests.engine.streams import digest
 
@@ -54,6 +56,18 @@ def test_a_rare_large_sale_beats_a_frequent_small_one(spec, seed):
     offers = selling(seed, cheap=(4, 0.25), dear=(200, 0.015))
     chosen = play(bandit(**spec), 5000, offers, actions=["cheap", "dear"])
     assert chosen[4000:].count("dear") > 850
+
+
+def test_a_lottery_beside_a_sure_gain_has_its_own_noise():
+    """Both pay 2 on average, so nearly all the variance comes from the few tries of one."""
+    rows = np.array(([0] * 99 + [1]) * 100)
+    gains = np.where(rows, 0.0, 2.0)
+    gains[99::1000] = 20.0
+    payoffs = Payoffs()
+    for row, gain in zip(rows, gains):
+        payoffs.observe(row, Feedback(cost=-gain))
+    deviation = payoffs.adjust(1, 0.0, 0.01)[1]
+    assert deviation == pytest.approx(0.01 * gains[rows == 1].std() / gains.std(), rel=0.15)
 
 
 def test_an_action_that_never_pays_gets_a_share_that_falls_as_a_root():

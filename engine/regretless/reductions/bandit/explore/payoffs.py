@@ -4,9 +4,11 @@ A *gain* is a reward above the origin, in standard units. Two things follow from
 
 **An action's own noise.** The learner has one noise variance for all actions. A reward that is 0
 or else of size s has a variance of about mean·s, so an action's deviation is scaled by
-√(its size / the size over all actions), with size = Σ gain² / Σ gain. It is scaled down only as
-gains accumulate, since a few small ones do not show that the next will be small. Such rewards are
-skewed, so the deviation also takes a part of what one more gain would add to the estimate,
+√(its size / the size over all actions), with size = Σ gain² / Σ gain. Where gains are common, the
+variance is mean·(s - mean), or mean·s·(share of failures). Then the ratio is that of the action's
+variance, in the second form, to the one over all actions, if that is more. It is scaled down only
+as gains accumulate, since a few small ones do not show that the next will be small. Such rewards
+are skewed, so the deviation also takes a part of what one more gain would add to the estimate,
 deviation²/mean, as Bernstein's inequality does. Neither applies while all gains are equal.
 
 **The tail not yet seen.** No interval from a sample holds for a mean whose tail is unknown
@@ -35,6 +37,7 @@ _EQUAL = 1.5
 _FAMILIAR, _SIZE_IS_KNOWN = 5.0, 40.0
 """In gains."""
 _SKEW = 0.35
+_LEAST_SPREAD = 1e-3
 
 
 class Payoffs(Struct):
@@ -90,7 +93,9 @@ class Payoffs(Struct):
         own = self.table[row * _WIDTH :]
         if not self._are_equal() and self.squares > 1e-200:
             if own[_SQUARES] > 0.0:
-                ratio = own[_SQUARES] / own[_SUM] * self.gains / self.squares
+                size, pooled = own[_SQUARES] / own[_SUM], self.squares / self.gains
+                spread = max(pooled - self.gains / self.examples, _LEAST_SPREAD * pooled)
+                ratio = max(size / pooled, size * (1.0 - own[_PAID] / own[_TRIES]) / spread)
                 trust = 1.0 if ratio > 1.0 else own[_PAID] / (own[_PAID] + _SIZE_IS_KNOWN)
                 deviation *= ratio ** (0.5 * trust)
             one_more = deviation**2 * self.examples / self.gains

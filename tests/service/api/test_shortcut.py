@@ -29,13 +29,18 @@ def read(connection):
     return response.status, json.loads(response.read()), response.headers
 
 
+def accepted(server):
+    """A connection that the server already reads from, as a new one may not be yet."""
+    connection = connect(server)
+    connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+    read(connection)
+    return connection
+
+
 def at_once(server, requests):
     """The server is stopped while they are sent, so it finds them all in one turn."""
     with contextlib.ExitStack() as stack:
-        connections = [stack.enter_context(connect(server)) for _ in requests]
-        for each in connections:
-            each.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
-            read(each)
+        connections = [stack.enter_context(accepted(server)) for _ in requests]
         server.process.send_signal(signal.SIGSTOP)
         try:
             for each, sent in zip(connections, requests):
@@ -110,7 +115,7 @@ def test_a_client_that_leaves_within_its_body_gives_up_its_place(start_server, t
     def status():
         return server.http.post("/predict", json=QUESTION).status_code
 
-    with connect(server) as connection:
+    with accepted(server) as connection:
         connection.sendall(request("/predict", QUESTION)[:-3])
         server.http.get("/healthz")  # By its answer, the server has read the head.
         assert status() == 503

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -52,9 +53,19 @@ def named(snapshots):
     return [each for each in snapshots if not each["name"].startswith("auto-")]
 
 
+def allow_for_ended_windows(pinned):
+    """A year on, a restored sample's decisions have settled, and its verdict counts them."""
+    window = pinned["model"]["spec"]["rewards"]["window_seconds"]
+    if time.time() > pinned["log"][0]["log"]["time"] / 1000 + window:
+        pinned["model"]["stats"].pop("evaluation", None)
+        for row in pinned["log"]:
+            row["log"].pop("settled", None)
+
+
 def assert_model_is_whole(server, name, pinned):
     path = f"/models/{name}"
     described, then = server.http.get(path).json(), pinned["model"]
+    allow_for_ended_windows(pinned)
     for model in (described, then):
         del model["stats"]["hints"]  # advice is for the present
         model["stats"].get("evaluation", {}).pop("detail", None)

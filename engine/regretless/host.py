@@ -14,7 +14,6 @@ from regretless.catalogue.checks import check_changes, check_interactions
 from regretless.embedding.bodies import check_texts, with_embeddings, wording
 from regretless.embedding.encoder import Encoder, load_encoder, loaded_encoder
 from regretless.evaluation import betting, explanation
-from regretless.evaluation.logged import Facts
 from regretless.evaluation.replay import Replay
 from regretless.evaluation.scoreboard import Outcome, Scoreboard
 from regretless.features.batch import Text
@@ -22,6 +21,7 @@ from regretless.features.survey import BatchLimits, item_bounds, survey
 from regretless.features.training import Observation, TrainingExample, add_labels
 from regretless.files import dsjson_writer, log_table
 from regretless.files.arrow import arrow
+from regretless.files.log_facts import Facts
 from regretless.native import Bytes
 from regretless.native.state import room_for
 from regretless.saving.model_file import Snapshot, read_spec

@@ -13,9 +13,10 @@ from regretless.assembly.pipeline import Batch, Pipeline
 from regretless.errors import ExampleError, SpecError
 from regretless.evaluation.betting import CONFIDENCE
 from regretless.evaluation.estimators import PolicyValue, Rounds, verdict_on
-from regretless.evaluation.logged import Facts, LoggedRow, Reordering
+from regretless.evaluation.logged import LoggedRow, Reordering
 from regretless.features.vectors import MEMBER
 from regretless.files.formats import Paths, read_rows
+from regretless.files.log_facts import Facts, Place
 from regretless.files.rows import FileError, ReadOptions, Report
 from regretless.inputs.limits import UNLIMITED
 from regretless.inputs.requests import PredictRequest, decode
@@ -111,7 +112,7 @@ class Replay:
 
     def _run(self) -> None:
         ready, self._ready = self._ready, []
-        endings = {_place_of(row.log): row.log for _, row in ready if row.log and row.log.outcomes}
+        endings = {row.log.place: row.log for _, row in ready if row.log and row.log.outcomes}
         step = PACED_BATCH if any(is_blended(each.spec) for each in self.pipelines) else BATCH
         for start in range(0, len(ready), step):
             part = ready[start : start + step]
@@ -168,17 +169,13 @@ def _question_in(row: LoggedRow) -> PredictRequest:
     return PredictRequest(actions=row.actions, exclude=row.exclude, slots=row.slots)
 
 
-def _place_of(facts: Facts) -> tuple[str | None, int, str | None]:
-    return facts.event_id, facts.time, facts.slot
-
-
-def _ended(lesson: _Lesson, endings: Mapping[Any, Facts]) -> _Lesson | None:
+def _ended(lesson: _Lesson, endings: Mapping[Place, Facts]) -> _Lesson | None:
     """A decision, with what its outcomes came to. Reordering has brought its rows together."""
     facts = lesson.row.log
-    if not (facts and facts.has_outcomes and not facts.earlier and _place_of(facts) in endings):
+    if not (facts and facts.has_outcomes and not facts.earlier and facts.place in endings):
         return None
     labels = {"action": facts.action, "probability": facts.probability}
-    outcomes = endings[_place_of(facts)].outcomes
+    outcomes = endings[facts.place].outcomes
     row = msgspec.structs.replace(lesson.row, **labels, outcomes=outcomes, event_id=facts.event_id)
     return _Lesson(lesson.body, row)
 

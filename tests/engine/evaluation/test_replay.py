@@ -8,8 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from regretless import Model
-from regretless.evaluation.logged import Facts, Reordering
+from regretless.evaluation.logged import Reordering
 from regretless.evaluation.replay import Replay
+from regretless.files.log_facts import Facts
 from regretless_service.cli import main
 
 RATES = {"x": {"a": 0.7, "b": 0.2}, "y": {"a": 0.1, "b": 0.6}}

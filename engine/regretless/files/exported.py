@@ -4,37 +4,31 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
+from regretless.files.log_facts import Facts, Place
 from regretless.files.rows import Report, Rows
 from regretless.files.source import Source
 from regretless.tasks.bandit.outcome_spec import outcomes_of
 
 _OF_A_LESSON = ("action", "probability", "slot", "earlier")
 
-
-class _Log(Struct, gc=False):
-    kind: str = ""
-    time: int = 0
-    event_id: str | None = None
-    group: str | None = None
-    slot: str | None = None
-    earlier: list[str] | None = None
-    action: str | None = None
-    probability: float | None = None
-    outcomes: dict[str, float] | None = None
-    closed_by: str | None = None
-    settled: bool | None = None
-    has_outcomes: bool = False
-
-
-_log = msgspec.json.Decoder(_Log).decode
+_facts = msgspec.json.Decoder(Facts).decode
 _fields = msgspec.json.Decoder(dict[str, Raw]).decode
+
+
+def _facts_in(log: Raw) -> Facts | None:
+    """None for a user's own field of that name, which is ignored."""
+    try:
+        return _facts(log)
+    except msgspec.ValidationError:
+        return None
 
 
 def count_if_unsettled(source: Source, fields: dict[str, Any]) -> None:
     """Of a row that has `log`."""
-    if b'"settled"' in bytes(fields["log"]) and (log := _log(fields["log"])).settled is False:
+    log = _facts_in(fields["log"]) if b'"settled"' in bytes(fields["log"]) else None
+    if log and log.settled is False:
         source.report.unsettled_rows += "reward" in fields or log.closed_by is not None
 
 
@@ -77,18 +71,18 @@ def whole_decisions(chunks: Iterable[Rows], known: Iterable[str], report: Report
     The rows that teach its outcomes offer only the action that was shown, which any model would
     choose. So a test needs the actions of its first row, and the outcomes of its last.
     """
-    waiting: dict[tuple[object, ...], dict[str, Any]] = {}
+    waiting: dict[Place, dict[str, Any]] = {}
     names = set(known)
 
     def whole(body: bytes) -> bytes | None:
         if b'"log"' not in body or "log" not in (fields := _fields(body)):
             return body
-        log = _log(fields.pop("log"))
-        place = log.event_id, log.time, log.slot
+        if (log := _facts_in(fields.pop("log"))) is None:
+            return msgspec.json.encode(fields)
         if log.has_outcomes and "actions" in fields and log.group != "holdout":
             lesson = {name: getattr(log, name) for name in _OF_A_LESSON}
-            waiting[place] = fields | lesson
-        elif log.kind == "outcome" and log.closed_by and (asked := waiting.pop(place, None)):
+            waiting[log.place] = fields | lesson
+        elif log.kind == "outcome" and log.closed_by and (asked := waiting.pop(log.place, None)):
             values = {name: each for name, each in (log.outcomes or {}).items() if name in names}
             return msgspec.json.encode(asked | {"outcomes": values}) if values else None
         return None if log.has_outcomes or log.kind == "outcome" else msgspec.json.encode(fields)

@@ -75,3 +75,12 @@ def test_clicks_that_came_before_their_neighbours_closed_are_noted(sqlite_servic
     assert note in run("train", file, "--task", "bandit", "-o", model).stderr
     assert note in run("test", file, "--model", model).stderr
     assert "No decision counts yet" in run("evaluate", file).stdout
+
+
+@pytest.mark.parametrize("log", ["text", None, {"time": "noon"}, {"settled": "yes"}])
+def test_a_users_own_field_named_log_is_ignored(tmp_path, log):
+    file, model = tmp_path / "rows.jsonl", tmp_path / "model"
+    rows = [{"features": {"word": each}, "label": each, "log": log} for each in "ab" * 5]
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    run("train", file, "--task", "multiclass", "-o", model)
+    assert json.loads(run("test", file, "--model", model).stdout)["rows"] == 10

@@ -148,7 +148,11 @@ class Store(Protocol):
         """The cell under each key."""
 
     async def waking(self, key: ModelKey, uptime: int, most: int) -> list[Cell]:
-        """The cells that wake and are due by then, earliest first."""
+        """The cells that wake and are due by then, earliest first.
+
+        Rewriting a cell must not change its place among those that are due with it: a learner
+        would get a batch's decisions sorted by their outcomes.
+        """
 
     async def listed(
         self, key: ModelKey, owner: str, before: int, most: int

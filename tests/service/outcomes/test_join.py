@@ -15,6 +15,7 @@ from regretless_service.errors import (
     UnknownEventError,
     WindowClosedError,
 )
+from regretless_service.log.records import record_of
 from regretless_service.replication.expiry import _sweep
 from regretless_service.store.bulk import cell_pages
 from regretless_service.store.interface import END, Retention
@@ -264,3 +265,19 @@ async def test_orders_that_come_in_bursts_are_not_taken_for_a_change(loop, clock
             await shop.reward_all({"event_id": each, "outcomes": {"order": 1}} for each in orders)
         orders = [each["event_id"] for each in answers if random.random() < rates[each["action"]]]
     assert estimates[20:] == pytest.approx([0.2] * 20, abs=0.04)
+
+
+async def test_a_batchs_windows_end_in_an_order_that_no_report_changes(loop, clock):
+    """All its zeros and then all its clicks would look like a change in the world."""
+    orders = []
+    for name, clicked in (("even", range(0, 40, 2)), ("odd", range(1, 40, 2))):
+        await models.put(loop, name, {"task": "bandit", "outcomes": {"click": OUTCOMES["click"]}})
+        items = [{"event_id": str(n), "actions": ["a", "b"]} for n in range(40)]
+        await loop.post("/predict/batch", model=name, items=items)
+        items = [{"event_id": str(n), "outcomes": {"click": 1}} for n in clicked]
+        await loop.post("/reward/batch", model=name, items=items)
+        clock.skip(601)
+        await loop.settle(name)
+        orders.append([record_of(each).event_id for each in (await loop.entries(name))[-40:]])
+    assert orders[0] == orders[1]
+    assert len(set(orders[0])) == 40

@@ -90,8 +90,16 @@ class Log:
         self.counters["pending"] += (cell.wakes and bool(cell.value)) - earlier.wakes
         self.unlist(earlier.owner, earlier.sequence, cell.key)
         if cell.value:
-            fields = cell.key, cell.due, cell.wakes, cell.owner, cell.sequence, cell.value
-            self.execute("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)", (self.model, *fields))
+            fields = cell.due, cell.wakes, cell.owner, cell.sequence, cell.value
+            if earlier.value:  # It keeps its rowid, which orders the cells that are due together.
+                self.execute(
+                    "UPDATE cells SET due = ?, wakes = ?, owner = ?, sequence = ?, value = ?"
+                    " WHERE model = ? AND key = ?",
+                    (*fields, self.model, cell.key),
+                )
+            else:
+                query = "REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)"
+                self.execute(query, (self.model, cell.key, *fields))
             self.enlist(cell.owner, cell.sequence, cell.key)
         else:
             self.execute("DELETE FROM cells WHERE model = ? AND key = ?", (self.model, cell.key))

@@ -33,8 +33,9 @@ async def like(loop, *pairs):
     await catalogue.add_interactions(loop, "default", [Interaction(*pair) for pair in pairs])
 
 
-async def visit(loop, subject, rewards=(1, 0)):
-    page = await loop.post("/predict", subject=subject, slots=2, features={"town": "Bern"})
+async def visit(loop, subject, rewards=(1, 0), **fields):
+    fields |= {"subject": subject, "slots": 2, "features": {"town": "Bern"}}
+    page = await loop.post("/predict", **fields)
     for slot, reward in enumerate(rewards):
         await loop.post("/reward", event_id=page["event_id"], slot=slot, reward=reward)
     return page
@@ -132,7 +133,7 @@ async def test_forgetting_a_period_takes_back_the_likes_of_its_rewards(store_url
 
     async with worker(store_url) as loop:
         await stock(loop)
-        await visit(loop, "ada")
+        await visit(loop, "ada", event_id="seed")  # A chance draw might give her item 7 too.
         start = await now()
         await like(loop, ("bob", 7))
         await visit(loop, "bot")

@@ -17,6 +17,8 @@ BUYS = {
     "comparison": {"full price": 0.02, "10% off": 0.05, "40% off": 0.45},
 }
 SHOPPERS, VISITS = 20_000, 1000
+WINDOW = {"window_seconds": 2, "learn_at": "window_end"}
+"""Short enough to wait for. A real shop would allow a week, and learn each order as it comes."""
 
 world = random.Random(0)
 source_of = {f"shopper-{number}": world.choice(list(BUYS)) for number in range(SHOPPERS)}
@@ -27,18 +29,21 @@ with Client(model="example-prices") as client:
         {
             "task": "bandit",
             "outcomes": {
-                # A real shop would wait minutes for a click, and a week for an order.
-                "click": {"worth": 0.05, "window_seconds": 2, "learn_at": "window_end"},
-                "revenue": {"window_seconds": 4, "aggregate": "sum", "range": [0, 500]},
+                "click": {"worth": 0.05, **WINDOW},
+                "revenue": {"aggregate": "sum", "range": [0, 500], **WINDOW},
             },
             "holdout": {"share": 0.2, "segments": ["source"], "stop_if_worse": ["revenue"]},
         }
     )
-    orders = []
     for day in range(1, 13):
         shoppers = world.sample(list(source_of), VISITS)
         offers = client.decide_batch(
-            {"subject": each, "features": {"source": source_of[each]}, "actions": list(PRICES)}
+            {
+                "event_id": f"{day}-{each}",
+                "subject": each,
+                "features": {"source": source_of[each]},
+                "actions": list(PRICES),
+            }
             for each in shoppers
         )
         client.reward_batch(
@@ -46,14 +51,13 @@ with Client(model="example-prices") as client:
             for offer in offers
             if world.random() < CLICKS[offer.action]
         )
-        time.sleep(0.5)  # the night
-        # Yesterday's shoppers pay today. The checkout knows who they are, and no event id.
-        client.reward_batch(orders)
-        orders = [
+        time.sleep(0.5)
+        # Shoppers pay in the evening. The checkout knows who they are, and no event id.
+        client.reward_batch(
             {"subject": each, "outcomes": {"revenue": PRICES[offer.action]}}
             for each, offer in zip(shoppers, offers)
             if world.random() < BUYS[source_of[each]][offer.action]
-        ]
+        )
         lift = client.describe().stats["lift"]
         print(f"day {day}: {lift['outcomes']['revenue']['detail']}")
 
